@@ -1,0 +1,45 @@
+//go:build unix
+
+package proc
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+func startGroup(cmd *exec.Cmd) error {
+	// The guard comes first, so that no child ever runs without one.
+	pipe, err := guard()
+	if err != nil {
+		return err
+	}
+	cmd.SysProcAttr = groupAttr()
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	tellGuard(pipe, cmd.Process.Pid)
+	return nil
+}
+
+func forgetGroup(p *os.Process) {
+	pipe, _ := guard() // it has started, or p would not exist
+	tellGuard(pipe, -p.Pid)
+}
+
+func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }
+
+func groupAlive(p *os.Process) bool { return syscall.Kill(-p.Pid, 0) == nil }
+
+func signalName(state *os.ProcessState) string {
+	status := state.Sys().(syscall.WaitStatus)
+	if !status.Signaled() {
+		return ""
+	}
+	if name := unix.SignalName(status.Signal()); name != "" {
+		return name
+	}
+	return status.Signal().String()
+}

@@ -1,0 +1,89 @@
+// Package proc starts child processes that cannot outlive their test or hotlit,
+// and tells a crash from an ordinary failure.
+package proc
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+)
+
+// An Exit is a program's own report of failure: its exit status.
+type Exit int
+
+func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+// A Crash is a program that ended without giving an answer.
+type Crash struct {
+	Program string
+	Cause   string // a signal's name, such as SIGSEGV, or how else it ended
+	Stderr  string // set by callers that captured it
+}
+
+func (c *Crash) Error() string {
+	msg := fmt.Sprintf("%s crashed: %s", c.Program, c.Cause)
+	if c.Stderr != "" {
+		msg += "\n" + c.Stderr
+	}
+	return msg
+}
+
+// A Process is a started child, the leader of its own process group.
+type Process struct {
+	cmd     *exec.Cmd
+	ctx     context.Context
+	release func() bool
+}
+
+// Start starts cmd. When ctx ends, or this process dies, its whole group is killed.
+func Start(ctx context.Context, cmd *exec.Cmd) (*Process, error) {
+	if ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := startGroup(cmd); err != nil {
+		return nil, err
+	}
+	p := &Process{cmd: cmd, ctx: ctx}
+	p.release = context.AfterFunc(ctx, func() {
+		killGroup(cmd.Process)
+		forgetGroup(cmd.Process)
+	})
+	return p, nil
+}
+
+// Wait returns nil, an Exit, a *Crash, or the cause of the context's end.
+func (p *Process) Wait() error {
+	err := p.cmd.Wait()
+	// An empty group's number can be reused, so it must not be killed later.
+	if !groupAlive(p.cmd.Process) && p.release() {
+		forgetGroup(p.cmd.Process)
+	}
+	if p.ctx.Err() != nil {
+		return context.Cause(p.ctx)
+	}
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	if !ok {
+		return err
+	}
+	if name := signalName(exit.ProcessState); name != "" {
+		return &Crash{Program: p.cmd.Args[0], Cause: name}
+	}
+	return Exit(exit.ExitCode())
+}
+
+// Run starts cmd and waits for it.
+func Run(ctx context.Context, cmd *exec.Cmd) error {
+	p, err := Start(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	return p.Wait()
+}
+
+// BrokenPipe reports whether err is a writer killed because its reader left,
+// which is an ordinary end for a stage of a pipeline.
+func BrokenPipe(err error) bool {
+	crash, ok := errors.AsType[*Crash](err)
+	return ok && crash.Cause == "SIGPIPE"
+}
