@@ -7,6 +7,8 @@ import (
 )
 
 // sectionTypes are the types that code objects have, as readelf spells them.
+//
+//nolint:misspell // ELF's names
 var sectionTypes = [...]struct {
 	value elf.SectionType
 	name  string

@@ -1,6 +1,7 @@
 package elfcheck
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -100,7 +101,7 @@ func (o *Object) kernel(path string) (fact, error) {
 	head, _, _ := strings.Cut(path, "[")
 	dot := strings.LastIndexByte(head, '.')
 	if dot <= 0 {
-		return fact{}, fmt.Errorf("expected kernel:NAME.FIELD")
+		return fact{}, errors.New("expected kernel:NAME.FIELD")
 	}
 	f, err := kernelField(&codeobj.Kernel{}, path[dot+1:])
 	f.got = absent

@@ -68,7 +68,7 @@ func (f *File) readNotes() error {
 	switch {
 	case len(f.Notes) == 0:
 		f.Notes = loaded
-	case total > 0 && !slices.EqualFunc(f.Notes, loaded, func(a, b Note) bool { return a.Offset == b.Offset }):
+	case !f.Relocatable() && !slices.EqualFunc(f.Notes, loaded, func(a, b Note) bool { return a.Offset == b.Offset }):
 		return Layout.errorf(f.Notes[0].Offset, "the note sections and the PT_NOTE segments do not hold the same metadata notes (%d and %d)", len(f.Notes), len(loaded))
 	}
 	for i := range f.Notes {

@@ -18,5 +18,5 @@ var processors = [...]struct {
 	{0x4a, "gfx1151"}, {0x4c, "gfx942"}, {0x4e, "gfx1201"}, {0x4f, "gfx950"},
 	{0x51, "gfx9-generic"}, {0x52, "gfx10-1-generic"}, {0x53, "gfx10-3-generic"}, {0x54, "gfx11-generic"},
 	{0x55, "gfx1152"}, {0x58, "gfx1153"}, {0x59, "gfx12-generic"}, {0x5a, "gfx1251"},
-	{0x5f, "gfx9-4-generic"},
+	{0x5b, "gfx12-5-generic"}, {0x5f, "gfx9-4-generic"},
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/hotlit/hotlit/internal/isa"
 )
 
-// A Relocation is an entry of an SHT_RELA or SHT_REL section.
+// A Relocation is an entry of a relocation section.
 type Relocation struct {
 	// Table is the section that holds the entry, and Offset is where it lies.
 	Table  *Section
@@ -23,7 +23,7 @@ func (f *File) readRelocations() error {
 		s := &f.Sections[i]
 		var size uint64
 		switch s.Type {
-		case elf.SHT_RELA:
+		case elf.SHT_RELA: //nolint:misspell // ELF's name
 			size = 24
 		case elf.SHT_REL:
 			size = 16
@@ -42,7 +42,7 @@ func (f *File) readRelocations() error {
 		for at := uint64(0); at < s.Size; at += size {
 			b := s.Data[at:]
 			r := Relocation{Table: s, Offset: s.Offset + Offset(at), Place: isa.Addr(le.Uint64(b)), Type: le.Uint32(b[8:])}
-			if s.Type == elf.SHT_RELA {
+			if s.Type != elf.SHT_REL {
 				r.Addend = int64(le.Uint64(b[16:]))
 			}
 			if n := uint64(le.Uint32(b[12:])); n != 0 {
