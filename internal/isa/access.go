@@ -1,0 +1,121 @@
+package isa
+
+// An Access is a run of registers that an instruction reads, writes, or both.
+type Access struct {
+	Reg         Reg
+	Count       uint16
+	Read, Write bool
+}
+
+// Regs returns the physical registers that in reads and writes in mode m.
+//
+// Whatever may keep part of its old value is in both sets: a partial,
+// conditional or accumulating write, every bank in UnknownMode, and all that an
+// unknown or M0-indexed opcode could reach. So the registers in writes but not
+// in reads are surely overwritten, a VGPR in the lanes that EXEC enables.
+// A call's sets leave out the callee.
+func (in Inst) Regs(m Mode) (reads, writes RegSet) {
+	var buf [12]Access
+	for _, a := range in.AppendAccesses(buf[:0], m) {
+		if a.Read {
+			reads.Add(a.Reg, int(a.Count))
+		}
+		if a.Write {
+			writes.Add(a.Reg, int(a.Count))
+		}
+	}
+	return reads, writes
+}
+
+// AppendAccesses appends the runs that make up Regs, which may overlap.
+// It is the faster of the two.
+func (in *Inst) AppendAccesses(list []Access, m Mode) []Access {
+	switch {
+	case in.Op == V_DUAL:
+		x, y, _ := in.Halves()
+		return y.appendKnown(x.appendKnown(list, m), m)
+	case in.Op == Unknown || in.Op.is(indexed):
+		list = append(list, Access{S0, uint16(Null - S0), true, true}, Access{M0, uint16(SCC - M0 + 1), true, true})
+		if !in.Family.IsScalar() {
+			list = append(list, Access{V0, NumVGPRs, true, true})
+		}
+		return list
+	}
+	return in.appendKnown(list, m)
+}
+
+func (in *Inst) appendKnown(list []Access, m Mode) []Access {
+	args := in.Op.args()
+	for i := range args {
+		a := &args[i]
+		o := in.operand(a, m)
+		if o.Kind != Register {
+			if o.Kind == Special {
+				list = appendSpecial(list, o)
+			}
+			continue
+		}
+		output := a.role <= SDst
+		access := Access{o.Reg, uint16(o.Width), !output || a.flags&(tied|half) != 0, output || a.flags&tied != 0}
+		if !o.Reg.IsVGPR() {
+			list = appendScalars(list, access)
+			continue
+		}
+		// DPP leaves alone the lanes that it masks off.
+		access.Read = access.Read || isDPP(in.firstSourceCode())
+		list = appendVectors(list, access)
+		if m == UnknownMode && a.slot != NoSlot {
+			list[len(list)-1].Read, access.Read = true, true
+			for access.Reg += BankSize; access.Reg < NumVGPRs; access.Reg += BankSize {
+				list = appendVectors(list, access)
+			}
+		}
+	}
+	t := rows[in.Op].traits
+	if t&(readsSCC|writesSCC) != 0 {
+		list = append(list, Access{SCC, 1, t&readsSCC != 0, t&writesSCC != 0})
+	}
+	if t&(readsExec|writesExec) != 0 {
+		exec := Access{ExecLo, 1, t&readsExec != 0, t&writesExec != 0}
+		if t&wideExec != 0 {
+			exec.Count = 2
+		}
+		list = append(list, exec)
+	}
+	if t&readsVCC != 0 {
+		list = append(list, Access{VCCLo, 1, true, false})
+	}
+	if t&readsM0 != 0 {
+		list = append(list, Access{M0, 1, true, false})
+	}
+	return list
+}
+
+func appendSpecial(list []Access, o Operand) []Access {
+	const vccz, execz = 251, 252
+	switch o.Value {
+	case vccz:
+		return append(list, Access{VCCLo, 1, true, false})
+	case execz:
+		return append(list, Access{ExecLo, 1, true, false})
+	}
+	return list
+}
+
+// appendScalars cuts a tuple short where its kind of register ends.
+func appendScalars(list []Access, a Access) []Access {
+	switch {
+	case a.Reg == Null:
+		return list
+	case a.Reg < Null:
+		a.Count = min(a.Count, uint16(Null-a.Reg))
+	case a.Reg < SCC:
+		a.Count = min(a.Count, uint16(SCC-a.Reg))
+	}
+	return append(list, a)
+}
+
+func appendVectors(list []Access, a Access) []Access {
+	a.Count = min(a.Count, uint16(NumVGPRs-a.Reg))
+	return append(list, a)
+}

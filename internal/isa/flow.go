@@ -1,0 +1,63 @@
+package isa
+
+// A Flow is where execution goes after an instruction.
+type Flow uint8
+
+// The flows. An unknown opcode counts as Next; check for Unknown first.
+const (
+	Next         Flow = iota
+	Branch            // to Target
+	CondBranch        // to Target or the next instruction
+	Call              // to Target, with the return address in Dst
+	IndirectJump      // to an address from registers, as a return does
+	IndirectCall      // the same, with the return address in Dst
+	Stop              // the wave ends, or faults
+)
+
+// FallsThrough reports whether the next instruction can run, at once or after a return.
+func (f Flow) FallsThrough() bool { return f != Branch && f != IndirectJump && f != Stop }
+
+// Flow returns where execution goes after in.
+func (in Inst) Flow() Flow {
+	switch in.Op {
+	case S_BRANCH:
+		return Branch
+	case S_CBRANCH_SCC0, S_CBRANCH_SCC1, S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ, S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ:
+		return CondBranch
+	case S_CALL_I64:
+		return Call
+	case S_ADD_PC_I64:
+		if kind := in.Operand(Src0, 0).Kind; kind == Constant || kind == Literal {
+			return Branch
+		}
+		return IndirectJump
+	case S_SET_PC_I64, S_RFE_I64:
+		return IndirectJump
+	case S_SWAP_PC_I64:
+		return IndirectCall
+	case S_ENDPGM, S_ENDPGM_SAVED, S_CODE_END, V_ILLEGAL:
+		return Stop
+	}
+	return Next
+}
+
+// Target returns the destination of a Branch, CondBranch or Call.
+func (in Inst) Target() (Addr, bool) {
+	switch flow := in.Flow(); {
+	case flow != Branch && flow != CondBranch && flow != Call:
+		return 0, false
+	case in.Op == S_ADD_PC_I64:
+		return in.End() + Addr(in.Operand(Src0, 0).Value), true
+	}
+	return in.End() + Addr(4*int64(int16(in.Imm()))), true
+}
+
+// UsesPC reports whether in would mean something else at another address.
+func (in Inst) UsesPC() bool {
+	switch in.Op {
+	case S_GET_PC_I64, S_SWAP_PC_I64, S_ADD_PC_I64, S_PREFETCH_INST_PC_REL, S_PREFETCH_DATA_PC_REL:
+		return true
+	}
+	_, direct := in.Target()
+	return direct
+}

@@ -1,0 +1,115 @@
+// Package isa decodes, encodes and prints gfx1250 instructions. It knows no erratum.
+//
+// An instruction's size comes from its encoding family alone, and its [Op] from
+// the family and the opcode field, whatever the unused fields hold. Lane masks
+// are those of wave32. Decoding and the register sets do not allocate.
+package isa
+
+//go:generate go run ./gen
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// An Inst is one instruction.
+type Inst struct {
+	Addr Addr
+	// Words is the encoding, literal included. Those past Size are zero.
+	Words  [4]uint32
+	Op     Op
+	Family Family
+	// Size is in bytes.
+	Size uint8
+}
+
+// The errors of Decode.
+var (
+	ErrTruncated = errors.New("truncated instruction")
+	ErrUnknown   = errors.New("unknown instruction")
+)
+
+// Decode returns the instruction at the start of code, which lies at addr.
+//
+// With ErrUnknown the Inst is still valid and its Op is Unknown. Its Size is
+// exact unless its Family is NoFamily too, which counts as 4 bytes.
+// With ErrTruncated only Addr is set.
+func Decode(code []byte, addr Addr) (Inst, error) {
+	in := Inst{Addr: addr}
+	if len(code) >= 16 {
+		le := binary.LittleEndian
+		in.Words = [4]uint32{le.Uint32(code), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])}
+	} else {
+		for i := range len(code) / 4 {
+			in.Words[i] = binary.LittleEndian.Uint32(code[4*i:])
+		}
+	}
+	in.classify()
+	switch {
+	case int(in.Size) > len(code):
+		return Inst{Addr: addr}, ErrTruncated
+	case in.Op == Unknown:
+		return in, ErrUnknown
+	}
+	return in, nil
+}
+
+// FromWords decodes an encoding at address 0. Missing words count as zero.
+func FromWords(words ...uint32) Inst {
+	var in Inst
+	copy(in.Words[:], words)
+	in.classify()
+	return in
+}
+
+// classify derives the other fields from Words.
+func (in *Inst) classify() {
+	in.Family, in.Size = measure(&in.Words)
+	switch in.Size {
+	case 4:
+		in.Words[1], in.Words[2], in.Words[3] = 0, 0, 0
+	case 8:
+		in.Words[2], in.Words[3] = 0, 0
+	case 12:
+		in.Words[3] = 0
+	}
+	in.Op = byOpcode[in.Family][in.Opcode()]
+	if x, y, dual := in.halfOps(); dual && x != Unknown && y != Unknown {
+		in.Op = V_DUAL
+	}
+}
+
+// End returns the address of the next instruction.
+func (in Inst) End() Addr { return in.Addr + Addr(in.Size) }
+
+// Opcode returns the opcode field. For VOP3PX2 it is that of the second part,
+// plus 0x100 after a scale16 prefix; for a dual instruction it is zero.
+func (in Inst) Opcode() uint32 {
+	l := &layouts[in.Family]
+	opcode := in.Words[l.word&3] >> l.shift & (1<<l.bits - 1)
+	if in.Family == VOP3PX2 && in.Words[0]>>16 == scale16Prefix {
+		opcode += 0x100
+	}
+	return opcode
+}
+
+// Mnemonic returns the name without _e32, _e64 or _dpp, or "" if it is unknown.
+func (in Inst) Mnemonic() string { return in.Op.Mnemonic() }
+
+// Halves splits a VOPD or VOPD3 instruction. Each half has its own Op, operands
+// and registers; both read their sources before either writes.
+func (in Inst) Halves() (x, y Inst, ok bool) {
+	x, y = in, in
+	x.Op, y.Op, ok = in.halfOps()
+	return x, y, ok
+}
+
+func (in *Inst) halfOps() (x, y Op, ok bool) {
+	switch w := in.Words[0]; in.Family {
+	case VOPD:
+		return byOpcode[dualX][w>>22&15], byOpcode[dualY][w>>17&31], true
+	case VOPD3:
+		return byOpcode[dual3X][w>>18&63], byOpcode[dual3Y][w>>12&63], true
+	}
+	return Unknown, Unknown, false
+}

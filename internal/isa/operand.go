@@ -1,0 +1,264 @@
+package isa
+
+// A Role is what an operand is for.
+type Role uint8
+
+// The roles. Implicit operands that an interpreter needs have one too: a short
+// compare's Dst, a short select's Src2, a carry's SDst and Src2, fmac's Src2.
+// In fmamk and fmaak the result is always Src0*Src1 + Src2.
+const (
+	Dst  Role = iota // D of a WMMA
+	SDst             // a carry out
+	Src0             // A of a WMMA; the groups of a tensor descriptor are Src0 to Src3
+	Src1             // B
+	Src2             // C, or the index of a SWMMAC
+	Src3
+	ScaleA
+	ScaleB
+	VAddr
+	SAddr // a base address or a buffer resource
+	SOffset
+	LDSAddr // of an asynchronous copy
+	Data0
+	Data1
+	NumRoles
+)
+
+// A Kind is where an operand's value comes from.
+type Kind uint8
+
+// The kinds.
+const (
+	None     Kind = iota // no such operand, or "off"
+	Register             // src_scc is the register SCC
+	Constant             // inline
+	Literal
+	Special // an aperture, src_vccz and the like; Value is the operand code
+)
+
+// A Type says how an inline floating-point constant is represented.
+type Type uint8
+
+// The types.
+const (
+	B32 Type = iota
+	B64
+	F16
+	BF16
+)
+
+// An Operand is a decoded operand. Operands are comparable.
+type Operand struct {
+	// Value holds the bits of a Constant or Literal: 64 if Type is B64, else 32.
+	Value uint64
+	// Reg is the first physical register, and Width counts the registers.
+	Reg   Reg
+	Width uint8
+	Kind  Kind
+	Type  Type
+	Slot  Slot
+	// Neg and Abs are the input modifiers. In VOP3P they are neg_lo and neg_hi.
+	Neg, Abs bool
+	// Half marks a 16-bit operand, and Hi one that is bits 31:16.
+	Half, Hi bool
+}
+
+// IsVGPR reports whether o is one or more vector registers.
+func (o Operand) IsVGPR() bool { return o.Kind == Register && o.Reg.IsVGPR() }
+
+// Overlaps reports whether o and p share a register.
+func (o Operand) Overlaps(p Operand) bool {
+	return o.Kind == Register && p.Kind == Register && o.Reg < p.Reg+Reg(p.Width) && p.Reg < o.Reg+Reg(o.Width)
+}
+
+// An arg says where an opcode keeps one operand.
+type arg struct {
+	role              Role
+	class             fieldClass
+	word, shift, bits uint8
+	width             uint8
+	typ               Type
+	slot              Slot
+	flags             argFlags
+}
+
+type fieldClass uint8
+
+const (
+	sourceField      fieldClass = iota // an operand code
+	vectorField                        // a VGPR's number
+	pairField                          // half an SGPR's number
+	otherParityField                   // half a VGPR's number; the low bit is the opposite of the other half's
+	vccField                           // no bits: always vcc_lo
+	literalField                       // no bits: always the literal
+)
+
+type argFlags uint8
+
+const (
+	half argFlags = 1 << iota
+	tied          // both read and written
+	unprinted
+)
+
+// Operand codes.
+const (
+	codeNull      = uint32(Null - S0)
+	codeZero      = 128
+	codeMinusOne  = 193
+	codeDPP8      = 233
+	codeDPP8FI    = 234
+	codeHalf      = 240 // 0.5, the first floating-point constant
+	codeDPP16     = 250
+	codeSCC       = 253
+	codeLiteral64 = 254
+	codeLiteral   = 255
+	codeV0        = 256
+)
+
+// floatConstants holds 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1/(2*pi).
+var floatConstants = [...][9]uint64{
+	B32: {0x3f000000, 0xbf000000, 0x3f800000, 0xbf800000, 0x40000000, 0xc0000000, 0x40800000, 0xc0800000, 0x3e22f983},
+	B64: {
+		0x3fe0 << 48, 0xbfe0 << 48, 0x3ff0 << 48, 0xbff0 << 48, 0x4000 << 48, 0xc000 << 48, 0x4010 << 48, 0xc010 << 48,
+		0x3fc45f306dc9c882,
+	},
+	F16:  {0x3800, 0xb800, 0x3c00, 0xbc00, 0x4000, 0xc000, 0x4400, 0xc400, 0x3118},
+	BF16: {0x3f00, 0xbf00, 0x3f80, 0xbf80, 0x4000, 0xc000, 0x4080, 0xc080, 0x3e22},
+}
+
+// Operand returns the operand with role r in mode m, or one of Kind None.
+// In UnknownMode VGPRs are given as if in bank 0. A dual instruction has
+// operands only in its Halves.
+func (in Inst) Operand(r Role, m Mode) Operand {
+	a := in.Op.arg(r)
+	if a == nil {
+		return Operand{}
+	}
+	o := in.operand(a, m)
+	if o.Kind != None && in.Family.IsVALU() {
+		in.addModifiers(a, &o)
+	}
+	return o
+}
+
+func (op Op) arg(r Role) *arg {
+	args := op.args()
+	for i := range args {
+		if args[i].role == r {
+			return &args[i]
+		}
+	}
+	return nil
+}
+
+// code returns a's field as an operand code.
+func (in *Inst) code(a *arg) uint32 {
+	v := in.Words[a.word&3] >> a.shift & (1<<a.bits - 1)
+	switch a.class {
+	case vectorField:
+		return codeV0 + v
+	case pairField:
+		return v << 1
+	case otherParityField:
+		return codeV0 + v<<1 + ^in.Words[1]>>24&1
+	case vccField:
+		return uint32(VCCLo - S0)
+	case literalField:
+		if a.typ == B64 {
+			return codeLiteral64
+		}
+		return codeLiteral
+	}
+	if a.role == Src0 && isDPP(v) && VOP1 <= in.Family && in.Family <= VOP3P {
+		return codeV0 + in.extraWord()&255
+	}
+	return v
+}
+
+// extraWord returns the literal or the DPP word.
+func (in *Inst) extraWord() uint32 { return in.Words[layouts[in.Family].words&3] }
+
+// operand decodes a without its modifiers.
+func (in *Inst) operand(a *arg, m Mode) Operand {
+	code, width := in.code(a), a.width
+	if in.Family > DS || in.Op.is(hasFormats) {
+		if width = in.variableWidth(a, code); width == 0 {
+			return Operand{}
+		}
+	}
+	o := Operand{Kind: Register, Width: width, Type: a.typ, Slot: NoSlot, Half: a.flags&half != 0}
+	switch {
+	case code >= codeV0:
+		if o.Half && in.Family <= VOPC { // the short encodings spend a register bit on the half
+			code, o.Hi = code&^128, code&128 != 0
+		}
+		o.Reg, o.Slot = Reg(int(code-codeV0)+m.Bank(a.slot)*BankSize), a.slot
+	case code < codeZero:
+		o.Reg = S0 + Reg(code)
+	case code == codeSCC:
+		o.Reg, o.Width = SCC, 1
+	default:
+		o.Kind, o.Value = in.value(code, a.typ)
+	}
+	return o
+}
+
+func (in *Inst) value(code uint32, t Type) (Kind, uint64) {
+	switch {
+	case code < codeMinusOne:
+		return Constant, uint64(code - codeZero)
+	case code < codeMinusOne+16 && t == B64:
+		return Constant, ^uint64(code - codeMinusOne)
+	case code < codeMinusOne+16:
+		return Constant, uint64(^(code - codeMinusOne))
+	case code-codeHalf < uint32(len(floatConstants[t])):
+		return Constant, floatConstants[t][code-codeHalf]
+	case code < codeLiteral64 || in.Size == 4*layouts[in.Family].words:
+		return Special, uint64(code)
+	}
+	low := uint64(in.extraWord())
+	switch {
+	case t != B64:
+		return Literal, low
+	case code == codeLiteral64:
+		return Literal, low | uint64(in.Words[(layouts[in.Family].words+1)&3])<<32
+	case in.Op.is(doubleLiteral):
+		return Literal, low << 32
+	case in.Op.is(signedLiteral):
+		return Literal, uint64(int32(low))
+	}
+	return Literal, low
+}
+
+// variableWidth returns a width that other fields decide; zero means absent.
+func (in *Inst) variableWidth(a *arg, code uint32) uint8 {
+	w1 := in.Words[1]
+	switch {
+	case in.Op.is(hasFormats):
+		if formatA, formatB := in.MatrixFormats(); a.role == Src0 {
+			return formatA.width()
+		} else if a.role == Src1 {
+			return formatB.width()
+		}
+	case in.Family == Tensor:
+		if a.role >= Src2 && code == codeNull {
+			return 0
+		}
+	case a.role == Dst && in.Op.is(atomic) && w1>>20&1 == 0:
+		return 0
+	case in.Family == Buffer:
+		if a.role == VAddr {
+			return uint8(w1>>30&1 + w1>>31) // offen, idxen
+		} else if a.role == Dst && !in.Op.is(atomic) {
+			return a.width + uint8(in.Words[0]>>22&1) // tfe
+		}
+	case a.role == SAddr && code == codeNull:
+		return 0
+	case a.role == VAddr && in.Family == Scratch:
+		return uint8(w1 >> 17 & 1)
+	case a.role == VAddr && in.Words[0]&127 == codeNull:
+		return 2
+	}
+	return a.width
+}
