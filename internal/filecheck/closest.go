@@ -13,7 +13,7 @@ const maxGuessBytes = 4 << 20
 // closest returns the offset at which the line that d most likely meant first
 // differs from it.
 func (r *run) closest(d *directive, within textRange) (int, bool) {
-	// The search that failed has already substituted these without an error.
+	// An error leaves no pieces, and so no guess.
 	pieces, _ := r.vars.substitute(d.pattern.pieces)
 	line := textRange{Start: within.Start, End: lineAround(r.text, within.Start).End}
 	switch d.kind {
@@ -71,6 +71,9 @@ func (r *run) agreement(pieces []piece, line []byte) int {
 		for i := range len(p.literal) {
 			atoms = append(atoms, piece{literal: p.literal[i : i+1]})
 		}
+	}
+	if len(atoms) > 0 && atoms[0].literal != "" && ere.IsWord(atoms[0].literal[0]) {
+		atoms[0].regex = "[[:<:]]" // or the s_ of s_nop would agree with ds_load
 	}
 	matchEnd := func(n int) int {
 		// An error costs only the marker's precision.

@@ -99,18 +99,14 @@ func (c *compiler) add(d *directive) error {
 	if d.kind != kindNot {
 		c.positive++
 	}
-	switch d.kind {
-	case kindNot, kindDAG:
+	switch {
+	case d.kind == kindNot || d.kind == kindDAG:
 		c.pending = append(c.pending, d)
 		return nil
-	case kindLabel:
-		if d.pattern.substitutes() || len(d.pattern.stringDefs) > 0 {
-			return errors.New("a label cannot define or use a variable")
-		}
-	case kindNext, kindSame, kindEmpty:
-		if len(c.steps) == 0 {
-			return fmt.Errorf("there is no earlier '%s:' line for it to follow", d.prefix)
-		}
+	case d.kind == kindLabel && (d.pattern.substitutes() || len(d.pattern.stringDefs) > 0):
+		return errors.New("a label cannot define or use a variable")
+	case d.anchored() && len(c.steps) == 0:
+		return fmt.Errorf("there is no earlier '%s:' line for it to follow", d.prefix)
 	}
 	c.steps = append(c.steps, step{c.pending, d})
 	c.pending = c.implicit

@@ -97,7 +97,7 @@ func (c *Checks) run(ctx context.Context, in Input) (*run, error) {
 		return nil, fmt.Errorf("%s: nothing to check: %s is empty (--allow-empty permits that)", c.src.Name, in.name())
 	}
 	r := &run{Checks: c, ctx: ctx, in: in, text: canonical(text, c.opts.StrictWhitespace), vars: c.initial.clone()}
-	r.searched = r.text
+	r.searched, r.wholeWords = r.text, c.opts.WholeWords
 	if c.opts.IgnoreCase {
 		r.searched = lowerASCII(r.text)
 	}

@@ -73,8 +73,8 @@ func (r *run) regexp(d *directive) (*ere.Regexp, error) {
 		r.vars.numbers[lineVariable] = big.NewInt(int64(d.line))
 	}
 	pieces, err := r.vars.substitute(d.pattern.pieces)
-	if errors.Is(err, errNumberTooLarge) {
-		return nil, err
+	if errors.Is(err, errNumberTooLarge) || errors.Is(err, ere.ErrTooLarge) {
+		return nil, err // our limit, so no verdict
 	}
 	if err != nil {
 		return nil, r.mismatch(d, err.Error())
@@ -83,11 +83,11 @@ func (r *run) regexp(d *directive) (*ere.Regexp, error) {
 	if expr == "" {
 		return nil, nil // only empty variables: FileCheck finds no match
 	}
-	return ere.Compile(expr, r.opts.IgnoreCase)
+	return compileJoined(expr, r.opts.IgnoreCase)
 }
 
 func (r *run) mayEnd(d *directive, end int) bool {
-	return !r.opts.WholeWords || d.kind == kindNot || !insideWord(r.text, end)
+	return !r.wholeWords || d.kind == kindNot || !insideWord(r.text, end)
 }
 
 // insideWord reports whether pos splits a word, or a number such as 1.0.

@@ -7,22 +7,122 @@ import (
 	"strings"
 )
 
-// A Problem is a line that looks like a check and is not one.
+// A Problem is a line that looks like a check and would never be run.
 type Problem struct {
 	File    string
 	Line    int
 	Message string
 }
 
-var suffixed = regexp.MustCompile(`^\s*(?://|;|#)\s*([A-Z][\w-]*)-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY):`)
-
-// Lint reports prefixes that are written and never selected.
+// Lint reports near misses of directives, and prefixes that are written and
+// never selected. selected holds the prefixes of all the FileCheck runs that
+// use src, CHECK included if one relies on the default.
 func Lint(src Source, selected []string) []Problem {
+	text := string(canonical(trimBOM(src.Text), false))
+	valid := map[int]bool{}
+	for _, prefix := range selected {
+		for d, err := range scan(text, []string{prefix}, defaultCommentPrefixes) {
+			valid[d.line] = valid[d.line] || err == nil
+		}
+	}
 	var problems []Problem
-	for i, line := range strings.Split(string(trimBOM(src.Text)), "\n") {
-		if m := suffixed.FindStringSubmatch(line); m != nil && !slices.Contains(selected, m[1]) {
-			problems = append(problems, Problem{src.Name, src.fileLine(i + 1), fmt.Sprintf("no FileCheck run selects the prefix %s", m[1])})
+	reported := map[string]bool{}
+	for i, line := range strings.Split(text, "\n") {
+		if valid[i+1] {
+			continue
+		}
+		if message := lintLine(line, selected, reported); message != "" {
+			problems = append(problems, Problem{src.Name, src.fileLine(i + 1), message})
 		}
 	}
 	return problems
+}
+
+// A phrase is the start of a comment or of a bare line, read as a directive.
+type phrase struct {
+	head      string // the would-be prefix and suffix
+	gap       string // between head and colon
+	colon     bool
+	rest      string
+	inComment bool
+}
+
+var (
+	leadingComment = regexp.MustCompile(`^ ?(?://|/\*|[;#*])[-/*;#! ]*`)
+	slashComment   = regexp.MustCompile(`(?://|/\*)[-/*! ]*`)
+	otherComment   = regexp.MustCompile(`[;#][;# ]*`)
+
+	oneWord  = regexp.MustCompile(`^(\w[\w-]*(?:\{\w*\})?)(?:( ?)(:)|[ ;：]|$) ?(.*)`)
+	twoWords = regexp.MustCompile(`^(\w[\w-]* (?:- )?[\w-]+)( ?)(:) ?(.*)`)
+	suffixed = regexp.MustCompile(`^(.+?)((?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(?:\{LITERAL\})?)$`)
+)
+
+// phrases returns the ways to read line as a directive, the likeliest first.
+func phrases(line string) []phrase {
+	var found []phrase
+	read := func(text string, inComment bool) {
+		for _, shape := range []*regexp.Regexp{twoWords, oneWord} {
+			if m := shape.FindStringSubmatch(text); m != nil {
+				found = append(found, phrase{m[1], m[2], m[3] != "", strings.TrimSpace(m[4]), inComment})
+			}
+		}
+	}
+	read(strings.TrimLeft(line, " "), false)
+	for _, leader := range []*regexp.Regexp{leadingComment, slashComment, otherComment} {
+		if at := leader.FindStringIndex(line); at != nil {
+			read(line[at[1]:], true)
+			break
+		}
+	}
+	return found
+}
+
+func lintLine(line string, selected []string, reported map[string]bool) string {
+	for _, p := range phrases(line) {
+		parts := suffixed.FindStringSubmatch(p.head)
+		prefix, suffix := parts[1], parts[2]
+		if p.colon && !slices.Contains(selected, prefix) {
+			if slices.Contains(keywords, prefix) {
+				return ""
+			}
+			if suffix == "" && slices.Contains(proseLabels, prefix) {
+				continue
+			}
+		}
+		if meant := p.nearMiss(selected); meant != "" {
+			if !p.colon {
+				return fmt.Sprintf("%q has no colon, so it checks nothing; did you mean %q?", p.head, meant+":")
+			}
+			return fmt.Sprintf("%q is not a directive of any selected prefix; did you mean %q?", p.head+p.gap+":", meant+":")
+		}
+		if !slices.Contains(selected, prefix) && !reported[prefix] && p.isDirective(prefix, suffix, selected) {
+			reported[prefix] = true
+			return fmt.Sprintf("no FileCheck run selects the prefix %s, so its checks never run; select it with --check-prefix, or put COM: before them", prefix)
+		}
+	}
+	return ""
+}
+
+// isDirective reports whether p is a well-formed directive rather than prose.
+func (p phrase) isDirective(prefix, suffix string, selected []string) bool {
+	switch {
+	case !p.colon || p.gap != "" || strings.ContainsAny(prefix, " {"):
+		return false
+	case suffix != "":
+		return p.inComment || p.rest != "" // not a label
+	case !p.inComment || p.rest == "" || prefix != strings.ToUpper(prefix) || isDigit(prefix[0]):
+		return false
+	case strings.HasPrefix(prefix, "CHECK"):
+		return true
+	case isProse(p.rest):
+		return false
+	}
+	related := slices.ContainsFunc(selected, func(s string) bool { return stem(s) == stem(prefix) })
+	return related || slices.Contains(commonPrefixes, stem(prefix)) || isPattern(p.rest) || toolOutput.MatchString(p.rest)
+}
+
+// stem returns API for API2 and for API-ERROR.
+func stem(prefix string) string {
+	first, _, _ := strings.Cut(prefix, "-")
+	return strings.TrimRight(first, "0123456789")
 }

@@ -65,7 +65,7 @@ func (r *run) misplaced(d *directive, within, found textRange, breaks int) *Mism
 		r.showMatch(m, d, found)
 		return m
 	}
-	r.showClosest(m, d, within, "it matches later, at "+r.where(r.lineAt(found.Start)))
+	r.showClosest(m, d, within)
 	return m
 }
 
@@ -87,22 +87,47 @@ func (r *run) showMatch(m *Mismatch, d *directive, found textRange) {
 	r.showContext(m, found.Start)
 }
 
-func (r *run) showClosest(m *Mismatch, d *directive, within textRange, notes ...string) {
+func (r *run) showClosest(m *Mismatch, d *directive, within textRange) {
 	focus := within.Start
 	if at, ok := r.closest(d, within); ok {
 		focus = at
 		r.showLine(m, textRange{Start: at, End: at})
 	} else {
-		m.add("got", "nothing like it")
+		m.add("got", "no similar line")
 	}
 	r.showValues(m, d)
-	if m.InputLine == 0 || d.kind != kindNext && d.kind != kindSame && d.kind != kindEmpty {
-		notes = append(notes, fmt.Sprintf("searched lines %d to %d of %s", r.lineAt(within.Start), r.lineAt(max(within.End-1, within.Start)), r.in.name()))
+	if !d.anchored() {
+		m.add("note", fmt.Sprintf("searched lines %d to %d of %s", r.lineAt(within.Start), r.lineAt(max(within.End-1, within.Start)), r.in.name()))
 	}
-	for _, note := range notes {
+	if note := r.matchElsewhere(d, within); note != "" {
 		m.add("note", note)
 	}
 	r.showContext(m, focus)
+}
+
+// matchElsewhere describes a match that was passed over, if there is one.
+func (r *run) matchElsewhere(d *directive, within textRange) string {
+	if d.kind == kindEmpty || d.count > 1 {
+		return ""
+	}
+	before, beyond := textRange{End: within.Start}, textRange{Start: within.End, End: len(r.text)}
+	for _, try := range []struct {
+		textRange
+		wholeWords bool
+		note       string
+	}{
+		{within, r.wholeWords, "it matches later, at "},
+		{within, false, "a match may not end inside a word, as it would at "},
+		{before, r.wholeWords, "it matches before the end of the previous match, at "},
+		{beyond, r.wholeWords, "it matches beyond the next label, at "},
+	} {
+		probe := *r
+		probe.wholeWords = try.wholeWords
+		if found, ok, _ := probe.find(d, try.textRange); ok {
+			return try.note + r.where(r.lineAt(found.Start))
+		}
+	}
+	return ""
 }
 
 func (r *run) lineAt(pos int) int { return (&lineCounter{text: r.text}).at(r.onLine(pos)) }

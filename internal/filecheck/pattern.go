@@ -22,7 +22,8 @@ type pattern struct {
 	numberDefs map[*numberVar]int
 }
 
-// A piece has one of literal, regex, variable and number.
+// A piece is a regex and then a literal, either of which may be empty, or else
+// a variable or a number.
 type piece struct {
 	literal  string
 	regex    string
@@ -74,8 +75,18 @@ func (c *compiler) parsePattern(d *directive) error {
 		return nil
 	}
 	var err error
-	p.re, err = ere.Compile(joinPieces(p.pieces), c.opts.IgnoreCase)
+	p.re, err = compileJoined(joinPieces(p.pieces), c.opts.IgnoreCase)
 	return err
+}
+
+// compileJoined refuses blocks that are valid alone but not together.
+// FileCheck takes them to match nothing, which would let a CHECK-NOT pass.
+func compileJoined(expr string, fold bool) (*ere.Regexp, error) {
+	re, err := ere.Compile(expr, fold)
+	if err != nil && !errors.Is(err, ere.ErrTooLarge) {
+		return nil, exitOneError{fmt.Errorf("the pattern as a whole is an invalid regex: %w", err)}
+	}
+	return re, err
 }
 
 // joinPieces returns the expression for pieces that hold no variable.
@@ -135,11 +146,11 @@ func (p *patternParser) regexBlock() error {
 
 func (p *patternParser) addRegex(expr string, grouped bool) error {
 	if expr != "" {
-		re, err := ere.Compile(expr, false)
+		groups, err := ere.CountGroups(expr)
 		if err != nil {
 			return fmt.Errorf("invalid regex '%s': %w", clip(expr), err)
 		}
-		p.groups += re.Groups()
+		p.groups += groups
 	}
 	if grouped {
 		p.groups++

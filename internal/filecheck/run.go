@@ -8,12 +8,13 @@ import (
 // A run is one pass of the checks over one input.
 type run struct {
 	*Checks
-	ctx      context.Context
-	in       Input
-	text     []byte // canonical
-	searched []byte // text, in lower case under --ignore-case
-	vars     variables
-	excluded []exclusion
+	ctx        context.Context
+	in         Input
+	text       []byte // canonical
+	searched   []byte // text, in lower case under --ignore-case
+	vars       variables
+	excluded   []exclusion
+	wholeWords bool
 }
 
 type exclusion struct {
@@ -92,7 +93,7 @@ func (r *run) ordered(d *directive, within textRange) (textRange, error) {
 	if err != nil {
 		return found, err
 	}
-	if d.kind == kindNext || d.kind == kindEmpty || d.kind == kindSame {
+	if d.anchored() {
 		want := 1
 		if d.kind == kindSame {
 			want = 0

@@ -39,6 +39,11 @@ type directive struct {
 	pattern *pattern
 }
 
+// anchored reports whether the previous match decides the line of this one.
+func (d *directive) anchored() bool {
+	return d.kind == kindNext || d.kind == kindSame || d.kind == kindEmpty
+}
+
 func isPrefixByte(b byte) bool { return ere.IsWord(b) || b == '-' }
 
 // scan yields the directives of a check file, and the malformed ones with an

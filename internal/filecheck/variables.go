@@ -114,7 +114,7 @@ func (s *symbols) define(def string, vars variables) error {
 
 // substitute returns pieces with each variable and expression replaced by its value.
 func (v variables) substitute(pieces []piece) ([]piece, error) {
-	out := make([]piece, len(pieces))
+	out, size := make([]piece, len(pieces)), 0
 	for i, p := range pieces {
 		out[i] = p
 		if !p.substitutes() {
@@ -123,6 +123,9 @@ func (v variables) substitute(pieces []piece) ([]piece, error) {
 		text, err := v.valueOf(p)
 		if err != nil {
 			return nil, err
+		}
+		if size += len(text); size > ere.MaxSize {
+			return nil, ere.ErrTooLarge
 		}
 		out[i] = piece{literal: text}
 		if p.number != nil && p.number.defines != nil {

@@ -62,8 +62,12 @@ func Compile(expr string, fold bool) (*Regexp, error) {
 	return re, nil
 }
 
-// Groups returns the number of parenthesised groups.
-func (re *Regexp) Groups() int { return re.groups }
+// CountGroups checks the syntax of expr, and returns its number of groups.
+func CountGroups(expr string) (int, error) {
+	p := parser{rest: expr}
+	_, err := p.parse()
+	return len(p.groups), err
+}
 
 // Quote returns an expression that matches s itself.
 func Quote(s string) string {

@@ -18,7 +18,7 @@ type machine struct {
 
 	now, next []thread
 	stack     []int
-	added     []int // the generation in which each instruction last got a thread
+	added     []int // the generation in which each state was last reached
 	gen       int
 }
 
@@ -28,7 +28,7 @@ func newMachine(ctx context.Context, re *Regexp, text []byte, mayEnd func(int) b
 	if mayEnd == nil {
 		mayEnd = func(int) bool { return true }
 	}
-	return &machine{ctx: ctx, re: re, text: text, mayEnd: mayEnd, added: make([]int, len(re.nfa.insts)+1)}
+	return &machine{ctx: ctx, re: re, text: text, mayEnd: mayEnd, added: make([]int, 2*len(re.nfa.insts)+2)}
 }
 
 // spend counts work, and reports whether the search may go on.
@@ -99,33 +99,43 @@ func (m *machine) holds(a anchor, pos int) bool {
 
 // follow adds to m.next the threads that t reaches at pos without consuming
 // text, and reports whether it is the first to reach the instruction stop.
+//
+// FileCheck tests the word anchors of a position last, and once, so no anchor
+// holds straight after one: "a[[:>:]]$" matches nothing.
 func (m *machine) follow(t thread, pos, stop int) (reached bool) {
-	stack := append(m.stack[:0], t.pc)
+	const afterWordAnchor = 1 // the low bit of a state; the others are its instruction
+	stack := append(m.stack[:0], t.pc<<1)
 	for len(stack) > 0 {
-		pc := stack[len(stack)-1]
+		state := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
-		if m.added[pc] == m.gen {
+		if m.added[state] == m.gen {
 			continue
 		}
-		m.added[pc] = m.gen
+		m.added[state] = m.gen
 		m.steps++
+		pc, after := state>>1, state&afterWordAnchor
 		if pc == stop {
+			m.added[state^afterWordAnchor] = m.gen
 			reached = true
 			continue
 		}
+		next := (pc+1)<<1 | after
 		switch in := &m.re.nfa.insts[pc]; in.op {
 		case opByte:
 			m.next = append(m.next, thread{pc, t.start})
 		case opAnchor:
-			if m.holds(in.anchor, pos) {
-				stack = append(stack, pc+1)
+			if in.anchor == wordStart || in.anchor == wordEnd {
+				next |= afterWordAnchor
+			}
+			if after == 0 && m.holds(in.anchor, pos) {
+				stack = append(stack, next)
 			}
 		case opJump:
-			stack = append(stack, in.arg)
+			stack = append(stack, in.arg<<1|after)
 		case opSkip, opLoop:
-			stack = append(stack, pc+1, in.arg)
+			stack = append(stack, next, in.arg<<1|after)
 		default:
-			stack = append(stack, pc+1)
+			stack = append(stack, next)
 		}
 	}
 	m.stack = stack

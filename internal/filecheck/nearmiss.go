@@ -1,0 +1,86 @@
+package filecheck
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	separators = strings.NewReplacer("-", "", "_", "", " ", "")
+	countTail  = regexp.MustCompile(`\d+$`)
+)
+
+// nearMiss returns the directive that p was most likely meant to be, or "".
+func (p phrase) nearMiss(selected []string) string {
+	head, modifier, _ := strings.Cut(p.head, "{")
+	if modifier != "" {
+		modifier = "{LITERAL}"
+	}
+	written := squash(head)
+	tails := []string{"", "-COUNT-" + countTail.FindString(head)}
+	for _, k := range suffixes {
+		tails = append(tails, "-"+string(k))
+	}
+	for _, typos := range []int{0, 1} {
+		for _, prefix := range selected {
+			for _, tail := range tails {
+				meant := squash(prefix + tail)
+				if typos == 0 && written != meant || typos == 1 && (len(meant) < 4 || !oneTypoApart(written, meant)) {
+					continue
+				}
+				if !p.couldMean(prefix, tail+modifier, typos) {
+					continue
+				}
+				if tail == "-COUNT-" {
+					tail += "n"
+				}
+				return prefix + tail + modifier
+			}
+		}
+	}
+	return ""
+}
+
+func squash(s string) string { return strings.ToUpper(separators.Replace(s)) }
+
+// couldMean weighs a likeness: the less the head looks like a directive, the
+// more the rest must look like a pattern.
+func (p phrase) couldMean(prefix, tail string, typos int) bool {
+	rightCase := strings.HasPrefix(p.head, prefix) || p.head == strings.ToUpper(p.head)
+	switch {
+	case !p.inComment && (p.rest == "" && tail != "-EMPTY" || !rightCase && !strings.Contains(p.head, "-")):
+		return false // a label or a YAML key
+	case tail == "" && (p.rest == "" || count(!rightCase, !p.colon, typos > 0) > 1):
+		return false // "Check that ..."
+	}
+	signs := count(rightCase, p.colon, tail != "" || prefix == "CHECK")
+	signs -= count(!p.inComment && tail == "", !rightCase && strings.Contains(p.head, " "), typos > 0 && !p.colon)
+	switch signs {
+	case 3:
+		return true
+	case 2:
+		return !isProse(p.rest) || rightCase && p.colon && typos == 0
+	}
+	return isPattern(p.rest)
+}
+
+func count(conditions ...bool) (n int) {
+	for _, c := range conditions {
+		if c {
+			n++
+		}
+	}
+	return n
+}
+
+// oneTypoApart reports whether a and b differ by one changed, added or
+// dropped letter, or by two neighbours swapped.
+func oneTypoApart(a, b string) bool {
+	for a != "" && b != "" && a[0] == b[0] {
+		a, b = a[1:], b[1:]
+	}
+	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) == 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+}

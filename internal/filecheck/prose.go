@@ -1,0 +1,43 @@
+package filecheck
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	// keywords belong to lit or start a FileCheck comment.
+	keywords = strings.Fields("RUN COM REQUIRES UNSUPPORTED XFAIL DEFINE REDEFINE ALLOW_RETRIES")
+	// proseLabels start remarks, even about an instruction.
+	proseLabels = strings.Fields(`NOTE NOTES NB TODO FIXME XXX HACK BUG WARNING IMPORTANT CAUTION SEE EXAMPLE USAGE
+		WHY REASON NOLINT SCC VCC EXEC M0 PC MODE`)
+	commonPrefixes = strings.Fields("BEFORE DISASM ASM OBJDUMP READELF")
+
+	sentenceWords = strings.Fields(`a an the this that these it its is are was be has have we of to in on at by for with
+		from and or but if when so as must should can will does here there because only still`)
+	operandWords = strings.Fields("off offen idxen null exec vcc scc clamp gds nv")
+
+	plainWord   = regexp.MustCompile(`^[A-Za-z][a-z]+[,.]?$`)
+	instruction = regexp.MustCompile(`^(?:[sv]|ds|t?buffer|global|flat|scratch|image|tensor|cluster)_\w+`)
+	// toolOutput is a lone identifier or symbol, or a key and its value.
+	toolOutput = regexp.MustCompile(`^(?:\w+_\w+$|<.+>|(?:- )?\.[a-z]|[A-Za-z/]+: |SUCCESS$|ERROR$)`)
+)
+
+func hasBlock(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "[[") }
+
+// isProse reports whether text is clearly a remark.
+func isProse(text string) bool {
+	words := strings.Fields(strings.ToLower(text))
+	return !hasBlock(text) && len(words) > 1 && (strings.HasSuffix(text, ".") ||
+		slices.ContainsFunc(words, func(w string) bool { return slices.Contains(sentenceWords, w) }))
+}
+
+// isPattern reports whether text is clearly a pattern.
+func isPattern(text string) bool {
+	isEnglish := func(w string) bool {
+		return plainWord.MatchString(w) && !slices.Contains(operandWords, strings.TrimSuffix(w, ","))
+	}
+	return hasBlock(text) || strings.HasPrefix(text, "RESULT: ") || strings.HasPrefix(text, "file format ") ||
+		instruction.MatchString(text) && !isProse(text) && !slices.ContainsFunc(strings.Fields(text), isEnglish)
+}
