@@ -35,13 +35,43 @@ func (in *Inst) AppendAccesses(list []Access, m Mode) []Access {
 		x, y, _ := in.Halves()
 		return y.appendKnown(x.appendKnown(list, m), m)
 	case in.Op == Unknown || in.Op.is(indexed):
-		list = append(list, Access{S0, uint16(Null - S0), true, true}, Access{M0, uint16(SCC - M0 + 1), true, true})
-		if !in.Family.IsScalar() {
-			list = append(list, Access{V0, NumVGPRs, true, true})
-		}
-		return list
+		return in.appendPossible(list)
 	}
 	return in.appendKnown(list, m)
+}
+
+// scalarFields lists, as word, shift and bits, where a vector instruction can name an SGPR.
+var scalarFields = [numFamilies][][3]uint8{
+	VOP1:    {{0, 0, 9}, {0, 17, 8}},
+	VOP2:    {{0, 0, 9}},
+	VOPC:    {{0, 0, 9}},
+	VOP3:    {{0, 0, 8}, {0, 8, 7}, {1, 0, 9}, {1, 9, 9}, {1, 18, 9}},
+	VOP3P:   {{1, 0, 9}, {1, 9, 9}, {1, 18, 9}},
+	VOPD:    {{0, 0, 9}, {1, 0, 9}},
+	VOPD3:   {{0, 0, 9}, {1, 0, 9}, {1, 24, 8}, {2, 16, 8}},
+	Flat:    {{0, 0, 7}},
+	Scratch: {{0, 0, 7}},
+	Global:  {{0, 0, 7}},
+	Buffer:  {{0, 0, 7}, {1, 9, 7}},
+}
+
+// appendPossible appends all that an opcode of in's family could touch. The
+// vector families cannot index SGPRs, so they reach only those that a field names.
+func (in *Inst) appendPossible(list []Access) []Access {
+	list = append(list, Access{VCCLo, 2, true, true}, Access{M0, uint16(SCC - M0 + 1), true, true})
+	if !in.Family.IsScalar() {
+		list = append(list, Access{V0, NumVGPRs, true, true})
+	}
+	if in.Family.IsScalar() || in.Family == NoFamily || in.Family == Tensor {
+		return append(list, Access{S0, uint16(Null - S0), true, true})
+	}
+	const widest = 4
+	for _, f := range scalarFields[in.Family] {
+		if code := in.Words[f[0]] >> f[1] & (1<<f[2] - 1); code < codeNull {
+			list = appendScalars(list, Access{S0 + Reg(code&^(widest-1)), uint16(widest + code&2), true, true})
+		}
+	}
+	return list
 }
 
 func (in *Inst) appendKnown(list []Access, m Mode) []Access {

@@ -7,7 +7,7 @@ import (
 )
 
 // Operand returns r as an operand. Its width is the opcode's business.
-func (r Reg) Operand() Operand { return Operand{Kind: Register, Reg: r, Width: 1} }
+func (r Reg) Operand() Operand { return Operand{Kind: Register, Reg: r, Width: 1, Slot: NoSlot} }
 
 // Const returns a value as an operand. It is encoded inline if it can be.
 func Const(value uint64) Operand { return Operand{Kind: Constant, Value: value} }
@@ -20,14 +20,25 @@ func Encode(op Op, operands ...Operand) Inst {
 	in.Words[0] = layouts[in.Family].blank
 	in.setOpcode(op)
 	in.classify()
-	args := op.args()
-	for i := range args {
-		if a := &args[i]; a.class != vccField && a.flags&unprinted == 0 {
-			in.set(a, operands[0])
-			operands = operands[1:]
-		}
+	for i, o := range operands {
+		in.set(op.explicitArg(i), o)
 	}
 	return in
+}
+
+// Role returns the role of operand i as Encode counts them.
+func (op Op) Role(i int) Role { return op.explicitArg(i).role }
+
+func (op Op) explicitArg(i int) *arg {
+	args := op.args()
+	for n := 0; ; n++ {
+		if a := &args[n]; a.class != vccField && a.flags&unprinted == 0 {
+			if i == 0 {
+				return a
+			}
+			i--
+		}
+	}
 }
 
 // With returns in with another operand in role r. Of the modifiers it encodes

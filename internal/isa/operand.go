@@ -194,6 +194,9 @@ func (in *Inst) operand(a *arg, m Mode) Operand {
 			code, o.Hi = code&^128, code&128 != 0
 		}
 		o.Reg, o.Slot = Reg(int(code-codeV0)+m.Bank(a.slot)*BankSize), a.slot
+	case code < uint32(VCCLo-S0) || uint32(TTMP0-S0) <= code && code < codeNull:
+		// A tuple is aligned, whatever the low bits hold.
+		o.Reg = S0 + Reg(code&^[...]uint32{0, 0, 1, 3}[min(width, 3)])
 	case code < codeZero:
 		o.Reg = S0 + Reg(code)
 	case code == codeSCC:
@@ -242,7 +245,7 @@ func (in *Inst) variableWidth(a *arg, code uint32) uint8 {
 			return formatB.width()
 		}
 	case in.Family == Tensor:
-		if a.role >= Src2 && code == codeNull {
+		if a.role >= Src2 && in.Words[2]>>16 == codeNull<<8|codeNull {
 			return 0
 		}
 	case a.role == Dst && in.Op.is(atomic) && w1>>20&1 == 0:
@@ -250,7 +253,7 @@ func (in *Inst) variableWidth(a *arg, code uint32) uint8 {
 	case in.Family == Buffer:
 		if a.role == VAddr {
 			return uint8(w1>>30&1 + w1>>31) // offen, idxen
-		} else if a.role == Dst && !in.Op.is(atomic) {
+		} else if a.class == vectorField && !in.Op.is(atomic) {
 			return a.width + uint8(in.Words[0]>>22&1) // tfe
 		}
 	case a.role == SAddr && code == codeNull:

@@ -103,7 +103,7 @@ var (
 	floatNames   = [...]string{"0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"}
 	specialNames = [256]string{
 		230: "src_flat_scratch_base_lo", 231: "src_flat_scratch_base_hi", 235: "src_shared_base", 236: "src_shared_limit",
-		237: "src_private_base", 238: "src_private_limit", 251: "src_vccz", 252: "src_execz",
+		237: "src_private_base", 238: "src_private_limit", 239: "src_pops_exiting_wave_id", 251: "src_vccz", 252: "src_execz",
 	}
 )
 

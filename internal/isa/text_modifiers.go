@@ -2,6 +2,7 @@ package isa
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -74,10 +75,14 @@ func (in Inst) countSources() int {
 	return n
 }
 
+func (op Op) hasHalves() bool {
+	return slices.ContainsFunc(op.args(), func(a arg) bool { return a.flags&half != 0 })
+}
+
 func (m *modifiers) vop3(in Inst) {
 	if sel, ok := in.ByteSel(); ok {
 		m.number("byte_sel", sel)
-	} else {
+	} else if in.Op.hasHalves() {
 		n, sel := in.countSources(), uint32(in.OpSel())
 		m.list("op_sel", sel&(1<<n-1)|sel>>3<<n, 0, n+1)
 	}
