@@ -32,12 +32,12 @@ func (in Inst) Regs(m Mode) (reads, writes RegSet) {
 func (in *Inst) AppendAccesses(list []Access, m Mode) []Access {
 	switch {
 	case in.Op == V_DUAL:
-		x, y, _ := in.Halves()
-		return y.appendKnown(x.appendKnown(list, m), m)
+		x, y, _ := in.halfOps()
+		return in.appendKnown(in.appendKnown(list, x, m), y, m)
 	case in.Op == Unknown || in.Op.is(indexed):
 		return in.appendPossible(list)
 	}
-	return in.appendKnown(list, m)
+	return in.appendKnown(list, in.Op, m)
 }
 
 // scalarFields lists, as word, shift and bits, where a vector instruction can name an SGPR.
@@ -74,25 +74,27 @@ func (in *Inst) appendPossible(list []Access) []Access {
 	return list
 }
 
-func (in *Inst) appendKnown(list []Access, m Mode) []Access {
-	args := in.Op.args()
+func (in *Inst) appendKnown(list []Access, op Op, m Mode) []Access {
+	args := op.args()
 	for i := range args {
 		a := &args[i]
-		o := in.operand(a, m)
-		if o.Kind != Register {
-			if o.Kind == Special {
-				list = appendSpecial(list, o)
-			}
+		code, width := in.place(a)
+		if width == 0 {
+			continue
+		}
+		reg, ok := in.register(a, code, width, m)
+		if !ok {
+			list = appendSpecial(list, code)
 			continue
 		}
 		output := a.role <= SDst
-		access := Access{o.Reg, uint16(o.Width), !output || a.flags&(tied|half) != 0, output || a.flags&tied != 0}
-		if !o.Reg.IsVGPR() {
-			list = appendScalars(list, access)
+		read, write := !output || a.flags&(tied|half) != 0, output || a.flags&tied != 0
+		if !reg.IsVGPR() {
+			list = appendScalars(list, Access{reg, uint16(width), read, write})
 			continue
 		}
 		// DPP leaves alone the lanes that it masks off.
-		access.Read = access.Read || isDPP(in.firstSourceCode())
+		access := Access{reg, uint16(width), read || isDPP(in.firstSourceCode()), write}
 		list = appendVectors(list, access)
 		if m == UnknownMode && a.slot != NoSlot {
 			list[len(list)-1].Read, access.Read = true, true
@@ -101,7 +103,7 @@ func (in *Inst) appendKnown(list []Access, m Mode) []Access {
 			}
 		}
 	}
-	t := rows[in.Op].traits
+	t := rows[op].traits
 	if t&(readsSCC|writesSCC) != 0 {
 		list = append(list, Access{SCC, 1, t&readsSCC != 0, t&writesSCC != 0})
 	}
@@ -121,9 +123,9 @@ func (in *Inst) appendKnown(list []Access, m Mode) []Access {
 	return list
 }
 
-func appendSpecial(list []Access, o Operand) []Access {
+func appendSpecial(list []Access, code uint32) []Access {
 	const vccz, execz = 251, 252
-	switch o.Value {
+	switch code {
 	case vccz:
 		return append(list, Access{VCCLo, 1, true, false})
 	case execz:
@@ -139,8 +141,8 @@ func appendScalars(list []Access, a Access) []Access {
 		return list
 	case a.Reg < Null:
 		a.Count = min(a.Count, uint16(Null-a.Reg))
-	case a.Reg < SCC:
-		a.Count = min(a.Count, uint16(SCC-a.Reg))
+	default:
+		a.Count = max(1, min(a.Count, uint16(SCC-a.Reg)))
 	}
 	return append(list, a)
 }

@@ -19,19 +19,24 @@ func (f Flow) FallsThrough() bool { return f != Branch && f != IndirectJump && f
 
 // Flow returns where execution goes after in.
 func (in Inst) Flow() Flow {
-	switch in.Op {
+	if in.Op == S_ADD_PC_I64 {
+		if kind := in.Operand(Src0, 0).Kind; kind == Constant || kind == Literal {
+			return Branch
+		}
+	}
+	return in.Op.Flow()
+}
+
+// Flow is that of op's instructions, but for an s_add_pc_i64 of a constant.
+func (op Op) Flow() Flow {
+	switch op {
 	case S_BRANCH:
 		return Branch
 	case S_CBRANCH_SCC0, S_CBRANCH_SCC1, S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ, S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ:
 		return CondBranch
 	case S_CALL_I64:
 		return Call
-	case S_ADD_PC_I64:
-		if kind := in.Operand(Src0, 0).Kind; kind == Constant || kind == Literal {
-			return Branch
-		}
-		return IndirectJump
-	case S_SET_PC_I64, S_RFE_I64:
+	case S_SET_PC_I64, S_ADD_PC_I64, S_RFE_I64:
 		return IndirectJump
 	case S_SWAP_PC_I64:
 		return IndirectCall

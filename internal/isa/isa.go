@@ -34,24 +34,31 @@ var (
 // With ErrUnknown the Inst is still valid and its Op is Unknown. Its Size is
 // exact unless its Family is NoFamily too, which counts as 4 bytes.
 // With ErrTruncated only Addr is set.
-func Decode(code []byte, addr Addr) (Inst, error) {
-	in := Inst{Addr: addr}
-	if len(code) >= 16 {
-		le := binary.LittleEndian
-		in.Words = [4]uint32{le.Uint32(code), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])}
+func Decode(code []byte, addr Addr) (in Inst, err error) {
+	err = in.Decode(code, addr)
+	return in, err
+}
+
+// Decode is the function Decode without the copy, which a sweep would notice.
+func (in *Inst) Decode(code []byte, addr Addr) error {
+	le, w := binary.LittleEndian, &in.Words
+	if in.Addr = addr; len(code) >= 16 {
+		w[0], w[1], w[2], w[3] = le.Uint32(code), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])
 	} else {
+		*w = [4]uint32{}
 		for i := range len(code) / 4 {
-			in.Words[i] = binary.LittleEndian.Uint32(code[4*i:])
+			w[i] = le.Uint32(code[4*i:])
 		}
 	}
 	in.classify()
 	switch {
 	case int(in.Size) > len(code):
-		return Inst{Addr: addr}, ErrTruncated
+		*in = Inst{Addr: addr}
+		return ErrTruncated
 	case in.Op == Unknown:
-		return in, ErrUnknown
+		return ErrUnknown
 	}
-	return in, nil
+	return nil
 }
 
 // FromWords decodes an encoding at address 0. Missing words count as zero.
@@ -73,7 +80,7 @@ func (in *Inst) classify() {
 	case 12:
 		in.Words[3] = 0
 	}
-	in.Op = byOpcode[in.Family][in.Opcode()]
+	in.Op = byOpcode[in.Family][in.opcode()]
 	if x, y, dual := in.halfOps(); dual && x != Unknown && y != Unknown {
 		in.Op = V_DUAL
 	}
@@ -84,7 +91,9 @@ func (in Inst) End() Addr { return in.Addr + Addr(in.Size) }
 
 // Opcode returns the opcode field. For VOP3PX2 it is that of the second part,
 // plus 0x100 after a scale16 prefix; for a dual instruction it is zero.
-func (in Inst) Opcode() uint32 {
+func (in Inst) Opcode() uint32 { return in.opcode() }
+
+func (in *Inst) opcode() uint32 {
 	l := &layouts[in.Family]
 	opcode := in.Words[l.word&3] >> l.shift & (1<<l.bits - 1)
 	if in.Family == VOP3PX2 && in.Words[0]>>16 == scale16Prefix {

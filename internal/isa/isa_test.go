@@ -1,4 +1,4 @@
-package isa
+package isa_test
 
 import (
 	"errors"
@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	. "github.com/hotlit/hotlit/internal/isa"
 )
 
 func bytesOf(insts ...Inst) (code []byte) {
@@ -123,7 +125,7 @@ func TestNextMode(t *testing.T) {
 		{FromWords(0xb9800641, 1), 0},
 		{FromWords(0xb9800641, 0x05000), 0x41},
 		{FromWords(0xb9800642, 1), 0x12},
-		{Encode(S_SETREG_B32, S0.Operand()).WithImm(hwregMode), UnknownMode},
+		{Encode(S_SETREG_B32, S0.Operand()).WithImm(1), UnknownMode},
 		{FromWords(0xffffffff), UnknownMode},
 		{FromWords(0xd7ff0000), 0x12},
 	} {
@@ -245,9 +247,10 @@ func BenchmarkSweep(b *testing.B) {
 	for _, use := range []string{"decode", "accesses", "regs"} {
 		b.Run(use, func(b *testing.B) {
 			b.ReportAllocs()
+			var in Inst
 			list, at := make([]Access, 0, 16), 0
 			for b.Loop() {
-				in, _ := Decode(code[at:], 0)
+				_ = in.Decode(code[at:], 0)
 				switch use {
 				case "accesses":
 					in.AppendAccesses(list, 0x41)

@@ -1,4 +1,4 @@
-package isa
+package isa_test
 
 import (
 	"bytes"
@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/hotlit/hotlit/internal/isa"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -142,77 +143,6 @@ func TestCompiledKernelsAgreeWithObjdump(t *testing.T) {
 	}
 }
 
-// randomEncoding fills op's operand fields at random, and a few other bits.
-func randomEncoding(rng *rand.Rand, op Op) Inst {
-	in := Inst{Family: rows[op].family}
-	switch opcode := uint32(rows[op].opcode); in.Family {
-	case dualX:
-		in.Words[0] = 0xc8100000 | opcode<<22
-	case dualY:
-		in.Words[0] = 0xca000000 | opcode<<17
-	case dual3X:
-		in.Words[0] = 0xcf008000 | opcode<<18
-	case dual3Y:
-		in.Words[0] = 0xcf200000 | opcode<<12
-	default:
-		in.Words[0] = layouts[in.Family].blank
-		in.setOpcode(op)
-		switch in.Family {
-		case VOP3PX2:
-			in.Words[1] = codeV0 << 18
-		case Tensor:
-			in.Words[0], in.Words[1] = in.Words[0]|0x400001, codeNull<<24
-		case Buffer:
-			in.Words[1] = 1 << 23
-		case Global:
-			in.Words[0] |= codeNull
-		case VOP3:
-			if op.arg(Dst) == nil && op.is(writesExec) {
-				in.Words[0] |= uint32(ExecLo - S0)
-			}
-		}
-		if word := layouts[in.Family].word; (in.Family == VOP3P || in.Family == VOP3PX2) && !op.is(hasFormats) {
-			in.setBits(word, 14, 1, bit(rng.IntN(4) > 0))
-			in.setBits(word+1, 27, 2, 3)
-		}
-		for w := layouts[in.Family].words; w < 4; w++ {
-			in.Words[w] = rng.Uint32()
-		}
-	}
-	for range rng.IntN(4) {
-		in.Words[rng.IntN(4)] ^= 1 << rng.IntN(32)
-	}
-	for _, a := range op.args() {
-		codes := []uint32{rng.Uint32N(19) * 4, rng.Uint32N(19) * 4, codeNull, 106}
-		if a.bits == 9 {
-			codes = append(codes, codeV0+rng.Uint32N(32)*4, codeV0+rng.Uint32N(32)*4, codeV0+rng.Uint32N(64)*2)
-			if a.role == Src0 && rng.IntN(2) == 0 || a.width > 2 || op.IsMatrix() || strings.Contains(op.Mnemonic(), "_var_") {
-				codes = codes[4:]
-			}
-		}
-		if a.bits >= 8 && a.class == sourceField && (a.width <= 2 || a.role == Src2) && rng.IntN(2) == 0 {
-			codes = append(codes, codeZero+rng.Uint32N(81), codeHalf+rng.Uint32N(8), codeLiteral)
-		}
-		in.setBits(a.word, a.shift, a.bits, codes[rng.IntN(len(codes))])
-	}
-	return in
-}
-
-// misplacesLiteral picks out the encodings with a literal where none can be.
-// They crash llvm-objdump, or it gives them a size that the family does not.
-func misplacesLiteral(in Inst) bool {
-	if in.Family == VOPD3 {
-		return literalSize(in.Words[0]&511)+literalSize(in.Words[1]&511) > 0
-	}
-	for r := range NumRoles {
-		if o := in.Operand(r, 0); o.Kind == Literal || o.Kind == Special {
-			return strings.Contains(in.Mnemonic(), "barrier") || strings.Contains(in.Mnemonic(), "wmma")
-		}
-	}
-	_, dpp := in.DPP()
-	return in.Op != Unknown && !dpp && in.Size > 4*layouts[in.Family].words && in.Family != VOPD
-}
-
 func accepted(in Inst, text string) bool {
 	prefixAlone := in.Family == VOP3PX2 && strings.HasPrefix(text, "v_wmma_ld_scale")
 	// LLVM 22 falls back on gfx9's encoding of v_fma_mix, which lies in the tensor family.
@@ -225,9 +155,9 @@ func TestRandomEncodingsAgreeWithObjdump(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	var src strings.Builder
 	var encodings [][4]uint32
-	for op := V_DUAL + 1; int(op) < len(rows); op++ {
+	for op := V_DUAL + 1; op < NumOps; op++ {
 		for range 16 {
-			encodings = append(encodings, randomEncoding(rng, op).Words)
+			encodings = append(encodings, RandomEncoding(rng, op).Words)
 		}
 	}
 	for range 5000 {
@@ -235,7 +165,7 @@ func TestRandomEncodingsAgreeWithObjdump(t *testing.T) {
 	}
 	for i, w := range encodings {
 		in := FromWords(w[:]...)
-		if misplacesLiteral(in) {
+		if MisplacesLiteral(in) {
 			continue
 		}
 		// The label puts llvm-objdump back in step after an encoding that it rejects.
@@ -254,7 +184,7 @@ func TestRandomEncodingsAgreeWithObjdump(t *testing.T) {
 			seen[in.Op], seen[x.Op], seen[y.Op] = true, true, true
 		}
 	}
-	for op := V_DUAL; int(op) < len(rows); op++ {
+	for op := V_DUAL; op < NumOps; op++ {
 		// By default LLVM 22 rejects these two, which need the generator's true-16 mode.
 		if !seen[op] && op.Base() != V_MOV_B16 && op != V_SWAP_B16 {
 			t.Errorf("llvm-objdump accepted no encoding of %v", op)

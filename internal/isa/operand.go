@@ -154,7 +154,7 @@ func (op Op) arg(r Role) *arg {
 
 // code returns a's field as an operand code.
 func (in *Inst) code(a *arg) uint32 {
-	v := in.Words[a.word&3] >> a.shift & (1<<a.bits - 1)
+	v := in.Words[a.word&3] >> (a.shift & 31) & (1<<(a.bits&31) - 1)
 	switch a.class {
 	case vectorField:
 		return codeV0 + v
@@ -179,30 +179,53 @@ func (in *Inst) code(a *arg) uint32 {
 // extraWord returns the literal or the DPP word.
 func (in *Inst) extraWord() uint32 { return in.Words[layouts[in.Family].words&3] }
 
-// operand decodes a without its modifiers.
-func (in *Inst) operand(a *arg, m Mode) Operand {
-	code, width := in.code(a), a.width
+// place returns a's operand code and width, which is zero if it is absent.
+func (in *Inst) place(a *arg) (code uint32, width uint8) {
+	code = in.code(a)
 	if in.Family > DS || in.Op.is(hasFormats) {
-		if width = in.variableWidth(a, code); width == 0 {
-			return Operand{}
-		}
+		return code, in.variableWidth(a, code)
 	}
-	o := Operand{Kind: Register, Width: width, Type: a.typ, Slot: NoSlot, Half: a.flags&half != 0}
+	return code, a.width
+}
+
+// register returns the first register that an operand code names, if it names one.
+func (in *Inst) register(a *arg, code uint32, width uint8, m Mode) (Reg, bool) {
 	switch {
 	case code >= codeV0:
-		if o.Half && in.Family <= VOPC { // the short encodings spend a register bit on the half
-			code, o.Hi = code&^128, code&128 != 0
+		if in.keepsHalfInCode(a) {
+			code &^= highHalf
 		}
-		o.Reg, o.Slot = Reg(int(code-codeV0)+m.Bank(a.slot)*BankSize), a.slot
+		return Reg(int(code-codeV0) + m.Bank(a.slot)*BankSize), true
 	case code < uint32(VCCLo-S0) || uint32(TTMP0-S0) <= code && code < codeNull:
 		// A tuple is aligned, whatever the low bits hold.
-		o.Reg = S0 + Reg(code&^[...]uint32{0, 0, 1, 3}[min(width, 3)])
+		return S0 + Reg(code&^(1<<min(width-1, 2)-1)), true
 	case code < codeZero:
-		o.Reg = S0 + Reg(code)
-	case code == codeSCC:
-		o.Reg, o.Width = SCC, 1
-	default:
+		return S0 + Reg(code), true
+	}
+	return SCC, code == codeSCC
+}
+
+// highHalf is the bit of a VGPR's number that the short encodings spend on 16-bit operands.
+const highHalf = 128
+
+func (in *Inst) keepsHalfInCode(a *arg) bool { return a.flags&half != 0 && in.Family <= VOPC }
+
+// operand decodes a without its modifiers.
+func (in *Inst) operand(a *arg, m Mode) Operand {
+	code, width := in.place(a)
+	if width == 0 {
+		return Operand{}
+	}
+	o := Operand{Kind: Register, Width: width, Type: a.typ, Slot: NoSlot, Half: a.flags&half != 0}
+	switch reg, ok := in.register(a, code, width, m); {
+	case !ok:
 		o.Kind, o.Value = in.value(code, a.typ)
+	case reg.IsVGPR():
+		o.Reg, o.Slot, o.Hi = reg, a.slot, in.keepsHalfInCode(a) && code&highHalf != 0
+	case reg == SCC:
+		o.Reg, o.Width = reg, 1
+	default:
+		o.Reg = reg
 	}
 	return o
 }
