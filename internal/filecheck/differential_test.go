@@ -91,7 +91,12 @@ func TestAgreesWithFileCheck(t *testing.T) {
 		seed := *caseSeed + i
 		c := generate(rand.New(rand.NewPCG(seed, 0)), lines)
 		want, messages := c.theirs(t, dir)
-		if err := c.ours(t); ExitCode(err) != want || !samePlace(err, messages) {
+		err := c.ours(t)
+		if want < 0 {
+			t.Logf("-filecheck.seed=%d: FileCheck crashes, so there is no verdict to compare", seed)
+			continue
+		}
+		if ExitCode(err) != want || !samePlace(err, messages) {
 			t.Errorf("-filecheck.seed=%d: exit %d, FileCheck's is %d\nflags: %q\nchecks:\n%s\ninput: %q\nours: %v\nFileCheck's: %s",
 				seed, ExitCode(err), want, c.args, c.checks, c.input, err, messages)
 			if differences++; differences == 20 {

@@ -34,7 +34,7 @@ func TestLintFinds(t *testing.T) {
 		"; CHECK-COUNT3: x":                `"CHECK-COUNT-3:"?`,
 		"// CHECK{LITERLA}: x":             `"CHECK{LITERAL}:"?`,
 		"s_nop 0 ; CHECK-DGA: x":           `"CHECK-DAG:"?`,
-		"f(); g(); // CHECK-NTO: x":        `"CHECK-NOT:"?`,
+		"f(); g(); // CHECK-ONT: x":        `"CHECK-NOT:"?`,
 		"CHECK-NXET: x":                    `"CHECK-NEXT:"?`,
 		"CHEKC: x":                         `"CHECK:"?`,
 		"CHECK s_endpgm":                   `has no colon`,

@@ -1,6 +1,9 @@
 package ere
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // maxChoices bounds the memory of one attempt with back-references.
 const maxChoices = 1 << 20
@@ -27,9 +30,10 @@ func (m *machine) backtrack(within Range) (best []Range) {
 	for i := range groups {
 		groups[i] = Range{-1, -1}
 	}
+	ends := m.ends(0, len(m.re.nfa.insts), within) // these obey the anchorRule
 	tried := map[choice]bool{}
 	todo := []retreat{{pos: within.Start}}
-	for len(todo) > 0 && m.spend(1) {
+	for len(todo) > 0 && m.spend() {
 		r := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
 		if r.group != 0 {
@@ -78,7 +82,7 @@ func (m *machine) backtrack(within Range) (best []Range) {
 				todo = append(todo, retreat{pc: other, pos: pos})
 			}
 		}
-		if alive && (best == nil || pos > best[0].End) && m.mayEnd(pos) {
+		if alive && (best == nil || pos > best[0].End) && m.mayEnd(pos) && slices.Contains(ends, pos) {
 			best = append([]Range{{within.Start, pos}}, groups[1:]...)
 			if pos == within.End {
 				break

@@ -34,6 +34,7 @@ type Regexp struct {
 	first byteSet  // where a match may start; full if it may be empty
 	// literal occurs in every match. It is set only if a match cannot span lines.
 	literal []byte
+	anchors anchorRule
 }
 
 // A Range is a half-open range of byte offsets.
@@ -46,7 +47,7 @@ func Compile(expr string, fold bool) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{groups: len(p.groups)}
+	re := &Regexp{groups: len(p.groups), anchors: p.anchors}
 	if re.nfa, err = assemble(tree, nil); err != nil {
 		return nil, err
 	}
@@ -55,6 +56,7 @@ func Compile(expr string, fold bool) (*Regexp, error) {
 			return nil, err
 		}
 	}
+	re.anchors.short = re.nfa.isShort()
 	re.first = re.nfa.firstBytes()
 	if !re.nfa.matchesNewline() {
 		re.literal = re.nfa.longestLiteral()

@@ -47,23 +47,23 @@ func TestQuoteMatchesEveryByte(t *testing.T) {
 	}
 }
 
-// On ASCII, and leaving groups aside, Go's POSIX mode must agree.
+// On ASCII, and leaving groups and quirks aside, Go's POSIX mode must agree.
 func TestExtentAgreesWithGo(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	pick := func(from string) string { list := strings.Split(from, " "); return list[r.IntN(len(list))] }
 	var expression func(depth int) string
 	expression = func(depth int) (expr string) {
 		for range 1 + r.IntN(4) {
-			atom := pick("a a b b c . [ab] [^a] [[:space:]] (^) $")
+			atom := pick("a a b b c . [ab] [^a] [[:space:]]")
 			if depth > 0 && r.IntN(4) == 0 {
-				atom = "(" + expression(depth-1) + pick("| ") + expression(depth-1) + ")"
+				atom = "(" + expression(depth-1) + pick("| ") + "(" + expression(depth-1) + "))"
 			}
 			expr += atom + pick("     * + ? {2} {0,2} {2,3} {2,}")
 		}
 		return expr
 	}
 	for range 5000 {
-		expr, text := expression(2), ""
+		expr, text := pick("  ^")+expression(2)+pick("  $"), ""
 		for range r.IntN(20) {
 			text += pick("a a a b b c \n")
 		}

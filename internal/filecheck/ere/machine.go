@@ -28,19 +28,19 @@ func newMachine(ctx context.Context, re *Regexp, text []byte, mayEnd func(int) b
 	if mayEnd == nil {
 		mayEnd = func(int) bool { return true }
 	}
-	return &machine{ctx: ctx, re: re, text: text, mayEnd: mayEnd, added: make([]int, 2*len(re.nfa.insts)+2)}
+	return &machine{ctx: ctx, re: re, text: text, mayEnd: mayEnd, added: make([]int, (len(re.nfa.insts)+1)<<stageBits)}
 }
 
 // spend counts work, and reports whether the search may go on.
-func (m *machine) spend(steps int) bool {
-	if m.steps += steps; m.steps > 1<<16 && m.err == nil {
+func (m *machine) spend() bool {
+	if m.steps++; m.steps > 1<<16 && m.err == nil {
 		m.steps, m.err = 0, m.ctx.Err()
 	}
 	return m.err == nil
 }
 
 func (m *machine) find() []Range {
-	for from := 0; from <= len(m.text) && m.spend(1); {
+	for from := 0; from <= len(m.text) && m.spend(); {
 		window := Range{from, len(m.text)}
 		if len(m.re.literal) > 0 {
 			at := bytes.Index(m.text[from:], m.re.literal)
@@ -99,43 +99,41 @@ func (m *machine) holds(a anchor, pos int) bool {
 
 // follow adds to m.next the threads that t reaches at pos without consuming
 // text, and reports whether it is the first to reach the instruction stop.
-//
-// FileCheck tests the word anchors of a position last, and once, so no anchor
-// holds straight after one: "a[[:>:]]$" matches nothing.
 func (m *machine) follow(t thread, pos, stop int) (reached bool) {
-	const afterWordAnchor = 1 // the low bit of a state; the others are its instruction
-	stack := append(m.stack[:0], t.pc<<1)
+	// A state is an instruction and, in its low bits, a stage.
+	stack := append(m.stack[:0], t.pc<<stageBits)
 	for len(stack) > 0 {
 		state := stack[len(stack)-1]
 		stack = stack[:len(stack)-1]
+		pc, stage := state>>stageBits, state&afterWordAnchor
+		if pc == stop {
+			state -= stage
+		}
 		if m.added[state] == m.gen {
 			continue
 		}
 		m.added[state] = m.gen
 		m.steps++
-		pc, after := state>>1, state&afterWordAnchor
 		if pc == stop {
-			m.added[state^afterWordAnchor] = m.gen
 			reached = true
 			continue
 		}
-		next := (pc+1)<<1 | after
+		next := (pc + 1) << stageBits
 		switch in := &m.re.nfa.insts[pc]; in.op {
 		case opByte:
 			m.next = append(m.next, thread{pc, t.start})
 		case opAnchor:
-			if in.anchor == wordStart || in.anchor == wordEnd {
-				next |= afterWordAnchor
-			}
-			if after == 0 && m.holds(in.anchor, pos) {
-				stack = append(stack, next)
+			if m.holds(in.anchor, pos) {
+				if stage, ok := m.pass(in.anchor, stage, pos); ok {
+					stack = append(stack, next|stage)
+				}
 			}
 		case opJump:
-			stack = append(stack, in.arg<<1|after)
+			stack = append(stack, in.arg<<stageBits|stage)
 		case opSkip, opLoop:
-			stack = append(stack, next, in.arg<<1|after)
+			stack = append(stack, next|stage, in.arg<<stageBits|stage)
 		default:
-			stack = append(stack, next)
+			stack = append(stack, next|stage)
 		}
 	}
 	m.stack = stack
@@ -152,7 +150,7 @@ func (m *machine) advance() {
 func (m *machine) search(window Range) (best Range, found bool) {
 	insts, first := m.re.nfa.insts, &m.re.first
 	m.advance()
-	for pos := window.Start; pos <= window.End && m.spend(1); pos++ {
+	for pos := window.Start; pos <= window.End && m.spend(); pos++ {
 		if !found {
 			for len(m.next) == 0 && pos < window.End && !first.has(m.text[pos]) {
 				pos++
@@ -166,6 +164,9 @@ func (m *machine) search(window Range) (best Range, found bool) {
 			break
 		}
 		m.advance()
+		if !found && m.forgets(m.text[pos]) {
+			continue
+		}
 		for _, t := range m.now {
 			if found && t.start > best.Start {
 				break
@@ -185,7 +186,7 @@ func (m *machine) ends(pc, stop int, within Range) (ends []int) {
 	if m.follow(thread{pc: pc}, within.Start, stop) {
 		ends = append(ends, within.Start)
 	}
-	for pos := within.Start; pos < within.End && len(m.next) > 0 && m.spend(1); pos++ {
+	for pos := within.Start; pos < within.End && len(m.next) > 0 && m.spend(); pos++ {
 		m.advance()
 		for _, t := range m.now {
 			if m.re.nfa.insts[t.pc].set.has(m.text[pos]) && m.follow(thread{pc: t.pc + 1}, pos+1, stop) {

@@ -48,6 +48,7 @@ type parser struct {
 	depth      int
 	groups     []*node // nil while a group is open
 	referenced []int
+	anchors    anchorRule
 }
 
 func (p *parser) eat(s string) (ok bool) {
@@ -149,8 +150,10 @@ func (p *parser) atom() (*node, error) {
 	case p.eat("("):
 		return p.group()
 	case p.eat("^"):
+		p.anchors.starts++
 		return &node{kind: nodeAnchor, anchor: lineStart}, nil
 	case p.eat("$"):
+		p.anchors.ends++
 		return &node{kind: nodeAnchor, anchor: lineEnd}, nil
 	case p.eat("[[:<:]]"):
 		return &node{kind: nodeAnchor, anchor: wordStart}, nil

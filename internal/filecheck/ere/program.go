@@ -16,10 +16,11 @@ const (
 )
 
 type inst struct {
-	set    byteSet
-	op     opcode
-	anchor anchor
-	arg    int
+	set         byteSet
+	op          opcode
+	anchor      anchor
+	arg         int
+	forgettable bool
 }
 
 // A program matches when control runs off its end. Each subexpression is a
@@ -30,7 +31,11 @@ type program struct {
 	// through groups, and then the program's end.
 	parts      []int
 	referenced []int // groups used by opBackref
-	work       int
+	work       int   // nodes emitted, for MaxSize
+
+	choiceEnds  []int // the instruction after each choice that ends in a required byte
+	endsInByte  bool  // of the last node emitted
+	extraStates int   // what FileCheck's form of the program has beyond ours
 }
 
 func assemble(tree *node, referenced []int) (*program, error) {
@@ -40,6 +45,7 @@ func assemble(tree *node, referenced []int) (*program, error) {
 		return nil, ErrTooLarge
 	}
 	p.parts = append(p.parts, len(p.insts))
+	p.markForgettable()
 	return p, nil
 }
 
@@ -113,9 +119,13 @@ func (p *program) emit(nodes ...*node) {
 		case nodeBackref:
 			if p.referenced == nil {
 				p.emit(n.subs...)
+				p.extraStates += 2
 			} else {
 				p.add(inst{op: opBackref, arg: n.group})
 			}
+		}
+		if n.kind != nodeSequence && (n.kind != nodeRepeat || n.min == 0 || n.max == unbounded) {
+			p.endsInByte = n.kind == nodeSet
 		}
 	}
 }
@@ -132,6 +142,10 @@ func (p *program) emitChoice(choices []*node) {
 	for _, exit := range exits {
 		p.insts[exit].arg = len(p.insts)
 	}
+	if p.endsInByte {
+		p.choiceEnds = append(p.choiceEnds, len(p.insts))
+	}
+	p.extraStates += 2
 }
 
 func (p *program) emitRepeat(n *node) {
@@ -141,36 +155,45 @@ func (p *program) emitRepeat(n *node) {
 		p.add(inst{op: opSkip})
 		p.emitRepeat(&node{min: 1, max: n.max, subs: n.subs})
 		p.insts[start].arg = len(p.insts)
+		if p.extraStates++; n.max != unbounded {
+			p.extraStates += 2
+		}
 	case n.min == 1 && n.max == unbounded:
 		p.emit(n.subs...)
 		p.add(inst{op: opLoop, arg: start})
+		p.extraStates++
 	default:
 		p.emit(unroll(n)...)
 	}
 }
 
-func (p *program) firstBytes() byteSet {
-	var first byteSet
+// reachable marks the instructions, and the end, that need no text to reach.
+func (p *program) reachable(throughAnchors bool) []bool {
 	seen := make([]bool, len(p.insts)+1)
-	for todo := []int{0}; len(todo) > 0; {
-		pc := todo[len(todo)-1]
-		todo = todo[:len(todo)-1]
-		if pc == len(p.insts) {
-			return allBytes
-		}
-		if seen[pc] {
+	seen[0] = true
+	// A loop leads back only to what was reached before, so one pass is enough.
+	for pc, in := range p.insts {
+		if !seen[pc] || in.op == opByte || in.op == opAnchor && !throughAnchors {
 			continue
 		}
-		seen[pc] = true
-		switch in := &p.insts[pc]; in.op {
-		case opByte:
+		if in.op == opJump || in.op == opSkip {
+			seen[in.arg] = true
+		}
+		if in.op != opJump {
+			seen[pc+1] = true
+		}
+	}
+	return seen
+}
+
+func (p *program) firstBytes() (first byteSet) {
+	seen := p.reachable(true)
+	if seen[len(p.insts)] {
+		return allBytes
+	}
+	for pc, in := range p.insts {
+		if seen[pc] {
 			first.addSet(in.set)
-		case opJump:
-			todo = append(todo, in.arg)
-		case opSkip, opLoop:
-			todo = append(todo, pc+1, in.arg)
-		default:
-			todo = append(todo, pc+1)
 		}
 	}
 	return first
