@@ -29,6 +29,9 @@ func Encode(op Op, operands ...Operand) Inst {
 // Role returns the role of operand i as Encode counts them.
 func (op Op) Role(i int) Role { return op.explicitArg(i).role }
 
+// Slot returns the slot that gives a VGPR in role r its bank.
+func (op Op) Slot(r Role) Slot { return op.arg(r).slot }
+
 func (op Op) explicitArg(i int) *arg {
 	args := op.args()
 	for n := 0; ; n++ {
@@ -75,12 +78,17 @@ func Nop(n uint16) Inst { return Encode(S_NOP).WithImm(n) }
 // SetMode returns the s_set_vgpr_msb that goes from one known mode to another.
 func SetMode(from, to Mode) Inst { return Encode(S_SET_VGPR_MSB).WithImm(uint16(from<<8 | to)) }
 
+// InBranchRange reports whether an s_branch at from can reach to.
+func InBranchRange(from, to Addr) bool {
+	words := int64(to-from-4) / 4
+	return words == int64(int16(words))
+}
+
 // BranchTo returns an s_branch at from, unless to is out of its range.
 func BranchTo(from, to Addr) (Inst, bool) {
-	words := int64(to-from-4) / 4
-	in := Encode(S_BRANCH).WithImm(uint16(words))
+	in := Encode(S_BRANCH).WithImm(uint16((to - from - 4) / 4))
 	in.Addr = from
-	return in, words == int64(int16(words))
+	return in, InBranchRange(from, to)
 }
 
 // Append appends the encoding to code.

@@ -1,0 +1,216 @@
+package builtin
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"sort"
+
+	"github.com/hotlit/hotlit/internal/isa"
+)
+
+// A far jump is s_get_pc_i64, s_add_nc_u64 and s_set_pc_i64, which leave SCC alone.
+// s_add_pc_i64 would be shorter, but on A0 it corrupts other waves.
+const (
+	farJumpSize   = 16
+	farReturnSize = 20 // a negative offset takes a 64-bit literal
+	// maxSteps is how many instructions a window takes in on one side, at one time.
+	maxSteps = 32
+)
+
+// A window is a run of instructions around one or more sites that moves to the
+// pool as a whole, since a far jump is longer than a site.
+type window struct {
+	start, end isa.Addr
+	place      isa.Addr
+	// gateway holds the far jump if the window is too short to; s_branch leads there.
+	gateway isa.Addr
+	// used is how many of its bytes hold far jumps: its own, and gateways of others.
+	used int
+	// out and back are the register pairs of the two jumps.
+	out, back isa.Reg
+}
+
+func (w *window) size() int { return int(w.end - w.start) }
+
+func appendFarJump(code []byte, from, to isa.Addr, pair isa.Reg) []byte {
+	r := pair.Operand()
+	code = isa.Encode(isa.S_GET_PC_I64, r).Append(code)
+	code = isa.Encode(isa.S_ADD_NC_U64, r, r, isa.Operand{Kind: isa.Literal, Value: uint64(to - from - 4)}).Append(code)
+	return isa.Encode(isa.S_SET_PC_I64, r).Append(code)
+}
+
+// openWindows gives a window to every detour that has no place yet.
+func (p *plan) openWindows() error {
+	for i, e := range p.detours {
+		if p.places[i] != 0 || p.has(e.addr, isPlaced) {
+			continue
+		}
+		w, ok := p.windowAround(e, farJumpSize)
+		if !ok {
+			return p.refuse(e.addr, errors.New("the pool is out of s_branch range, and no SGPR pair for a far jump is free or provably dead"))
+		}
+		p.keep(w)
+	}
+	if err := p.findGateways(); err != nil {
+		return err
+	}
+	for i, e := range p.detours {
+		if p.places[i] >= p.poolAddr && p.has(e.addr, isPlaced) {
+			p.places[i] = 0
+		}
+	}
+	slices.SortFunc(p.windows, func(a, b window) int { return cmp.Compare(a.start, b.start) })
+	return nil
+}
+
+func (p *plan) keep(w window) {
+	p.claim(w.start, w.end)
+	p.windows = append(p.windows, w)
+}
+
+// windowAround grows a window towards size bytes, with a free pair at each end.
+func (p *plan) windowAround(e edit, size int) (w window, ok bool) {
+	w = window{start: e.addr, end: e.end(), used: farJumpSize}
+	if !p.growForward(&w, size) {
+		return w, false
+	}
+	f, sc := p.function(e.addr), p.scratch.scope(e.addr)
+	for start, steps := w.start, 0; ; steps++ {
+		if pair, free := p.scratch.pair(sc, start); free {
+			if w.start, w.out, ok = start, pair, true; w.size() >= size {
+				return w, true
+			}
+		}
+		in, found := p.previous(start)
+		if !found || steps == maxSteps || p.has(start, isTarget) || !p.movable(in.Addr, f) {
+			return w, ok
+		}
+		start = in.Addr
+	}
+}
+
+// growForward reports whether it found a free pair for the return.
+func (p *plan) growForward(w *window, size int) (ok bool) {
+	f, sc := p.function(w.start), p.scratch.scope(w.start)
+	for end, steps := w.end, 0; ; steps++ {
+		if pair, free := p.scratch.pair(sc, end); free {
+			w.end, w.back, ok = end, pair, true
+		}
+		// Taking in a site that follows directly saves it two jumps.
+		enough := ok && w.end == end && w.size() >= size && !p.has(end, isDetour)
+		if enough || steps == maxSteps || p.has(end, isTarget) || !p.movable(end, f) {
+			return ok
+		}
+		end = p.inst(end).End()
+	}
+}
+
+// movable reports whether the instruction at addr can join a window in f.
+func (p *plan) movable(addr isa.Addr, f *function) bool {
+	return p.has(addr, isInst) && !p.has(addr, isPinned|isPlaced) && !f.opaque && p.function(addr) == f
+}
+
+// findGateways finds room nearby for the far jump of each window that is too
+// short: in padding, or else in another window, which grows to make it.
+func (p *plan) findGateways() error {
+	short := len(p.windows)
+	// The windows come in address order, so what is too far behind or full stays so.
+	holes, hosts, sites := p.holes, 0, p.detours
+	for i := range short {
+		if p.windows[i].size() >= farJumpSize {
+			continue
+		}
+		from := p.windows[i].start
+		behind := func(addr isa.Addr) bool { return addr < from && !isa.InBranchRange(from, addr) }
+		for len(holes) > 0 && (holes[0].size() < farJumpSize || behind(holes[0].start)) {
+			holes = holes[1:]
+		}
+		if len(holes) > 0 && isa.InBranchRange(from, holes[0].start) {
+			p.windows[i].gateway = holes[0].start
+			holes[0].start += farJumpSize
+			continue
+		}
+		gateway := isa.Addr(0)
+		for ; gateway == 0 && hosts < short; hosts++ {
+			host := &p.windows[hosts]
+			if spot := host.start + isa.Addr(host.used); spot > from && !isa.InBranchRange(from, spot) {
+				break
+			} else if !behind(spot) && p.makeRoom(host) {
+				gateway, hosts = spot, hosts-1 // it may have room for more
+			}
+		}
+		// A site in reach of the pool can be given a window just to be a host.
+		for ; gateway == 0 && len(sites) > 0 && (sites[0].addr < from || isa.InBranchRange(from, sites[0].end()+farJumpSize)); sites = sites[1:] {
+			if p.has(sites[0].addr, isPlaced) {
+				continue
+			}
+			if host, ok := p.windowAround(sites[0], 2*farJumpSize); ok && host.size() >= 2*farJumpSize && !behind(host.start) {
+				gateway, host.used = host.start+farJumpSize, 2*farJumpSize
+				p.keep(host)
+			}
+		}
+		if gateway == 0 {
+			return p.refuse(p.detoursIn(&p.windows[i])[0].addr, errors.New("no safe short-branch gateway for far site"))
+		}
+		p.windows[i].gateway = gateway
+	}
+	return nil
+}
+
+// makeRoom reserves the space for one more far jump in host.
+func (p *plan) makeRoom(host *window) bool {
+	grown := *host
+	if grown.used += farJumpSize; grown.size() < grown.used {
+		p.growForward(&grown, grown.used)
+	}
+	if host.size() < farJumpSize || grown.size() < grown.used {
+		return false
+	}
+	p.claim(host.end, grown.end)
+	*host = grown
+	return true
+}
+
+func (p *plan) detoursIn(w *window) []edit {
+	rest := p.detours[sort.Search(len(p.detours), func(i int) bool { return p.detours[i].addr >= w.start }):]
+	n := 0
+	for n < len(rest) && rest[n].addr < w.end {
+		n++
+	}
+	return rest[:n]
+}
+
+// windowLength is the size of w's code once it is patched.
+func (p *plan) windowLength(w *window) int {
+	length := w.size()
+	for _, e := range p.detoursIn(w) {
+		length += int(e.length) - int(e.size)
+	}
+	return length
+}
+
+// writeWindows needs out to have its in-place patches, since those move too.
+func (p *plan) writeWindows(out, pool []byte) {
+	for i := range p.windows {
+		w := &p.windows[i]
+		old, body, at := p.span(out, w.start, w.end), pool[w.place-p.poolAddr:][:0], w.start
+		for _, e := range p.detoursIn(w) {
+			body = append(append(body, old[at-w.start:e.addr-w.start]...), p.body(e)...)
+			at = e.end()
+		}
+		body = append(body, old[at-w.start:]...)
+		appendFarJump(body, w.place+isa.Addr(len(body)), w.end, w.back)
+		if w.gateway == 0 {
+			fillWithNops(appendFarJump(old[:0], w.start, w.place, w.out))
+		} else {
+			fillWithNops(appendBranch(old[:0], w.start, w.gateway))
+		}
+	}
+	// Gateways go last, over the filler of their hosts.
+	for _, w := range p.windows {
+		if w.gateway != 0 {
+			appendFarJump(p.span(out, w.gateway, w.gateway+farJumpSize)[:0], w.gateway, w.place, w.out)
+		}
+	}
+}

@@ -1,0 +1,262 @@
+package builtin
+
+import (
+	"fmt"
+	"iter"
+	"sort"
+
+	"github.com/hotlit/hotlit/internal/isa"
+)
+
+// maxBlock bounds a block's size in bytes, and so the cost of a question about its middle.
+const maxBlock = 128
+
+const (
+	noBlock   = -1
+	unreached = isa.UnknownMode + 1
+)
+
+// A block is a run of instructions that is entered at the top and left at the bottom.
+type block struct {
+	start isa.Addr
+	// next and jump are the successors, or noBlock.
+	next, jump int32
+	// mode holds on entry, and sets on exit unless it is unreached.
+	mode, sets isa.Mode
+	size       uint8
+}
+
+func (b *block) end() isa.Addr { return b.start + isa.Addr(b.size) }
+
+// A graph is the control flow of a whole program. Every jump with no known target
+// goes to the hub, an empty last block, which leads to all that such a jump could reach.
+type graph struct {
+	blocks []block
+	hub    int32
+	taken  []int32 // the hub's successors
+	recent int32   // where the last look-up ended
+}
+
+func (p *program) buildGraph() error {
+	p.cutBlocks()
+	strays := p.linkBlocks()
+	p.findTaken()
+	if len(p.labelPointers) > 0 && p.findComputedJumps() {
+		p.findTaken()
+	}
+	p.solveModes()
+	for _, stray := range strays {
+		if p.blocks[stray.from].mode != unreached {
+			return fmt.Errorf("execution goes on at %v, which is inside an instruction or a table, so a trigger there could be missed", stray.to)
+		}
+	}
+	p.findCrossings()
+	return nil
+}
+
+func (p *program) cutBlocks() {
+	// Counting first spares a large program the garbage of a growing slice.
+	count := 1
+	p.eachBlock(func(block) { count++ })
+	p.blocks = make([]block, 0, count)
+	p.eachBlock(func(b block) { p.blocks = append(p.blocks, b) })
+	p.hub = int32(len(p.blocks))
+	p.blocks = append(p.blocks, block{start: ^isa.Addr(0), next: noBlock, jump: noBlock, mode: unreached, sets: unreached})
+}
+
+func (p *program) eachBlock(visit func(block)) {
+	for _, s := range p.sections {
+		for first := 0; first < len(s.marks); first++ {
+			if s.marks[first]&isInst == 0 {
+				continue
+			}
+			last := first
+			for i := first + 1; i < min(first+maxBlock/4, len(s.marks)) && s.marks[last]&isControl == 0 && s.marks[i]&isTarget == 0; i++ {
+				if s.marks[i]&isInst != 0 {
+					last = i
+				}
+			}
+			start := s.start + isa.Addr(4*first)
+			size := p.inst(s.start+isa.Addr(4*last)).End() - start
+			visit(block{start: start, size: uint8(size), next: noBlock, jump: noBlock, mode: unreached, sets: unreached})
+			first = last
+		}
+	}
+}
+
+// blockAt returns the block that holds the instruction at addr.
+func (g *graph) blockAt(addr isa.Addr) int32 {
+	// Most questions come in address order.
+	for i := g.recent; i < min(g.recent+4, g.hub); i++ {
+		if b := &g.blocks[i]; b.start <= addr && addr < b.end() {
+			g.recent = i
+			return i
+		}
+	}
+	g.recent = int32(sort.Search(int(g.hub), func(i int) bool { return g.blocks[i].end() > addr }))
+	return g.recent
+}
+
+// A stray is an edge to a word at which the sweep found no instruction.
+type stray struct {
+	from int32
+	to   isa.Addr
+}
+
+// target returns where a branch, call or resolved jump goes.
+func (p *program) target(in isa.Inst) (isa.Addr, bool) {
+	if target, ok := in.Target(); ok {
+		return target, !p.has(in.Addr, isRelocated)
+	}
+	target, ok := p.jumps[in.Addr]
+	return target, ok
+}
+
+func (p *program) linkBlocks() (strays []stray) {
+	for i := range p.hub {
+		b := &p.blocks[i]
+		follow := func(to isa.Addr) int32 {
+			if p.has(to, isInst) {
+				return p.blockAt(to)
+			}
+			if p.section(to) != nil {
+				strays = append(strays, stray{i, to})
+			}
+			return p.hub
+		}
+		flow := isa.Next
+		for addr := range p.within(b, setsMode|isControl) {
+			in := p.inst(addr)
+			if flow = in.Flow(); flow == isa.Next {
+				b.sets = in.NextMode(0)
+			} else if target, ok := p.target(in); ok {
+				b.jump = follow(target)
+			} else if flow != isa.Stop {
+				b.jump = p.hub
+			}
+		}
+		// A call's return point follows the hub, through which the return goes.
+		if flow == isa.Next || flow == isa.CondBranch {
+			b.next = follow(b.end())
+		}
+	}
+	return strays
+}
+
+// within yields the addresses in b that have any of the marks.
+func (p *program) within(b *block, m mark) iter.Seq[isa.Addr] {
+	return func(yield func(isa.Addr) bool) {
+		s := p.section(b.start)
+		for i, has := range s.marks[(b.start-s.start)/4:][:b.size/4] {
+			if has&m != 0 && !yield(b.start+isa.Addr(4*i)) {
+				return
+			}
+		}
+	}
+}
+
+func (p *program) findTaken() {
+	p.taken = p.taken[:0]
+	for i := range p.hub {
+		if start := p.blocks[i].start; p.has(start, isTaken) || p.function(start).opaque {
+			p.taken = append(p.taken, i)
+		}
+	}
+}
+
+// successors yields the blocks that can follow block i.
+func (g *graph) successors(i int32) iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		list := g.taken
+		if b := &g.blocks[i]; i != g.hub {
+			list = []int32{b.next, b.jump}
+		}
+		for _, s := range list {
+			if s != noBlock && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// solveModes finds the bank mode on entry to each block, and so which are reached.
+func (p *program) solveModes() {
+	var work []int32
+	reach := func(i int32, mode isa.Mode) {
+		if b := &p.blocks[i]; b.mode != joinModes(b.mode, mode) {
+			b.mode = joinModes(b.mode, mode)
+			work = append(work, i)
+		}
+	}
+	start := func(addr isa.Addr) {
+		if p.has(addr, isInst) {
+			reach(p.blockAt(addr), 0)
+		}
+	}
+	for i := range p.functions {
+		start(p.functions[i].start)
+	}
+	for i := range p.file.Kernels {
+		start(p.entry(i))
+	}
+	for len(work) > 0 {
+		i := work[len(work)-1]
+		work = work[:len(work)-1]
+		mode := p.blocks[i].sets
+		if mode == unreached {
+			mode = p.blocks[i].mode
+		}
+		for s := range p.successors(i) {
+			reach(s, mode)
+		}
+	}
+}
+
+func joinModes(a, b isa.Mode) isa.Mode {
+	switch {
+	case a == unreached:
+		return b
+	case a == b || b == unreached:
+		return a
+	}
+	return isa.UnknownMode
+}
+
+// modeAt returns the bank mode before the instruction at addr.
+func (p *program) modeAt(addr isa.Addr) isa.Mode {
+	if !p.banked {
+		return 0
+	}
+	b := &p.blocks[p.blockAt(addr)]
+	mode := b.mode
+	if mode == unreached {
+		mode = 0 // the code never runs, so any mode will do
+	}
+	for setter := range p.within(b, setsMode) {
+		if setter < addr {
+			mode = p.inst(setter).NextMode(mode)
+		}
+	}
+	if p.function(addr).opaque {
+		return joinModes(mode, p.blocks[p.hub].mode)
+	}
+	return mode
+}
+
+// findCrossings notes which functions share a wave with other code.
+func (p *program) findCrossings() {
+	for i := range p.hub {
+		if p.blocks[i].mode == unreached {
+			continue
+		}
+		from := p.function(p.blocks[i].start)
+		from.leaves = from.leaves || p.function(p.blocks[i].end()-4) != from
+		for s := range p.successors(i) {
+			if start := p.blocks[s].start; s == p.hub {
+				from.leaves = true
+			} else if start < from.start || start >= from.end {
+				from.leaves, p.function(start).entered = true, true
+			}
+		}
+	}
+}

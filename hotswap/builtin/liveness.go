@@ -1,0 +1,111 @@
+package builtin
+
+import (
+	"iter"
+
+	"github.com/hotlit/hotlit/internal/isa"
+)
+
+// liveness knows which scalar registers can be overwritten at each instruction.
+type liveness struct {
+	*program
+	// liveOut is what may be read after each block, and loading what a scalar
+	// load may still be writing before it.
+	liveOut, loading []scalars
+	// The answers for each word of the block that was last asked about.
+	cached     int32
+	live, busy [maxBlock/4 + 4]scalars
+}
+
+// liveTransfer is backward.
+func liveTransfer(in *isa.Inst) transfer {
+	reads, writes, _ := scalarUse(in)
+	return transfer{gen: reads, kill: writes}
+}
+
+// loadTransfer is forward. A load can land long after its result has died.
+func loadTransfer(in *isa.Inst, writes scalars) transfer {
+	switch {
+	case in.Family == isa.SMEM || in.Op == isa.S_SENDMSG_RTN_B32 || in.Op == isa.S_SENDMSG_RTN_B64 || in.Op == isa.S_GET_BARRIER_STATE:
+		return transfer{gen: writes}
+	case in.Op == isa.S_WAIT_IDLE || in.Op == isa.S_WAIT_KMCNT && in.Imm() == 0:
+		return transfer{kill: allScalars}
+	}
+	return transfer{}
+}
+
+func newLiveness(p *program) *liveness {
+	live, loads := make([]transfer, len(p.blocks)), make([]transfer, len(p.blocks))
+	var in isa.Inst
+	for i := range p.hub {
+		for addr := range p.within(&p.blocks[i], isInst) {
+			p.decode(&in, addr)
+			t := liveTransfer(&in)
+			live[i], loads[i] = t.then(live[i]), loads[i].then(loadTransfer(&in, t.kill))
+		}
+	}
+	live[p.hub].gen = allScalars
+	return &liveness{program: p, liveOut: p.solveBackward(live), loading: p.solveForward(loads), cached: noBlock}
+}
+
+// at returns, for the moment before the instruction at addr, the registers that
+// may be read later, and those that a load may yet write.
+func (l *liveness) at(addr isa.Addr) (live, loading scalars) {
+	if !l.has(addr, isInst) {
+		return allScalars, allScalars
+	}
+	i := l.blockAt(addr)
+	if i != l.cached {
+		l.fill(i)
+	}
+	word := (addr - l.blocks[i].start) / 4
+	if l.function(addr).opaque {
+		return l.live[word], l.busy[word].or(l.loading[l.hub])
+	}
+	return l.live[word], l.busy[word]
+}
+
+func (l *liveness) fill(i int32) {
+	b := &l.blocks[i]
+	var transfers [len(l.live)]transfer
+	var in isa.Inst
+	busy := l.loading[i]
+	for addr := range l.within(b, isInst) {
+		l.decode(&in, addr)
+		word := (addr - b.start) / 4
+		transfers[word], l.busy[word] = liveTransfer(&in), busy
+		busy = loadTransfer(&in, transfers[word].kill).apply(busy)
+	}
+	live := l.liveOut[i]
+	for word := int(b.size/4) - 1; word >= 0; word-- {
+		live = transfers[word].apply(live)
+		l.live[word] = live
+	}
+	l.cached = i
+}
+
+// straightRun yields at most limit instructions from addr on, the last of them
+// the first that does not simply go on to the next.
+func (p *program) straightRun(addr isa.Addr, limit int) iter.Seq[*isa.Inst] {
+	return func(yield func(*isa.Inst) bool) {
+		var in isa.Inst
+		for ; limit > 0 && p.has(addr, isInst); addr, limit = in.End(), limit-1 {
+			if p.decode(&in, addr); !yield(&in) || in.Op.Flow() != isa.Next {
+				return
+			}
+		}
+	}
+}
+
+// plainlyDead reports whether r is overwritten, or the wave ends, before any read
+// or branch. That is comgr's test, so its fixtures expect the same saves.
+func (p *program) plainlyDead(addr isa.Addr, r isa.Reg) bool {
+	const limit = 32
+	want := scalarRun(r, 1)
+	for in := range p.straightRun(addr, limit) {
+		if reads, writes, _ := scalarUse(in); reads.meets(want) || writes.meets(want) || in.Op == isa.S_ENDPGM {
+			return !reads.meets(want)
+		}
+	}
+	return false
+}

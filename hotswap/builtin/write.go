@@ -1,0 +1,84 @@
+package builtin
+
+import (
+	"debug/elf"
+	"encoding/binary"
+
+	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/isa"
+)
+
+var le = binary.LittleEndian
+
+// write carries out the plan. Every old byte keeps its address and offset, so no
+// PC-relative reference changes; what is new, or has outgrown its place, follows them.
+func (p *plan) write() ([]byte, error) {
+	needs := p.scratch.needs()
+	notes := p.newNotes(needs)
+	t := &tail{file: p.file, poolAddr: p.poolAddr, poolSize: p.poolSize()}
+	if err := t.moveGrownNotes(notes); err != nil {
+		return nil, err
+	}
+	if p.stubSymbols {
+		p.addStubSymbols(t)
+	}
+	out, pool, err := t.build()
+	if err != nil {
+		return nil, err
+	}
+	for n, note := range notes {
+		if old := p.file.Notes[n]; note != nil {
+			le.PutUint32(out[old.Offset+4:], uint32(len(note)))
+			copy(out[old.DescOffset:], padNote(note))
+		}
+	}
+	p.writeDescriptors(out, needs)
+	for _, e := range p.inPlace {
+		copy(p.span(out, e.addr, e.end()), p.body(e))
+	}
+	code := int(p.poolEnd - p.poolAddr)
+	if len(p.stubs) > 0 {
+		fillWithNops(pool[:0:code])
+	}
+	fill(pool[code:code], isa.Encode(isa.S_CODE_END))
+	p.writeDetours(out, pool)
+	p.writeStubs(pool)
+	return out, nil
+}
+
+// poolSize includes the guard: instruction prefetch must not run off the last body.
+func (p *plan) poolSize() int {
+	size, guard := int(p.poolEnd-p.poolAddr), 0
+	if size > len(p.stubs)*stubSize {
+		for i := range p.file.Kernels {
+			guard = max(guard, prefetchLine*int(p.file.Kernels[i].Descriptor.Get(codeobj.PrefetchSize)))
+		}
+	}
+	return size + guard
+}
+
+// addStubSymbols lets a debugger name the address at which a dispatch starts.
+func (p *plan) addStubSymbols(t *tail) {
+	if len(p.stubs) == 0 || len(p.file.Symbols) == 0 {
+		return
+	}
+	var table *codeobj.Section
+	for i := range p.file.Sections {
+		if p.file.Sections[i].Type == elf.SHT_SYMTAB {
+			table = &p.file.Sections[i]
+		}
+	}
+	strings := &p.file.Sections[table.Link]
+	if table.Allocated() || strings.Allocated() {
+		return
+	}
+	var symbols, names []byte
+	for _, st := range p.stubs {
+		symbols, _ = binary.Append(symbols, le, elf.Sym64{
+			Name: uint32(len(strings.Data) + len(names)), Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC),
+			Shndx: uint16(len(p.file.Sections)), Value: uint64(st.addr), Size: stubSize,
+		})
+		names = append(append(names, p.file.Kernels[st.kernel].Name...), ".stub\x00"...)
+	}
+	t.extended = []extension{{table, symbols}, {strings, names}}
+}
