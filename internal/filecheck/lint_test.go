@@ -50,6 +50,7 @@ func TestLintFinds(t *testing.T) {
 		"// OTHER: size is {{[0-9]+}}":     "prefix OTHER,",
 		"// OTHER: RESULT: SUCCESS":        "prefix OTHER,",
 		"// OTHER: never_there":            "prefix OTHER,",
+		"// OTHER: NULL_ARGS: INVALID":     "prefix OTHER,",
 		"// OTHER: .sgpr_count: 4":         "prefix OTHER,",
 		"// CHECK-A0: the end":             "prefix CHECK-A0,",
 		"// API2: done":                    "prefix API2,",

@@ -21,7 +21,7 @@ var (
 	plainWord   = regexp.MustCompile(`^[A-Za-z][a-z]+[,.]?$`)
 	instruction = regexp.MustCompile(`^(?:[sv]|ds|t?buffer|global|flat|scratch|image|tensor|cluster)_\w+`)
 	// toolOutput is a lone identifier or symbol, or a key and its value.
-	toolOutput = regexp.MustCompile(`^(?:\w+_\w+$|<.+>|(?:- )?\.[a-z]|[A-Za-z/]+: |SUCCESS$|ERROR$)`)
+	toolOutput = regexp.MustCompile(`^(?:\w+_\w+$|<.+>|(?:- )?\.[a-z]|[A-Za-z/]+: |\w+: [A-Z]|SUCCESS$|ERROR$)`)
 )
 
 func hasBlock(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "[[") }
