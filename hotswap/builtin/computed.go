@@ -9,10 +9,10 @@ func (p *program) findComputedJumps() (found bool) {
 	var in isa.Inst
 	step := func(addr isa.Addr) (t transfer, uses scalars) {
 		p.decode(&in, addr)
-		reads, writes, _ := scalarUse(&in)
-		t.kill = writes.minus(reads)
+		reads, writes := in.Scalars()
+		t.kill = writes.Minus(reads)
 		if pair, ok := p.labelPointers[in.End()]; ok {
-			t.gen = scalarRun(pair, 2)
+			t.gen = isa.ScalarRun(pair, 2)
 		}
 		if in.Op == isa.S_SET_PC_I64 || in.Op == isa.S_SWAP_PC_I64 {
 			return t, scalars{}
@@ -41,7 +41,7 @@ func (p *program) findComputedJumps() (found bool) {
 		}
 		for addr := range p.within(&p.blocks[i], isInst) {
 			t, uses := step(addr)
-			if uses.meets(pointers) {
+			if uses.Meets(pointers) {
 				f.opaque, found = true, true
 			}
 			pointers = t.apply(pointers)

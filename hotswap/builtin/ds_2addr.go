@@ -34,9 +34,8 @@ var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, apply: func(s *site) e
 			s.in.Op, raw[0], scale, raw[0]*scale, raw[1], raw[1]*scale)
 	}
 	dst, addr := s.operand(isa.Dst), s.operand(isa.VAddr)
-	operands := [2][3]isa.Operand{{part(dst, 0, 2), addr, s.operand(isa.Data0)}, {part(dst, 1, 2), addr, s.operand(isa.Data1)}}
-	halves := [2][]isa.Operand{operands[0][:], operands[1][:]}
-	first, ok := orderHalves(halves)
+	halves := [2][3]isa.Operand{{half(dst, 0), addr, s.operand(isa.Data0)}, {half(dst, 1), addr, s.operand(isa.Data1)}}
+	first, ok := orderHalves(halves[0][:], halves[1][:])
 	exchange := dst.Kind != isa.None && halves[0][2].Kind != isa.None
 	switch {
 	case !ok:
@@ -45,7 +44,7 @@ var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, apply: func(s *site) e
 		return errors.New("both halves exchange the same address, and the registers allow only the wrong order")
 	}
 	for _, i := range [...]int{first, 1 - first} {
-		present := slices.DeleteFunc(halves[i], func(o isa.Operand) bool { return o.Kind == isa.None })
+		present := slices.DeleteFunc(halves[i][:], func(o isa.Operand) bool { return o.Kind == isa.None })
 		if slices.ContainsFunc(present, straddlesBanks) {
 			return errors.New("one half's registers lie in two VGPR banks")
 		}

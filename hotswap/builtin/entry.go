@@ -56,8 +56,8 @@ func (p *plan) addStubs() error {
 // a kernel starts with nothing in any but its first few dozen SGPRs.
 func (s *scratch) entryPair(kernel int) isa.Reg {
 	sc := s.scope(s.entry(kernel))
-	first := min(alignUp(max(sc.declared.sgprs, sc.namedSGPRs), 2), isa.NumSGPRs-2)
-	if sc.wildSGPRs && !sc.complete {
+	first := min(alignUp(max(sc.declared.sgprs, sc.namedSGPRs()), 2), isa.NumSGPRs-2)
+	if sc.wild && !sc.complete {
 		first = isa.NumSGPRs - 2
 	}
 	sc.needs.sgprs = max(sc.needs.sgprs, first+2+sc.vccSGPRs())

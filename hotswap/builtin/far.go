@@ -26,7 +26,7 @@ type window struct {
 	// gateway holds the far jump if the window is too short to; s_branch leads there.
 	gateway isa.Addr
 	// used is how many of its bytes hold far jumps: its own, and gateways of others.
-	used int
+	used int32
 	// out and back are the register pairs of the two jumps.
 	out, back isa.Reg
 }
@@ -41,7 +41,8 @@ func appendFarJump(code []byte, from, to isa.Addr, pair isa.Reg) []byte {
 }
 
 // openWindows gives a window to every detour that has no place yet.
-func (p *plan) openWindows() error {
+func (p *plan) openWindows(count int) error {
+	p.windows = make([]window, 0, count+count/8) // with room for some hosts
 	for i, e := range p.detours {
 		if p.places[i] != 0 || p.has(e.addr, isPlaced) {
 			continue
@@ -161,10 +162,10 @@ func (p *plan) findGateways() error {
 // makeRoom reserves the space for one more far jump in host.
 func (p *plan) makeRoom(host *window) bool {
 	grown := *host
-	if grown.used += farJumpSize; grown.size() < grown.used {
-		p.growForward(&grown, grown.used)
+	if grown.used += farJumpSize; grown.size() < int(grown.used) {
+		p.growForward(&grown, int(grown.used))
 	}
-	if host.size() < farJumpSize || grown.size() < grown.used {
+	if host.size() < farJumpSize || grown.size() < int(grown.used) {
 		return false
 	}
 	p.claim(host.end, grown.end)

@@ -19,11 +19,15 @@ const (
 // A block is a run of instructions that is entered at the top and left at the bottom.
 type block struct {
 	start isa.Addr
-	// next and jump are the successors, or noBlock.
-	next, jump int32
+	// exits are the block that it falls into and the one that it jumps to, or noBlock.
+	exits [2]int32
 	// mode holds on entry, and sets on exit unless it is unreached.
 	mode, sets isa.Mode
 	size       uint8
+}
+
+func newBlock(start, size isa.Addr) block {
+	return block{start: start, size: uint8(size), exits: [2]int32{noBlock, noBlock}, mode: unreached, sets: unreached}
 }
 
 func (b *block) end() isa.Addr { return b.start + isa.Addr(b.size) }
@@ -61,7 +65,7 @@ func (p *program) cutBlocks() {
 	p.blocks = make([]block, 0, count)
 	p.eachBlock(func(b block) { p.blocks = append(p.blocks, b) })
 	p.hub = int32(len(p.blocks))
-	p.blocks = append(p.blocks, block{start: ^isa.Addr(0), next: noBlock, jump: noBlock, mode: unreached, sets: unreached})
+	p.blocks = append(p.blocks, newBlock(^isa.Addr(0), 0))
 }
 
 func (p *program) eachBlock(visit func(block)) {
@@ -78,7 +82,7 @@ func (p *program) eachBlock(visit func(block)) {
 			}
 			start := s.start + isa.Addr(4*first)
 			size := p.inst(s.start+isa.Addr(4*last)).End() - start
-			visit(block{start: start, size: uint8(size), next: noBlock, jump: noBlock, mode: unreached, sets: unreached})
+			visit(newBlock(start, size))
 			first = last
 		}
 	}
@@ -130,14 +134,14 @@ func (p *program) linkBlocks() (strays []stray) {
 			if flow = in.Flow(); flow == isa.Next {
 				b.sets = in.NextMode(0)
 			} else if target, ok := p.target(in); ok {
-				b.jump = follow(target)
+				b.exits[1] = follow(target)
 			} else if flow != isa.Stop {
-				b.jump = p.hub
+				b.exits[1] = p.hub
 			}
 		}
 		// A call's return point follows the hub, through which the return goes.
 		if flow == isa.Next || flow == isa.CondBranch {
-			b.next = follow(b.end())
+			b.exits[0] = follow(b.end())
 		}
 	}
 	return strays
@@ -164,19 +168,12 @@ func (p *program) findTaken() {
 	}
 }
 
-// successors yields the blocks that can follow block i.
-func (g *graph) successors(i int32) iter.Seq[int32] {
-	return func(yield func(int32) bool) {
-		list := g.taken
-		if b := &g.blocks[i]; i != g.hub {
-			list = []int32{b.next, b.jump}
-		}
-		for _, s := range list {
-			if s != noBlock && !yield(s) {
-				return
-			}
-		}
+// successors returns the blocks that can follow block i. Some may be noBlock.
+func (g *graph) successors(i int32) []int32 {
+	if i == g.hub {
+		return g.taken
 	}
+	return g.blocks[i].exits[:]
 }
 
 // solveModes finds the bank mode on entry to each block, and so which are reached.
@@ -206,8 +203,10 @@ func (p *program) solveModes() {
 		if mode == unreached {
 			mode = p.blocks[i].mode
 		}
-		for s := range p.successors(i) {
-			reach(s, mode)
+		for _, s := range p.successors(i) {
+			if s != noBlock {
+				reach(s, mode)
+			}
 		}
 	}
 }
@@ -251,11 +250,13 @@ func (p *program) findCrossings() {
 		}
 		from := p.function(p.blocks[i].start)
 		from.leaves = from.leaves || p.function(p.blocks[i].end()-4) != from
-		for s := range p.successors(i) {
-			if start := p.blocks[s].start; s == p.hub {
+		for _, s := range p.successors(i) {
+			switch {
+			case s == noBlock:
+			case s == p.hub:
 				from.leaves = true
-			} else if start < from.start || start >= from.end {
-				from.leaves, p.function(start).entered = true, true
+			case p.blocks[s].start < from.start || p.blocks[s].start >= from.end:
+				from.leaves, p.function(p.blocks[s].start).entered = true, true
 			}
 		}
 	}

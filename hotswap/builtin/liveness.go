@@ -17,35 +17,8 @@ type liveness struct {
 	live, busy [maxBlock/4 + 4]scalars
 }
 
-// liveTransfer is backward.
-func liveTransfer(in *isa.Inst) transfer {
-	reads, writes, _ := scalarUse(in)
-	return transfer{gen: reads, kill: writes}
-}
-
-// loadTransfer is forward. A load can land long after its result has died.
-func loadTransfer(in *isa.Inst, writes scalars) transfer {
-	switch {
-	case in.Family == isa.SMEM || in.Op == isa.S_SENDMSG_RTN_B32 || in.Op == isa.S_SENDMSG_RTN_B64 || in.Op == isa.S_GET_BARRIER_STATE:
-		return transfer{gen: writes}
-	case in.Op == isa.S_WAIT_IDLE || in.Op == isa.S_WAIT_KMCNT && in.Imm() == 0:
-		return transfer{kill: allScalars}
-	}
-	return transfer{}
-}
-
-func newLiveness(p *program) *liveness {
-	live, loads := make([]transfer, len(p.blocks)), make([]transfer, len(p.blocks))
-	var in isa.Inst
-	for i := range p.hub {
-		for addr := range p.within(&p.blocks[i], isInst) {
-			p.decode(&in, addr)
-			t := liveTransfer(&in)
-			live[i], loads[i] = t.then(live[i]), loads[i].then(loadTransfer(&in, t.kill))
-		}
-	}
-	live[p.hub].gen = allScalars
-	return &liveness{program: p, liveOut: p.solveBackward(live), loading: p.solveForward(loads), cached: noBlock}
+func newLiveness(p *program, s *summary) *liveness {
+	return &liveness{program: p, liveOut: p.solveBackward(s.live), loading: p.solveForward(s.loads), cached: noBlock}
 }
 
 // at returns, for the moment before the instruction at addr, the registers that
@@ -60,7 +33,7 @@ func (l *liveness) at(addr isa.Addr) (live, loading scalars) {
 	}
 	word := (addr - l.blocks[i].start) / 4
 	if l.function(addr).opaque {
-		return l.live[word], l.busy[word].or(l.loading[l.hub])
+		return l.live[word], l.busy[word].Or(l.loading[l.hub])
 	}
 	return l.live[word], l.busy[word]
 }
@@ -101,10 +74,10 @@ func (p *program) straightRun(addr isa.Addr, limit int) iter.Seq[*isa.Inst] {
 // or branch. That is comgr's test, so its fixtures expect the same saves.
 func (p *program) plainlyDead(addr isa.Addr, r isa.Reg) bool {
 	const limit = 32
-	want := scalarRun(r, 1)
+	want := isa.ScalarRun(r, 1)
 	for in := range p.straightRun(addr, limit) {
-		if reads, writes, _ := scalarUse(in); reads.meets(want) || writes.meets(want) || in.Op == isa.S_ENDPGM {
-			return !reads.meets(want)
+		if reads, writes := in.Scalars(); reads.Meets(want) || writes.Meets(want) || in.Op == isa.S_ENDPGM {
+			return !reads.Meets(want)
 		}
 	}
 	return false

@@ -3,6 +3,7 @@ package builtin
 import (
 	"context"
 	"errors"
+	"math"
 
 	"github.com/hotlit/hotlit/internal/isa"
 )
@@ -55,11 +56,11 @@ func (index patchIndex) of(op isa.Op) *patch {
 	return nil
 }
 
-// An edit replaces one instruction with plan.bodies[offset:][:length].
+// An edit replaces one instruction with length bytes of a chunk of plan.bodies.
 type edit struct {
-	addr           isa.Addr
-	offset, length uint32
-	size           uint8 // of the instruction
+	addr                  isa.Addr
+	chunk, offset, length uint16
+	size                  uint8 // of the instruction
 }
 
 func (e edit) end() isa.Addr { return e.addr + isa.Addr(e.size) }
@@ -70,7 +71,8 @@ type plan struct {
 	*program
 	scratch *scratch
 	hazards
-	bodies []byte
+	// bodies is in chunks, so that growing it leaves no garbage.
+	bodies [][]byte
 	// inPlace edits keep their size, and detours need a jump. Both are in address order.
 	inPlace, detours []edit
 	layout
@@ -81,12 +83,25 @@ func newPlan(j *job, prog *program) *plan {
 	return &plan{job: j, program: prog, scratch: newScratch(prog)}
 }
 
-func (p *plan) body(e edit) []byte { return p.bodies[e.offset:][:e.length] }
+func (p *plan) body(e edit) []byte { return p.bodies[e.chunk][e.offset:][:e.length] }
+
+func (p *plan) newEdit(in *isa.Inst, body []byte) edit {
+	const firstChunk, doublings = 1 << 10, 6 // up to what an offset can hold
+	last := len(p.bodies) - 1
+	if last < 0 || len(p.bodies[last])+len(body) > cap(p.bodies[last]) {
+		p.bodies = append(p.bodies, make([]byte, 0, firstChunk<<min(last+1, doublings)))
+		last++
+	}
+	offset := len(p.bodies[last])
+	p.bodies[last] = append(p.bodies[last], body...)
+	return edit{in.Addr, uint16(last), uint16(offset), uint16(len(body)), in.Size}
+}
 
 func (p *plan) applyPatches(ctx context.Context) error {
 	if p.toA0 {
 		p.findHazards()
 	}
+	p.detours = make([]edit, 0, p.triggers+len(p.nops))
 	s := &site{plan: p}
 	for addr := range p.marked(isTrigger) {
 		if err := ctx.Err(); err != nil {
@@ -116,11 +131,14 @@ func (s *site) patch(addr isa.Addr) error {
 		return s.err
 	}
 	s.switchMode(s.mode)
-	e := edit{addr, s.offset, uint32(len(s.bodies)) - s.offset, s.in.Size}
+	if len(s.bodies) > math.MaxUint16 {
+		return errors.New("the replacements add up to more than 4 GiB")
+	}
+	e := s.newEdit(&s.in, s.code)
 	switch {
 	case s.has(addr, isRelocated):
 		return errors.New("a relocation changes the instruction")
-	case s.count == 1 && e.length == uint32(e.size):
+	case s.count == 1 && e.length == uint16(e.size):
 		s.inPlace = append(s.inPlace, e)
 	case s.file.Relocatable():
 		return errors.New("the patch needs a trampoline, so the object must be linked first")

@@ -65,6 +65,7 @@ type program struct {
 	// labelPointers gives, by the end of a sequence, the pair in which it leaves an address inside a function.
 	labelPointers map[isa.Addr]isa.Reg
 	padding       []hole
+	triggers      int
 	// banked is false if the bank mode is 0 everywhere.
 	banked bool
 	graph

@@ -2,7 +2,6 @@ package builtin
 
 import (
 	"errors"
-	"slices"
 	"sort"
 
 	"github.com/hotlit/hotlit/internal/isa"
@@ -32,17 +31,20 @@ func (p *plan) route() error {
 	}
 	p.findHoles()
 	p.places = make([]isa.Addr, len(p.detours))
+	far := 0
 	for i, e := range p.detours {
 		if p.places[i] = p.takeSled(e); p.places[i] != 0 {
 			p.claim(e.addr, e.end())
 		} else if reaches(e, p.poolEnd) {
 			p.places[i] = p.takePool(int(e.length) + branchSize)
+		} else {
+			far++
 		}
 	}
-	if !slices.Contains(p.places, 0) {
+	if far == 0 {
 		return nil
 	}
-	if err := p.openWindows(); err != nil {
+	if err := p.openWindows(far); err != nil {
 		return err
 	}
 	// Windows have swallowed some near bodies. The rest only move closer to their sites.

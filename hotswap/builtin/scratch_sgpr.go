@@ -43,12 +43,12 @@ func (sc *scope) vccSGPRs() int {
 
 func (s *scratch) sgprs(sc *scope, addr isa.Addr, n int, r reserve, taken []isa.Reg) (isa.Reg, bool) {
 	vcc, declared := sc.vccSGPRs(), sc.declared.sgprs
-	if r == belowVCC && !sc.wildSGPRs {
+	if r == belowVCC && !sc.wild {
 		declared -= vcc
 	}
-	first := alignUp(max(declared, sc.namedSGPRs), n) + len(taken)
+	first := alignUp(max(declared, sc.namedSGPRs()), n) + len(taken)
 	// With no kernel in sight, nothing says what the callers keep in registers.
-	if first+n <= isa.NumSGPRs && sc.kernels != nil && (sc.complete || !sc.wildSGPRs) {
+	if first+n <= isa.NumSGPRs && sc.kernels != nil && (sc.complete || !sc.wild) {
 		if r == belowVCC {
 			vcc = vccSGPRs
 		}
@@ -56,7 +56,7 @@ func (s *scratch) sgprs(sc *scope, addr isa.Addr, n int, r reserve, taken []isa.
 		return isa.S0 + isa.Reg(first), true
 	}
 	reg, ok := s.deadSGPRs(sc, addr, n, taken)
-	if last := reg + isa.Reg(n-1); ok && last.IsSGPR() && int(last-isa.S0) >= sc.namedSGPRs {
+	if last := reg + isa.Reg(n-1); ok && last.IsSGPR() && int(last-isa.S0) >= sc.namedSGPRs() {
 		sc.needs.sgprs = max(sc.needs.sgprs, int(last-isa.S0)+1+vcc)
 	}
 	return reg, ok
@@ -68,37 +68,42 @@ func (s *scratch) deadSGPRs(sc *scope, addr isa.Addr, n int, taken []isa.Reg) (i
 		return 0, false
 	}
 	// Calls and returns make every register live, even one that no code names.
-	if sc.kernels != nil && !sc.wildSGPRs {
-		if reg, ok := highestFree(sc.namedScalars(), n, taken); ok {
+	if sc.kernels != nil && !sc.wild {
+		if reg, ok := highestFree(sc.named, n, taken); ok {
 			return reg, true
 		}
 	}
 	live, loading := s.liveness().at(addr)
-	busy := live.or(loading)
+	busy := live.Or(loading)
 	if reg, ok := highestFree(busy, n, taken); ok {
 		return reg, true
 	}
 	vcc := isa.VCCHi + 1 - isa.Reg(n)
 	counted := sc.vccSGPRs() > 0 || sc.declared.sgprs >= isa.NumSGPRs+vccSGPRs
-	return vcc, counted && !busy.meets(scalarRun(vcc, n)) && !slices.Contains(taken, vcc)
+	return vcc, counted && !busy.Meets(isa.ScalarRun(vcc, n)) && !slices.Contains(taken, vcc)
 }
 
-func (u *usage) namedScalars() scalars { return scalars{u.named[isa.S0/64], u.named[isa.S0/64+1]} }
+// namedSGPRs returns one more than the highest SGPR that is named.
+func (u scalarUsage) namedSGPRs() int { return sgprsUpTo(u.named) }
+
+func sgprsUpTo(s scalars) int {
+	if hi := s.Hi & allSGPRs.Hi; hi != 0 {
+		return 64 + bits.Len64(hi)
+	}
+	return bits.Len64(s.Lo)
+}
 
 // highestFree finds an SGPR, or an aligned pair if n is 2, that is not busy or taken.
 func highestFree(busy scalars, n int, taken []isa.Reg) (isa.Reg, bool) {
 	for _, r := range taken {
-		busy = busy.or(scalarRun(r, 1))
+		busy = busy.Or(isa.ScalarRun(r, 1))
 	}
-	free := below(isa.NumSGPRs).minus(busy)
+	free := allSGPRs.Minus(busy)
 	if n == 2 {
 		const even = 0x5555555555555555
-		free = scalars{free.lo & (free.lo >> 1) & even, free.hi & (free.hi >> 1) & even}
+		free = scalars{Lo: free.Lo & (free.Lo >> 1) & even, Hi: free.Hi & (free.Hi >> 1) & even}
 	}
-	if free.hi != 0 {
-		return isa.S0 + isa.Reg(63+bits.Len64(free.hi)), true
-	}
-	return isa.S0 + isa.Reg(bits.Len64(free.lo)) - 1, free.lo != 0
+	return isa.S0 + isa.Reg(sgprsUpTo(free)) - 1, free != scalars{}
 }
 
 func alignUp[T ~int | ~uint64](n, to T) T { return (n + to - 1) / to * to }

@@ -8,8 +8,55 @@ import (
 	"github.com/hotlit/hotlit/internal/isa"
 )
 
+// vectorUsage is what some code does with VGPRs.
+type vectorUsage struct {
+	// Of those named, inFlight are written by a load, and matrix used by a WMMA.
+	named, inFlight, matrix isa.RegSet
+	// end is one more than the highest that is named.
+	end int
+	// wild means that an unknown or indexed instruction could reach any other too.
+	wild bool
+}
+
+// vectorUsageOf covers the blocks from first up to the address end.
+func (p *program) vectorUsageOf(first int32, end isa.Addr) *vectorUsage {
+	u := new(vectorUsage)
+	var in isa.Inst
+	var buf [12]isa.Access
+	for i := first; p.blocks[i].start < end; i++ {
+		mode := p.modeAt(p.blocks[i].start)
+		for addr := range p.within(&p.blocks[i], isInst) {
+			p.decode(&in, addr)
+			for _, a := range in.AppendAccesses(buf[:0], mode) {
+				u.add(&in, a)
+			}
+			if p.has(addr, setsMode) && p.has(in.End(), isInst) {
+				mode = p.modeAt(in.End())
+			}
+		}
+	}
+	return u
+}
+
+func (u *vectorUsage) add(in *isa.Inst, a isa.Access) {
+	switch {
+	case !a.Reg.IsVGPR():
+		return
+	case a.Count == isa.NumVGPRs:
+		u.wild = true
+		return
+	case in.Op.IsMatrix():
+		u.matrix.Add(a.Reg, int(a.Count))
+	case a.Write && !in.Family.IsVALU() && in.Op != isa.DS_LOAD_ADDTID_B32:
+		u.inFlight.Add(a.Reg, int(a.Count))
+	}
+	u.named.Add(a.Reg, int(a.Count))
+	u.end = max(u.end, int(a.Reg)+int(a.Count))
+}
+
 // vectorRoom is where a scope has VGPRs to spare.
 type vectorRoom struct {
+	*vectorUsage
 	// The registers from above up to limit lie beyond every allocation, and growing into them is safe.
 	above, limit int
 	// allocated is the smallest allocation, and unnamed are the registers in it that no code uses.
@@ -20,12 +67,18 @@ type vectorRoom struct {
 // maxScratchVGPRs is the most that any patch asks for.
 const maxScratchVGPRs = 4
 
-func (sc *scope) vectorRoom() *vectorRoom {
+func (s *scratch) vectorRoom(sc *scope) *vectorRoom {
 	if sc.vectors != nil {
 		return sc.vectors
 	}
-	room := &vectorRoom{above: max(sc.declared.vgprs, sc.countNamed(isa.V0, isa.NumVGPRs)), limit: isa.NumVGPRs, allocated: isa.NumVGPRs}
-	sc.vectors = room
+	room := &vectorRoom{vectorUsage: s.wholeVectors, limit: isa.NumVGPRs, allocated: isa.NumVGPRs}
+	if sc.only != nil {
+		room.vectorUsage = s.vectorUsageOf(s.blockAt(sc.only.start), sc.only.end)
+	} else if s.wholeVectors == nil {
+		s.wholeVectors = s.vectorUsageOf(0, s.blocks[s.hub].start)
+		room.vectorUsage = s.wholeVectors
+	}
+	sc.vectors, room.above = room, max(sc.declared.vgprs, room.end)
 	if sc.kernels == nil {
 		room.limit = 0
 		return room
@@ -35,7 +88,7 @@ func (sc *scope) vectorRoom() *vectorRoom {
 		room.limit = min(room.limit, mostVGPRs(k))
 	}
 	for r := isa.Reg(room.allocated); r > 0 && len(room.unnamed) < maxScratchVGPRs; r-- {
-		if !sc.named.Has(r-1) && !sc.wildVGPRs {
+		if !room.named.Has(r-1) && !room.wild {
 			room.unnamed = append(room.unnamed, r-1)
 		}
 	}
@@ -62,7 +115,7 @@ func mostVGPRs(k *codeobj.Kernel) int {
 // allocation if its workgroup still fits, else unused within it, else dead.
 func (s *site) vgprs(n int) ([]isa.Operand, error) {
 	sc := s.scratch.scope(s.in.Addr)
-	room := sc.vectorRoom()
+	room := s.scratch.vectorRoom(sc)
 	var regs []isa.Reg
 	if room.above+n <= room.limit {
 		for i := range n {
@@ -76,7 +129,7 @@ func (s *site) vgprs(n int) ([]isa.Operand, error) {
 	}
 	operands := make([]isa.Operand, n)
 	for i, r := range regs[:n] {
-		if operands[i] = r.Operand(); !sc.named.Has(r) {
+		if operands[i] = r.Operand(); !room.named.Has(r) {
 			sc.needs.vgprs = max(sc.needs.vgprs, int(r)+1)
 		}
 	}
@@ -119,12 +172,12 @@ func (s *site) appendDeadVGPRs(regs []isa.Reg, n, allocated int) []isa.Reg {
 // settle makes it safe for the vector ALU to write registers that it did not write
 // in the original: a load or a WMMA may still be using them.
 func (s *site) settle(regs ...isa.Reg) {
-	sc := s.scratch.scope(s.in.Addr)
-	unsure := sc.wildVGPRs && slices.ContainsFunc(regs, func(r isa.Reg) bool { return int(r) < sc.vectorRoom().above })
-	if unsure || slices.ContainsFunc(regs, sc.inFlight.Has) {
+	room := s.scratch.vectorRoom(s.scratch.scope(s.in.Addr))
+	unsure := room.wild && slices.ContainsFunc(regs, func(r isa.Reg) bool { return int(r) < room.above })
+	if unsure || slices.ContainsFunc(regs, room.inFlight.Has) {
 		s.emit(isa.Encode(isa.S_WAIT_LOADCNT_DSCNT))
 	}
-	if unsure || slices.ContainsFunc(regs, sc.matrix.Has) {
+	if unsure || slices.ContainsFunc(regs, room.matrix.Has) {
 		s.emitNops(integerWMMASlots)
 	}
 }

@@ -15,15 +15,16 @@ type site struct {
 	in isa.Inst
 	// mode holds before and after the replacement, and current within it.
 	mode, current isa.Mode
-	offset        uint32 // of the replacement in bodies
-	count         int    // of its instructions
+	code          []byte
+	count         int // of its instructions
 	// err is set by the emitters, so that a patch need not check each one.
 	err error
 }
 
 func (s *site) start(addr isa.Addr) {
-	mode := s.modeAt(addr)
-	*s = site{plan: s.plan, in: s.inst(addr), mode: mode, current: mode, offset: uint32(len(s.bodies))}
+	s.decode(&s.in, addr)
+	s.mode = s.modeAt(addr)
+	s.current, s.code, s.count = s.mode, s.code[:0], 0
 }
 
 // operand returns an operand of the original, with its physical register.
@@ -32,11 +33,7 @@ func (s *site) operand(r isa.Role) isa.Operand { return s.in.Operand(r, s.mode) 
 // emit adds instructions that have no VGPRs, or run in the mode as it stands.
 func (s *site) emit(insts ...isa.Inst) {
 	for i := range insts {
-		if cap(s.bodies)-len(s.bodies) < int(insts[i].Size) {
-			// Doubling leaves less garbage than append's own growth.
-			s.bodies = slices.Grow(s.bodies, max(len(s.bodies), 1024))
-		}
-		s.bodies = insts[i].Append(s.bodies)
+		s.code = insts[i].Append(s.code)
 	}
 	s.count += len(insts)
 }
@@ -48,13 +45,13 @@ func (s *site) op(op isa.Op, operands ...isa.Operand) { s.emitWith(isa.Encode(op
 // emitWith is op for an instruction whose other bits are already set.
 func (s *site) emitWith(in isa.Inst, operands ...isa.Operand) {
 	mode := s.current
-	for i, o := range operands {
-		role := in.Op.Role(i)
-		in = in.With(role, o)
-		if !o.IsVGPR() {
+	in.SetOperands(operands...)
+	for i := range operands {
+		o := &operands[i]
+		if o.Kind != isa.Register || !o.Reg.IsVGPR() {
 			continue
 		}
-		switch slot := in.Op.Slot(role); {
+		switch slot := in.Op.Slot(i); {
 		case int(o.Reg)+int(o.Width) > isa.NumVGPRs:
 			s.err = errors.New("an operand runs past v1023")
 		case mode != isa.UnknownMode:
@@ -88,16 +85,16 @@ func (s *site) precedeWithNops(n int) {
 	if s.count == 0 {
 		s.emit(s.in)
 	}
-	rest := slices.Clone(s.bodies[s.offset:])
-	s.bodies = s.bodies[:s.offset]
+	rest := slices.Clone(s.code)
+	s.code = s.code[:0]
 	s.emitNops(n)
-	s.bodies = append(s.bodies, rest...)
+	s.code = append(s.code, rest...)
 }
 
-// part returns piece i of n equal pieces of a tuple. A constant serves every piece.
-func part(o isa.Operand, i, n int) isa.Operand {
+// half returns the lower (0) or upper (1) half of a tuple. A constant serves both.
+func half(o isa.Operand, i int) isa.Operand {
 	if o.IsVGPR() {
-		o.Width /= uint8(n)
+		o.Width /= 2
 		o.Reg += isa.Reg(i * int(o.Width))
 	}
 	return o
@@ -105,11 +102,9 @@ func part(o isa.Operand, i, n int) isa.Operand {
 
 // orderHalves returns an order in which neither half of a split instruction
 // overwrites a source of the other. Each half is its destination, then its sources.
-func orderHalves(halves [2][]isa.Operand) (first int, ok bool) {
-	for first := range 2 {
-		if !slices.ContainsFunc(halves[1-first][1:], halves[first][0].Overlaps) {
-			return first, true
-		}
+func orderHalves(lower, upper []isa.Operand) (first int, ok bool) {
+	if !slices.ContainsFunc(upper[1:], lower[0].Overlaps) {
+		return 0, true
 	}
-	return 0, false
+	return 1, !slices.ContainsFunc(lower[1:], upper[0].Overlaps)
 }

@@ -96,6 +96,7 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 		m := isInst
 		if p.index.of(in.Op) != nil {
 			m |= isTrigger
+			p.triggers++
 		}
 		switch in.Op {
 		case isa.S_SET_VGPR_MSB, isa.S_SETREG_B32, isa.S_SETREG_IMM32_B32:

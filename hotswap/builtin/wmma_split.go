@@ -28,13 +28,13 @@ var splitK = patch{name: "wmma_split_k", ops: k128Ops, apply: func(s *site) erro
 	if s.in.OpSel()&3 != 0 { // the two bits above are the reuse hints, which go
 		return errModifier
 	}
-	if d.Overlaps(part(a, 1, 2)) || d.Overlaps(part(b, 1, 2)) {
+	if d.Overlaps(half(a, 1)) || d.Overlaps(half(b, 1)) {
 		return errors.New("the first half would overwrite the upper half of A or B")
 	}
-	half := isa.Encode(k64Ops[slices.Index(k128Ops, s.in.Op)])
-	half.Words[1] |= unusedOpSelHi
-	s.emitWith(half, d, part(a, 0, 2), part(b, 0, 2), c)
-	s.emitWith(half, d, part(a, 1, 2), part(b, 1, 2), d)
+	inst := isa.Encode(k64Ops[slices.Index(k128Ops, s.in.Op)])
+	inst.Words[1] |= unusedOpSelHi
+	s.emitWith(inst, d, half(a, 0), half(b, 0), c)
+	s.emitWith(inst, d, half(a, 1), half(b, 1), d)
 	s.logSplit()
 	return nil
 }}
@@ -44,8 +44,8 @@ var splitM = patch{name: "wmma_split_m", ops: []isa.Op{isa.V_WMMA_F32_32X16X128_
 	if s.in.OpSel()&3 != 0 {
 		return errModifier
 	}
-	half := isa.Encode(isa.V_WMMA_F32_16X16X128_F8F6F4).WithMatrixFormats(isa.FP4, isa.FP4)
-	return s.splitRows([2]isa.Inst{half, half}, 0)
+	inst := isa.Encode(isa.V_WMMA_F32_16X16X128_F8F6F4).WithMatrixFormats(isa.FP4, isa.FP4)
+	return s.splitRows([2]isa.Inst{inst, inst}, 0)
 }}
 
 // unusedOpSelHi is what an assembler writes in the second word of a WMMA with no formats.
@@ -72,11 +72,11 @@ func (s *site) splitRows(insts [2]isa.Inst, nops int) error {
 	if err != nil {
 		return err
 	}
-	var halves [2][]isa.Operand
+	var halves [2][6]isa.Operand
 	for i := range halves {
-		halves[i] = []isa.Operand{part(d, i, 2), part(a, i, 2), b, part(c, i, 2), s.operand(isa.ScaleA), s.operand(isa.ScaleB)}
+		halves[i] = [...]isa.Operand{half(d, i), half(a, i), b, half(c, i), s.operand(isa.ScaleA), s.operand(isa.ScaleB)}
 	}
-	first, ok := orderHalves(halves)
+	first, ok := orderHalves(halves[0][:], halves[1][:])
 	if !ok {
 		return errors.New("each half would overwrite a source of the other")
 	}

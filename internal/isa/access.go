@@ -124,11 +124,10 @@ func (in *Inst) appendKnown(list []Access, op Op, m Mode) []Access {
 }
 
 func appendSpecial(list []Access, code uint32) []Access {
-	const vccz, execz = 251, 252
 	switch code {
-	case vccz:
+	case codeVCCZ:
 		return append(list, Access{VCCLo, 1, true, false})
-	case execz:
+	case codeExecZ:
 		return append(list, Access{ExecLo, 1, true, false})
 	}
 	return list

@@ -15,22 +15,24 @@ func Const(value uint64) Operand { return Operand{Kind: Constant, Value: value} 
 // Encode builds an instruction from its operands in assembly order, leaving out
 // those that are always vcc_lo. Only a VGPR's number within its bank is encoded.
 // It panics, as With does, if an operand does not fit: that is a bug in the caller.
-func Encode(op Op, operands ...Operand) Inst {
-	in := Inst{Op: op, Family: rows[op].family}
+func Encode(op Op, operands ...Operand) (in Inst) {
+	in.Op, in.Family = op, rows[op].family
 	in.Words[0] = layouts[in.Family].blank
 	in.setOpcode(op)
-	in.classify()
-	for i, o := range operands {
-		in.set(op.explicitArg(i), o)
-	}
+	in.SetOperands(operands...)
 	return in
 }
 
-// Role returns the role of operand i as Encode counts them.
-func (op Op) Role(i int) Role { return op.explicitArg(i).role }
+// SetOperands replaces the first operands, as Encode counts them.
+func (in *Inst) SetOperands(operands ...Operand) {
+	for i := range operands {
+		in.set(in.Op.explicitArg(i), &operands[i])
+	}
+	in.classify()
+}
 
-// Slot returns the slot that gives a VGPR in role r its bank.
-func (op Op) Slot(r Role) Slot { return op.arg(r).slot }
+// Slot returns the slot that gives its bank to a VGPR that is operand i, as Encode counts them.
+func (op Op) Slot(i int) Slot { return op.explicitArg(i).slot }
 
 func (op Op) explicitArg(i int) *arg {
 	args := op.args()
@@ -47,7 +49,8 @@ func (op Op) explicitArg(i int) *arg {
 // With returns in with another operand in role r. Of the modifiers it encodes
 // Neg and Abs, in VOP3 and VOP3P. An operand of Kind None means "off".
 func (in Inst) With(r Role, o Operand) Inst {
-	in.set(in.Op.arg(r), o)
+	in.set(in.Op.arg(r), &o)
+	in.classify()
 	return in
 }
 
@@ -113,7 +116,7 @@ func (in *Inst) setOpcode(op Op) {
 	}
 }
 
-func (in *Inst) set(a *arg, o Operand) {
+func (in *Inst) set(a *arg, o *Operand) {
 	code := in.placeOperand(a, o)
 	switch a.class {
 	case vectorField:
@@ -124,7 +127,7 @@ func (in *Inst) set(a *arg, o Operand) {
 		code -= codeLiteral
 	}
 	if code >= 1<<a.bits {
-		panic(fmt.Sprintf("isa: %v cannot be operand %d of %v", o, a.role, in.Op))
+		panic(fmt.Sprintf("isa: %v cannot be operand %d of %v", *o, a.role, in.Op))
 	}
 	in.setBits(a.word, a.shift, a.bits, code)
 	if n := uint8(a.role - Src0); n < 3 && VOP3 <= in.Family && in.Family <= VOP3PX2 {
@@ -133,7 +136,6 @@ func (in *Inst) set(a *arg, o Operand) {
 			in.setBits(a.word-1, 8+n, 1, bit(o.Abs))
 		}
 	}
-	in.classify()
 }
 
 func bit(b bool) uint32 {
@@ -144,15 +146,15 @@ func bit(b bool) uint32 {
 }
 
 // placeOperand returns o's operand code, and stores o as the literal if it needs to be.
-func (in *Inst) placeOperand(a *arg, o Operand) uint32 {
+func (in *Inst) placeOperand(a *arg, o *Operand) uint32 {
 	switch {
 	case o.Kind == None:
 		return codeNull
 	case o.Kind == Special:
 		return uint32(o.Value)
-	case o.IsVGPR():
+	case o.Kind == Register && o.Reg.IsVGPR():
 		return codeV0 + uint32(o.Reg%BankSize)
-	case isReg(o, SCC):
+	case o.Kind == Register && o.Reg == SCC:
 		return codeSCC
 	case o.Kind == Register:
 		return uint32(o.Reg - S0)

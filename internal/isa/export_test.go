@@ -67,7 +67,7 @@ func RandomEncoding(rng *rand.Rand, op Op) Inst {
 // They crash llvm-objdump, or it gives them a size that the family does not.
 func MisplacesLiteral(in Inst) bool {
 	if in.Family == VOPD3 {
-		return literalSize(in.Words[0]&511)+literalSize(in.Words[1]&511) > 0
+		return literalSize[in.Words[0]&511]+literalSize[in.Words[1]&511] > 0
 	}
 	for r := range NumRoles {
 		if o := in.Operand(r, 0); o.Kind == Literal || o.Kind == Special {

@@ -71,20 +71,22 @@ func FromWords(words ...uint32) Inst {
 
 // classify derives the other fields from Words.
 func (in *Inst) classify() {
-	in.Family, in.Size = measure(&in.Words)
-	switch in.Size {
-	case 4:
-		in.Words[1], in.Words[2], in.Words[3] = 0, 0, 0
-	case 8:
-		in.Words[2], in.Words[3] = 0, 0
-	case 12:
-		in.Words[3] = 0
-	}
-	in.Op = byOpcode[in.Family][in.opcode()]
+	family, size := measure(&in.Words)
+	keep := &wordMasks[size/4&7]
+	in.Words[1] &= keep[1]
+	in.Words[2] &= keep[2]
+	in.Words[3] &= keep[3]
+	in.Family, in.Size = family, size
+	in.Op = byOpcode[family][in.opcode()&1023]
 	if x, y, dual := in.halfOps(); dual && x != Unknown && y != Unknown {
 		in.Op = V_DUAL
 	}
 }
+
+const ones = ^uint32(0)
+
+// wordMasks keeps as many words as its index.
+var wordMasks = [8][4]uint32{1: {ones}, 2: {ones, ones}, 3: {ones, ones, ones}, 4: {ones, ones, ones, ones}}
 
 // End returns the address of the next instruction.
 func (in Inst) End() Addr { return in.Addr + Addr(in.Size) }
@@ -95,7 +97,7 @@ func (in Inst) Opcode() uint32 { return in.opcode() }
 
 func (in *Inst) opcode() uint32 {
 	l := &layouts[in.Family]
-	opcode := in.Words[l.word&3] >> l.shift & (1<<l.bits - 1)
+	opcode := in.Words[l.word&3] >> (l.shift & 31) & (1<<(l.bits&31) - 1)
 	if in.Family == VOP3PX2 && in.Words[0]>>16 == scale16Prefix {
 		opcode += 0x100
 	}

@@ -3,6 +3,7 @@ package isa_test
 import (
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -214,6 +215,26 @@ func TestLookup(t *testing.T) {
 	}
 }
 
+func checkScalars(t *testing.T, in Inst) {
+	t.Helper()
+	reads, writes := in.Regs(0)
+	fastReads, fastWrites := in.Scalars()
+	for r := S0; r <= SCC; r++ {
+		if r != Null && (reads.Has(r) != fastReads.Has(r) || writes.Has(r) != fastWrites.Has(r)) {
+			t.Fatalf("%08X, %v: Scalars and Regs differ on %v", in.Words, in, r)
+		}
+	}
+}
+
+func TestScalarsAgreeWithRegs(t *testing.T) {
+	rng := rand.New(rand.NewPCG(3, 4))
+	for range 100_000 {
+		checkScalars(t, FromWords(rng.Uint32(), rng.Uint32(), rng.Uint32(), rng.Uint32()))
+		w := RandomEncoding(rng, V_DUAL+1+Op(rng.IntN(int(NumOps-V_DUAL-1)))).Words
+		checkScalars(t, FromWords(w[:]...))
+	}
+}
+
 func FuzzDecode(f *testing.F) {
 	f.Add(bytesOf(FromWords(0xcc350000, 0x02020501, 0xcc330000, 0x04024110)), uint8(0xff))
 	f.Add(bytesOf(FromWords(0xbe884700), FromWords(0xa988ff08, 0x28000), FromWords(0xbe804808)), uint8(0))
@@ -227,6 +248,7 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("% x decodes to %q, which encodes as % x", code, in.Text(Mode(mode)), again)
 		}
 		reads, writes := in.Regs(Mode(mode))
+		checkScalars(t, in)
 		anyReads, anyWrites := in.Regs(UnknownMode)
 		reads.Subtract(&anyReads)
 		writes.Subtract(&anyWrites)
@@ -244,7 +266,7 @@ func BenchmarkSweep(b *testing.B) {
 		FromWords(0x56020501), FromWords(0xd8e00301, 2), FromWords(0xcc800020, 0x1ca22100), FromWords(0x9a040480),
 		FromWords(0xee05007c, 1, 2), FromWords(0xc8c80702, 0x01041105), FromWords(0xbfc60000), FromWords(0xd7200005, 0x00020ac1),
 	)
-	for _, use := range []string{"decode", "accesses", "regs"} {
+	for _, use := range []string{"decode", "scalars", "accesses", "regs"} {
 		b.Run(use, func(b *testing.B) {
 			b.ReportAllocs()
 			var in Inst
@@ -252,6 +274,8 @@ func BenchmarkSweep(b *testing.B) {
 			for b.Loop() {
 				_ = in.Decode(code[at:], 0)
 				switch use {
+				case "scalars":
+					in.Scalars()
 				case "accesses":
 					in.AppendAccesses(list, 0x41)
 				case "regs":

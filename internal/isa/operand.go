@@ -110,6 +110,8 @@ const (
 	codeDPP8FI    = 234
 	codeHalf      = 240 // 0.5, the first floating-point constant
 	codeDPP16     = 250
+	codeVCCZ      = 251
+	codeExecZ     = 252
 	codeSCC       = 253
 	codeLiteral64 = 254
 	codeLiteral   = 255

@@ -1,0 +1,111 @@
+package builtin_test
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/hotlit/hotlit/hotswap"
+	"github.com/hotlit/hotlit/hotswap/builtin"
+	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/testkit"
+)
+
+const (
+	b0 = hotswap.GFX1250 + ":gfx1250-b0-specific+"
+	a0 = hotswap.GFX1250 + ":gfx1250-b0-specific-"
+)
+
+// assemble takes lines that end in a newline or a semicolon.
+func assemble(t testing.TB, source string, flags ...string) []byte {
+	t.Helper()
+	return testkit.Compile(t, "k.s", strings.ReplaceAll(source, ";", "\n")+"\n", flags...)
+}
+
+func request(object []byte, flags hotswap.Flags) hotswap.Request {
+	return hotswap.Request{
+		Object: object, Source: b0, Target: a0, Env: []string{},
+		Options: &hotswap.Options{Size: hotswap.OptionsSize, Flags: flags},
+	}
+}
+
+func answer(t testing.TB, req hotswap.Request) hotswap.Result {
+	t.Helper()
+	result, err := builtin.New().Rewrite(t.Context(), req)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return result
+}
+
+// rewrite expects a success that the verifier accepts and a second rewrite leaves alone.
+func rewrite(t testing.TB, req hotswap.Request) *codeobj.File {
+	t.Helper()
+	input := bytes.Clone(req.Object)
+	result := answer(t, req)
+	if result.Status != hotswap.Success {
+		t.Fatalf("status %v: %s", result.Status, result.Reason)
+	}
+	if !bytes.Equal(input, req.Object) {
+		t.Fatal("the input was changed")
+	}
+	judge(t, req, result.Object)
+	req.Object = result.Object
+	if again := answer(t, req); !bytes.Equal(again.Object, result.Object) {
+		t.Fatalf("a second rewrite gives %v and other bytes: %s", again.Status, again.Reason)
+	}
+	return parse(t, result.Object)
+}
+
+func parse(t testing.TB, object []byte) *codeobj.File {
+	t.Helper()
+	file, err := codeobj.Parse(object)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return file
+}
+
+func codeAt(t testing.TB, file *codeobj.File, addr isa.Addr) []byte {
+	t.Helper()
+	for _, s := range file.Sections {
+		if s.Executable() && s.Holds(addr, 4) {
+			return s.Data[addr-s.Addr:]
+		}
+	}
+	t.Fatalf("no code at %v", addr)
+	return nil
+}
+
+// trace returns what runs from addr to s_endpgm if no conditional branch is taken,
+// without the jumps. It also counts the far ones.
+func trace(t testing.TB, file *codeobj.File, addr isa.Addr) (insts []isa.Inst, farJumps int) {
+	t.Helper()
+	for range 1 << 20 {
+		code := codeAt(t, file, addr)
+		in, _ := isa.Decode(code, addr)
+		if seq, ok := isa.MatchPCRel(code, addr); ok && seq.Flow == isa.IndirectJump {
+			addr, farJumps = seq.Value, farJumps+1
+			continue
+		}
+		switch in.Flow() {
+		case isa.Stop:
+			return insts, farJumps
+		case isa.Branch:
+			addr, _ = in.Target()
+		default:
+			insts, addr = append(insts, in), in.End()
+		}
+	}
+	t.Fatal("the code does not end")
+	return nil, 0
+}
+
+func listing(insts []isa.Inst) string {
+	lines := make([]string, len(insts))
+	for i, in := range insts {
+		lines[i] = in.String()
+	}
+	return strings.Join(lines, "; ")
+}

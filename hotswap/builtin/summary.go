@@ -1,0 +1,70 @@
+package builtin
+
+import "github.com/hotlit/hotlit/internal/isa"
+
+// liveTransfer is backward.
+func liveTransfer(in *isa.Inst) transfer {
+	reads, writes := in.Scalars()
+	return transfer{gen: reads, kill: writes}
+}
+
+// loadTransfer is forward. A load can land long after its result has died.
+func loadTransfer(in *isa.Inst, writes scalars) transfer {
+	switch {
+	case in.Family == isa.SMEM || in.Op == isa.S_SENDMSG_RTN_B32 || in.Op == isa.S_SENDMSG_RTN_B64 || in.Op == isa.S_GET_BARRIER_STATE:
+		return transfer{gen: writes}
+	case in.Op == isa.S_WAIT_IDLE || in.Op == isa.S_WAIT_KMCNT && in.Imm() == 0:
+		return transfer{kill: allScalars}
+	}
+	return transfer{}
+}
+
+// A summary is what one pass over the scalar registers of a program gives.
+type summary struct {
+	// live and loads have a transfer for each block.
+	live, loads []transfer
+	functions   map[*function]*scalarUsage
+	whole       scalarUsage
+}
+
+// scalarUsage is the scalar registers that some code names. If it is wild, an
+// unknown or indexed instruction could reach any other too.
+type scalarUsage struct {
+	named scalars
+	wild  bool
+}
+
+func (u *scalarUsage) add(v scalarUsage) { u.named, u.wild = u.named.Or(v.named), u.wild || v.wild }
+
+func summarize(p *program) *summary {
+	s := &summary{live: make([]transfer, len(p.blocks)), loads: make([]transfer, len(p.blocks)), functions: map[*function]*scalarUsage{}}
+	var in isa.Inst
+	for i := range p.hub {
+		var live, loads transfer
+		var use scalarUsage
+		for addr := range p.within(&p.blocks[i], isInst) {
+			p.decode(&in, addr)
+			t := liveTransfer(&in)
+			live, loads = t.then(live), loads.then(loadTransfer(&in, t.kill))
+			if allSGPRs.Minus(t.gen) == (scalars{}) {
+				use.wild = true
+			} else {
+				use.named = use.named.Or(t.gen).Or(t.kill)
+			}
+		}
+		s.live[i], s.loads[i] = live, loads
+		s.of(p.function(p.blocks[i].start)).add(use)
+		s.whole.add(use)
+	}
+	s.live[p.hub].gen = allScalars
+	return s
+}
+
+func (s *summary) of(f *function) *scalarUsage {
+	u := s.functions[f]
+	if u == nil {
+		u = new(scalarUsage)
+		s.functions[f] = u
+	}
+	return u
+}
