@@ -3,8 +3,10 @@
 package proc
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -42,4 +44,15 @@ func signalName(state *os.ProcessState) string {
 		return name
 	}
 	return status.Signal().String()
+}
+
+// DieLike ends this process with the signal of a crash, or with SIGABRT.
+// Go's runtime would catch the signal, so a shell takes our place to receive it.
+func DieLike(crash *Crash) {
+	name, _, _ := strings.Cut(crash.Cause, " ")
+	signal := unix.SignalNum(name)
+	if signal == 0 {
+		signal = syscall.SIGABRT
+	}
+	_ = syscall.Exec("/bin/sh", []string{"sh", "-c", fmt.Sprintf("ulimit -c 0; kill -%d $$", signal)}, nil)
 }

@@ -19,3 +19,6 @@ func signalName(state *os.ProcessState) string {
 	}
 	return ""
 }
+
+// DieLike ends this process as abort does.
+func DieLike(*Crash) { os.Exit(3) }

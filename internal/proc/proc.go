@@ -62,12 +62,17 @@ func (p *Process) Wait() error {
 	if p.ctx.Err() != nil {
 		return context.Cause(p.ctx)
 	}
+	return Classify(p.cmd.Args[0], err)
+}
+
+// Classify turns an *exec.ExitError into an Exit or a *Crash.
+func Classify(program string, err error) error {
 	exit, ok := errors.AsType[*exec.ExitError](err)
 	if !ok {
 		return err
 	}
 	if name := signalName(exit.ProcessState); name != "" {
-		return &Crash{Program: p.cmd.Args[0], Cause: name}
+		return &Crash{Program: program, Cause: name}
 	}
 	return Exit(exit.ExitCode())
 }
@@ -86,4 +91,15 @@ func Run(ctx context.Context, cmd *exec.Cmd) error {
 func BrokenPipe(err error) bool {
 	crash, ok := errors.AsType[*Crash](err)
 	return ok && crash.Cause == "SIGPIPE"
+}
+
+// SeeThroughShell turns the status with which a wrapper script reports its
+// child's fatal signal, 128 and the signal's number, into a crash.
+func SeeThroughShell(program string, err error) error {
+	exit, _ := errors.AsType[Exit](err)
+	name, fatal := map[Exit]string{132: "SIGILL", 133: "SIGTRAP", 134: "SIGABRT", 135: "SIGBUS", 136: "SIGFPE", 137: "SIGKILL", 139: "SIGSEGV"}[exit]
+	if !fatal {
+		return err
+	}
+	return &Crash{Program: program, Cause: fmt.Sprintf("%s (%v)", name, exit)}
 }

@@ -1,0 +1,98 @@
+package hotswap
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/hotlit/hotlit/internal/comgr"
+	"github.com/hotlit/hotlit/internal/files"
+	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/worker"
+)
+
+// ErrUnusable is wrapped by the error for a library that cannot be loaded or has no hotswap entry point.
+var ErrUnusable = errors.New("unusable rewriter")
+
+// Library returns the rewriter in a shared library with comgr's C API.
+//
+// The library is loaded in child processes, which are this program started
+// again, so its crash is an error and not ours. They are kept between calls and
+// end with this process. It works on Linux only.
+func Library(path string) Rewriter {
+	abs := proc.Abs("", path)
+	return &library{
+		pool:    worker.Pool{Role: comgr.Role, Arg: abs, Name: path},
+		preload: sync.OnceValue(func() []string { return sanitizers(abs) }),
+	}
+}
+
+type library struct {
+	pool    worker.Pool
+	preload func() []string
+}
+
+func (l *library) Rewrite(ctx context.Context, req Request) (Result, error) {
+	env := req.environment()
+	if runtimes := l.preload(); len(runtimes) > 0 {
+		env = env.Prepend("LD_PRELOAD", runtimes...)
+	}
+	// comgr writes these as the process exits.
+	if env.Get("AMD_COMGR_TIME_STATISTICS") != "" || env.Get("AMD_COMGR_REDIRECT_LOGS") != "" {
+		ctx = worker.With(ctx, func(p *worker.Policy) { p.Fresh = true })
+	}
+	call := worker.Request{Object: req.Object, Source: req.Source, Target: req.Target, NullArgs: req.NullArgs, Dir: req.Dir}
+	if o := req.Options; o != nil {
+		call.WithOptions, call.OptionsSize, call.Flags = true, o.Size, uint64(o.Flags)
+	}
+	reply, err := l.pool.Call(ctx, call, env)
+	if reply.Unusable {
+		err = fmt.Errorf("%w %s: %s", ErrUnusable, l.pool.Name, reply.Problem)
+	} else if err == nil && reply.Problem != "" {
+		err = fmt.Errorf("%s: %s", l.pool.Name, reply.Problem)
+	}
+	if err != nil {
+		return Result{Log: reply.Log}, err
+	}
+	return answer(Status(reply.Status), reply.Object, reply.Log, reply.Usage), nil
+}
+
+// sanitizers returns the sanitizer runtimes that a library loads, which refuse
+// to work unless they are first in the process.
+func sanitizers(path string) []string {
+	var found []string
+	for _, lib := range files.Libraries(path, os.Environ()) {
+		name := filepath.Base(lib)
+		for _, prefix := range []string{"libasan.", "libtsan.", "liblsan.", "libhwasan.", "libclang_rt."} {
+			if strings.HasPrefix(name, prefix) {
+				found = append(found, lib)
+			}
+		}
+	}
+	return found
+}
+
+func (r Request) environment() proc.Env {
+	if r.Env == nil {
+		return os.Environ()
+	}
+	return r.Env
+}
+
+// answer builds a Result, taking the reason for a refusal from the log.
+func answer(status Status, object []byte, log string, usage worker.Usage) Result {
+	res := Result{Status: status, Log: log, Usage: Usage(usage)}
+	if status == Success {
+		res.Object = object
+	} else if _, cause, found := strings.Cut(log, "error: "); found {
+		res.Reason, _, _ = strings.Cut(cause, "\n")
+	} else {
+		log = strings.TrimSpace(log)
+		res.Reason = log[strings.LastIndexByte(log, '\n')+1:]
+	}
+	return res
+}

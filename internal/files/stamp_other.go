@@ -1,0 +1,7 @@
+//go:build !linux
+
+package files
+
+import "io/fs"
+
+func inodeStamp(fs.FileInfo) string { return "" }

@@ -1,0 +1,27 @@
+//go:build unix
+
+package worker
+
+import (
+	"os"
+	"syscall"
+	"time"
+)
+
+// keepFromChildren stops a program that the library starts from holding our pipes open.
+func keepFromChildren(files ...*os.File) {
+	for _, f := range files {
+		syscall.CloseOnExec(int(f.Fd()))
+	}
+}
+
+func ownCPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// reportedPeak is the kernel's figure for a finished process, in Linux's unit.
+func reportedPeak(state *os.ProcessState) int64 {
+	return int64(state.SysUsage().(*syscall.Rusage).Maxrss) << 10 //nolint:unconvert // 32 bits on some systems
+}

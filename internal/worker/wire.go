@@ -1,0 +1,74 @@
+package worker
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"time"
+)
+
+// maxBlob bounds what a damaged worker can make us allocate.
+const maxBlob = 2 << 30
+
+// endOfLog follows each call's output, so that one pipe serves many calls.
+const endOfLog = "\x00hotlit: end of call\x00"
+
+// A Request is one rewrite.
+type Request struct {
+	Object         []byte `json:"-"`
+	Source, Target string
+	WithOptions    bool
+	OptionsSize    uint64
+	Flags          uint64
+	NullArgs       bool
+	Dir            string
+	Setenv         []string
+}
+
+// A Reply is the answer to a Request.
+type Reply struct {
+	Object []byte `json:"-"`
+	Log    string `json:"-"`
+	Status int32
+	Reason string
+	// Problem says why no call could be made.
+	Problem string
+	// Unusable is set if the Problem would be every call's.
+	Unusable bool
+	Usage    Usage
+}
+
+// Usage is what a call cost.
+type Usage struct {
+	Wall, CPU  time.Duration
+	PeakMemory int64
+}
+
+func send[H Request | Reply](w io.Writer, header *H, blob []byte) error {
+	text, err := json.Marshal(header)
+	if err != nil {
+		return err
+	}
+	sizes := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), uint64(len(blob)))
+	if _, err := w.Write(append(sizes, text...)); err != nil || len(blob) == 0 {
+		return err
+	}
+	_, err = w.Write(blob)
+	return err
+}
+
+func receive[H Request | Reply](r io.Reader, header *H) (blob []byte, err error) {
+	var sizes [2]uint64
+	if err := binary.Read(r, binary.LittleEndian, &sizes); err != nil {
+		return nil, err
+	}
+	if sizes[0] > 1<<20 || sizes[1] > maxBlob {
+		return nil, fmt.Errorf("a message claims %d and %d bytes", sizes[0], sizes[1])
+	}
+	data := make([]byte, sizes[0]+sizes[1])
+	if _, err := io.ReadFull(r, data); err != nil {
+		return nil, err
+	}
+	return data[sizes[0]:], json.Unmarshal(data[:sizes[0]], header)
+}
