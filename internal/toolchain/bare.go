@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/isa"
 )
 
 // DefaultKernel names the kernel that is put around bare instructions.
@@ -113,6 +116,45 @@ func (k *bareKernel) count(mnemonic, operands string) {
 	}
 }
 
+// recount raises the kernels' counts to what their code uses, and reports whether any grew.
+func recount(kernels []*bareKernel, object []byte) (grew bool) {
+	f, err := codeobj.Parse(object)
+	if err != nil {
+		return false
+	}
+	functions := map[string]codeobj.Function{}
+	for _, fn := range f.Functions {
+		functions[fn.Name] = fn
+	}
+	var accesses []isa.Access
+	for _, k := range kernels {
+		fn, mode := functions[k.name], isa.Mode(0)
+		vgprs, sgprs := k.vgprs, k.sgprs
+		for addr := fn.Addr; addr < fn.End; {
+			in, err := isa.Decode(fn.Section.Data[addr-fn.Section.Addr:], addr)
+			addr += isa.Addr(max(in.Size, 4))
+			if err != nil {
+				continue
+			}
+			accesses = in.AppendAccesses(accesses[:0], mode)
+			for _, a := range accesses {
+				switch end := int(a.Reg) + int(a.Count); {
+				case a.Count > 32: // indexed by M0, so it could be any register
+				case a.Reg < isa.S0:
+					k.vgprs = max(k.vgprs, min(end, isa.NumVGPRs))
+				case a.Reg < isa.VCCLo:
+					k.sgprs = max(k.sgprs, min(end-int(isa.S0), isa.NumSGPRs))
+				}
+			}
+			if next := in.NextMode(mode); next != isa.UnknownMode {
+				mode = next
+			}
+		}
+		grew = grew || k.vgprs > vgprs || k.sgprs > sgprs
+	}
+	return grew
+}
+
 // declared returns a count from the source's own directive, or else the one found.
 func (k *bareKernel) declared(directive string, found int) int {
 	if n, err := strconv.ParseInt(k.descriptor[directive], 0, 32); err == nil {
@@ -121,11 +163,25 @@ func (k *bareKernel) declared(directive string, found int) int {
 	return found
 }
 
-// wrap gives each kernel a symbol, an end, a descriptor and metadata.
+// Whole returns assembly that needs nothing put around it. object is what Compile made of text.
+func Whole(text, object []byte) []byte {
+	if !IsBare(text) {
+		return text
+	}
+	kernels := splitKernels(text)
+	recount(kernels, object)
+	return wrap("", kernels)
+}
+
+// wrap gives each kernel a symbol, an end, a descriptor and metadata. Diagnostics name file, if given.
 func wrap(file string, kernels []*bareKernel) []byte {
 	var code, descriptors, metadata bytes.Buffer
 	for _, k := range kernels {
-		fmt.Fprintf(&code, ".globl %[1]s\n.p2align 8\n.type %[1]s,@function\n%[1]s:\n# %d %q\n%s", k.name, k.firstLine, file, &k.body)
+		fmt.Fprintf(&code, ".globl %[1]s\n.p2align 8\n.type %[1]s,@function\n%[1]s:\n", k.name)
+		if file != "" {
+			fmt.Fprintf(&code, "# %d %q\n", k.firstLine, file)
+		}
+		code.Write(k.body.Bytes())
 		if k.last != "s_endpgm" {
 			code.WriteString("s_endpgm\n")
 		}

@@ -24,6 +24,7 @@ type Job struct {
 	Dir            string
 	Env            proc.Env
 	Stderr         io.Writer
+	Scratch        string // as in Step
 }
 
 // IsSource reports whether Compile knows the file's suffix.
@@ -54,12 +55,15 @@ func (l *LLVM) Compile(ctx context.Context, j Job) error {
 	case ".yaml":
 		return l.tool(ctx, j, "yaml2obj", nil, slices.Concat(j.Flags, []string{j.Source, "-o", j.Output}))
 	case ".hip":
-		return l.clang(ctx, j, nil, j.Source, "-x", "hip", "--offload-arch=gfx1250", "--offload-device-only",
-			"--no-gpu-bundle-output", "-nogpulib", "-nogpuinc")
+		// Without a cuid the object would depend on its path.
+		return l.clang(ctx, j, nil, j.Source, append([]string{"-x", "hip", "-cuid=hotlit"}, HIPFlags...)...)
 	}
 	language := map[string]string{".cl": "cl", ".c": "c", ".ll": "ir"}[suffix(j.Source)]
 	return l.clang(ctx, j, nil, j.Source, "-x", language, "--target="+triple, "-mcpu=gfx1250", "-nogpulib", "-nostdlib")
 }
+
+// HIPFlags make clang build a bare code object, with no ROCm.
+var HIPFlags = []string{"--offload-arch=gfx1250", "--offload-device-only", "--no-gpu-bundle-output", "-nogpulib", "-nogpuinc"}
 
 const triple = "amdgcn-amd-amdhsa"
 
@@ -68,6 +72,14 @@ func (l *LLVM) assemble(ctx context.Context, j Job, text []byte) error {
 		return l.assembleText(ctx, j, fmt.Appendf(nil, "# 1 %q\n%s\n", j.Source, text))
 	}
 	kernels := splitKernels(text)
+	if err := l.assembleText(ctx, j, wrap(j.Source, kernels)); err != nil {
+		return err
+	}
+	// Raw words and macros hide registers from the text, but not from the decoder.
+	object, err := os.ReadFile(proc.Abs(j.Dir, j.Output))
+	if err != nil || !recount(kernels, object) {
+		return err
+	}
 	return l.assembleText(ctx, j, wrap(j.Source, kernels))
 }
 
@@ -91,7 +103,7 @@ func (l *LLVM) clang(ctx context.Context, j Job, stdin []byte, source string, fl
 }
 
 func (l *LLVM) tool(ctx context.Context, j Job, name string, stdin []byte, args []string) error {
-	step := Step{Args: args, Dir: j.Dir, Env: j.Env, Stdout: j.Stderr, Stderr: j.Stderr}
+	step := Step{Args: args, Dir: j.Dir, Env: j.Env, Stdout: j.Stderr, Stderr: j.Stderr, Scratch: j.Scratch}
 	if stdin != nil {
 		step.Stdin = bytes.NewReader(stdin)
 	}

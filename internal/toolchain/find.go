@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/hotlit/hotlit/internal/cache"
 	"github.com/hotlit/hotlit/internal/proc"
 )
 
@@ -35,13 +36,13 @@ func (e *MissingError) Error() string { return e.What + "; " + InstallHint }
 type LLVM struct {
 	dir     func() (string, error)
 	version func() (string, error)
-	cache   *Cache
+	cache   *cache.Cache
 }
 
 // New returns the LLVM at dir, a prefix or its bin, or else the one in the
 // usual places. A nil cache runs every command.
-func New(dir string, cache *Cache) *LLVM {
-	l := &LLVM{cache: cache}
+func New(dir string, store *cache.Cache) *LLVM {
+	l := &LLVM{cache: store}
 	l.dir = sync.OnceValues(func() (string, error) {
 		if dir != "" {
 			return findIn(dir)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os/exec"
+	"path/filepath"
 
 	"github.com/hotlit/hotlit/internal/proc"
 )
@@ -15,6 +16,8 @@ type Step struct {
 	Env            proc.Env
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Scratch is the test's own directory, whose name differs from run to run.
+	Scratch string
 }
 
 // Run runs the named tool. Its errors are proc.Run's, or a *MissingError.
@@ -32,10 +35,16 @@ func (l *LLVM) Run(ctx context.Context, tool string, s Step) error {
 // Exec runs the program at path, or replays it from the cache if it is an LLVM
 // tool and everything that it reads can be accounted for.
 func (l *LLVM) Exec(ctx context.Context, path string, s Step) error {
+	if l.cache != nil && l.owns(path) {
+		return l.cached(ctx, path, s)
+	}
 	return s.run(ctx, path)
 }
 
-type Cache struct{}
+func (l *LLVM) owns(path string) bool {
+	dir, err := l.dir()
+	return err == nil && filepath.Dir(path) == dir
+}
 
 func (s Step) run(ctx context.Context, path string) error {
 	cmd := exec.Command(path, s.Args...)
