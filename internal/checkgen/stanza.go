@@ -1,0 +1,92 @@
+// Package checkgen writes FileCheck lines for what a rewrite changed.
+package checkgen
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/filecheck"
+	"github.com/hotlit/hotlit/internal/listing"
+)
+
+// ErrNoChange is a rewrite that leaves nothing to check.
+var ErrNoChange = errors.New("the rewrite changed no instruction, so there is nothing to check")
+
+// A change is a rewrite as two listings show it.
+type change struct {
+	before, after listing.Listing
+	replaced      []listing.Line // lines of before that after lacks
+	runs          [][2]int       // ranges of after that before lacks
+}
+
+func compare(before, after listing.Listing) (change, error) {
+	c := change{before: before, after: after}
+	kept := map[listing.Origin]bool{}
+	for i, line := range after {
+		kept[line.Origin] = true
+		switch n := len(c.runs); {
+		case !line.IsCode() || line.Origin != 0:
+		case n > 0 && c.runs[n-1][1] == i:
+			c.runs[n-1][1]++
+		default:
+			c.runs = append(c.runs, [2]int{i, i + 1})
+		}
+	}
+	c.replaced = slices.DeleteFunc(slices.Clone(before), func(line listing.Line) bool { return !line.IsCode() || kept[line.Origin] })
+	if len(c.runs) == 0 {
+		return c, ErrNoChange
+	}
+	return c, nil
+}
+
+// Stanza returns directives for the stanza command that hold after the rewrite and not before it.
+func Stanza(ctx context.Context, before, after listing.Listing) ([]string, error) {
+	c, err := compare(before, after)
+	if err != nil {
+		return nil, err
+	}
+	var premises []string
+	for _, line := range c.replaced {
+		premises = append(premises, "BEFORE: "+plain(line))
+	}
+	// What a patch adds may also stand elsewhere in the input; its neighbours then tell the two apart.
+	for _, context := range []int{0, 1} {
+		checks := c.directives(context)
+		compiled, err := filecheck.Compile(filecheck.Source{Text: []byte(strings.Join(checks, "\n"))}, filecheck.Options{WholeWords: true})
+		if err != nil {
+			return nil, err
+		}
+		if compiled.Match(ctx, filecheck.Input{Text: after.Text()}) == nil && compiled.Match(ctx, filecheck.Input{Text: before.Text()}) != nil {
+			return append(premises, checks...), nil
+		}
+	}
+	return nil, errors.New("found no checks that tell the rewritten code from the original")
+}
+
+func (c change) directives(context int) (lines []string) {
+	several := c.after[c.runs[0][0]].Function != c.after[c.runs[len(c.runs)-1][0]].Function
+	function, done := "", 0
+	for _, run := range c.runs {
+		if name := c.after[run[0]].Function; several && name != function {
+			function, lines = name, append(lines, "CHECK-LABEL: <"+name+">:")
+		}
+		names := newNamer(c.replaced, c.after[run[0]].Function)
+		for i := max(run[0]-context, done); i < min(run[1]+context, len(c.after)); i++ {
+			line := c.after[i]
+			if !line.IsCode() {
+				continue
+			}
+			directive, text := "CHECK: ", plain(line)
+			if i == done {
+				directive = "CHECK-NEXT: "
+			}
+			if line.Origin == 0 {
+				text = names.pattern(text)
+			}
+			lines, done = append(lines, directive+text+openEnd(line)), i+1
+		}
+	}
+	return lines
+}

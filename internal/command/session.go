@@ -1,0 +1,115 @@
+package command
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/cache"
+	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/rewriter"
+	"github.com/hotlit/hotlit/internal/toolchain"
+)
+
+// A Session is what the tests of one run share.
+type Session struct {
+	Rewriter *rewriter.Chosen
+	LLVM     *toolchain.LLVM
+	Cache    *cache.Cache
+	// Root is the run's temporary directory.
+	Root string
+
+	// Verify puts every rewrite before the verifier.
+	Verify bool
+	// Update regenerates generated checks and golden files.
+	Update bool
+	// Trace keeps what is needed to replay a failure.
+	Trace bool
+}
+
+// Open starts a session. An empty spec or llvm is taken from the environment.
+func Open(spec, llvm string, store *cache.Cache) (*Session, error) {
+	if spec == "" {
+		spec = os.Getenv("HOTLIT_REWRITER")
+	}
+	chosen, err := rewriter.Choose(spec)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range []string{os.Getenv("HOTLIT_LLVM"), chosen.LLVM} {
+		if llvm == "" {
+			llvm = dir
+		}
+	}
+	root, err := os.MkdirTemp("", "hotlit-")
+	if err != nil {
+		return nil, err
+	}
+	if root, err = filepath.EvalSymlinks(proc.Abs("", root)); err != nil {
+		return nil, err
+	}
+	return &Session{Rewriter: chosen, LLVM: toolchain.New(llvm, store), Cache: store, Root: root}, nil
+}
+
+// Close removes the session's directory.
+func (s *Session) Close() { RemoveAll(s.Root) }
+
+// RemoveAll removes a test's directory, also if the test made part of it read-only.
+func RemoveAll(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
+}
+
+// Shim returns the path of a program that stands for an in-process command, for
+// the sake of programs that start it themselves, such as sh -c or xargs.
+func (s *Session) Shim(name string) string { return filepath.Join(s.Root, "bin", name) }
+
+// WriteShims must be called before tests run.
+func (s *Session) WriteShims() error {
+	cwd, err := os.Getwd()
+	if err != nil {
+		return err
+	}
+	if err := os.Mkdir(s.Shim(""), 0o777); err != nil {
+		return err
+	}
+	for _, name := range []string{"hotswap-rewrite", "FileCheck"} {
+		cmd, err := proc.Self(shimRole, cwd, s.Rewriter.Spec, name)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(s.Shim(name), fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", proc.Quote(cmd.Args...)), 0o777); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// passedOn are the caller's variables that lit hands to a test and that can matter here.
+var passedOn = strings.Fields(`HOME TERM TMPDIR TMP TEMP TEMPDIR SYSTEMROOT LIBRARY_PATH LD_LIBRARY_PATH LD_PRELOAD
+	CLANG LLVM_SYMBOLIZER_PATH LLVM_PROFILE_FILE FILECHECK_OPTS SOURCE_DATE_EPOCH GOCOVERDIR`)
+
+// BaseEnv returns the environment in which a test starts, as comgr's lit configuration builds it.
+func (s *Session) BaseEnv() proc.Env {
+	env := s.Rewriter.Env.Only(func(key string) bool {
+		return slices.Contains(passedOn, key) || key == "PATH" || strings.HasPrefix(key, "AMD_COMGR_") ||
+			strings.HasPrefix(key, "HOTLIT_") || strings.HasSuffix(key, "SAN_OPTIONS") || strings.HasSuffix(key, "SAN_SYMBOLIZER_PATH")
+	}).With("LLVM_DISABLE_CRASH_REPORT=1")
+	if dir, err := s.LLVM.Dir(); err == nil {
+		env = env.Prepend("PATH", dir).With("LLVM_PATH=" + filepath.Dir(dir))
+	}
+	if tree := s.Rewriter.Tree; tree != "" {
+		env = env.Prepend("PATH", filepath.Join(tree, "test-lit"), tree)
+	}
+	return env.Prepend("PATH", s.Shim("")).Without()
+}

@@ -1,0 +1,132 @@
+// Package report is the one model of results behind the terminal, JSON and JUnit.
+package report
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// A Result is a test's verdict, by lit's names.
+type Result string
+
+// The results.
+const (
+	Pass        Result = "PASS"
+	XFail       Result = "XFAIL"
+	Unsupported Result = "UNSUPPORTED"
+	Fail        Result = "FAIL"
+	XPass       Result = "XPASS"
+	Timeout     Result = "TIMEOUT"
+	Crash       Result = "CRASH"
+	Flaky       Result = "FLAKY"
+	Unresolved  Result = "UNRESOLVED"
+)
+
+// Results lists every result, in the order of a summary.
+var Results = []Result{Pass, XFail, Unsupported, Fail, XPass, Timeout, Crash, Flaky, Unresolved}
+
+// Failed is true also for a result that this version does not know.
+func (r Result) Failed() bool { return r != Pass && r != XFail && r != Unsupported }
+
+// An Entry is the outcome of one test, or of one object in an audit.
+type Entry struct {
+	Name     string        `json:"name"`
+	Result   Result        `json:"result"`
+	Duration time.Duration `json:"duration_ns"`
+	// Rewrite is the time spent inside the rewriter.
+	Rewrite time.Duration `json:"rewrite_ns"`
+	// RewriteStats sums up Rewrite over the runs of --repeat.
+	RewriteStats *Stats `json:"rewrite_stats,omitempty"`
+
+	// Line is where in the test it failed, and Message why it failed or was skipped.
+	Line    int    `json:"line,omitempty"`
+	Message string `json:"message,omitempty"`
+	// Warnings fail under --ci; Notes never do.
+	Warnings []string `json:"warnings,omitempty"`
+	Notes    []string `json:"notes,omitempty"`
+	// Log holds the commands that ran and what they printed. It is kept for failures.
+	Log    string `json:"log,omitempty"`
+	Rerun  string `json:"rerun,omitempty"`
+	Bundle string `json:"bundle,omitempty"`
+
+	// Resumed is set if the result was taken from a state file.
+	Resumed bool `json:"resumed,omitempty"`
+	// NotRun is set, with Unresolved, if the run ended before this test did.
+	NotRun bool `json:"not_run,omitempty"`
+
+	*Object
+}
+
+// An Object holds what an audit learnt about one code object.
+type Object struct {
+	SHA256 string `json:"sha256"`
+	Size   int64  `json:"size"`
+	// Copies counts the other places where the same bytes were found.
+	Copies int `json:"copies,omitempty"`
+	// Sites counts the places that need each patch.
+	Sites map[string]int `json:"sites,omitempty"`
+	Trial
+	// Against is the trial of the rewriter that this one is compared with.
+	Against *Trial `json:"against,omitempty"`
+	// Differences shows the first sites at which the two outputs differ.
+	Differences string `json:"differences,omitempty"`
+}
+
+// A Trial is what one rewriter made of one object.
+type Trial struct {
+	Outcome Outcome `json:"outcome"`
+	// Reason is the cause of a refusal or a crash, without addresses.
+	Reason string `json:"reason,omitempty"`
+	// Wrong and Unproven name the verifier's rules that said so.
+	Wrong        []string      `json:"wrong,omitempty"`
+	Unproven     []string      `json:"unproven,omitempty"`
+	OutputSHA256 string        `json:"output_sha256,omitempty"`
+	CPU          time.Duration `json:"cpu_ns"`
+	CPUStats     *Stats        `json:"cpu_stats,omitempty"`
+	PeakMemory   int64         `json:"peak_memory_bytes"`
+}
+
+// An Outcome is the kind of a Trial's end.
+type Outcome string
+
+// The outcomes.
+const (
+	Patched    Outcome = "patched"
+	Unchanged  Outcome = "unchanged"
+	Refused    Outcome = "refused"
+	Wrong      Outcome = "wrong"
+	Crashed    Outcome = "crashed"
+	TimedOut   Outcome = "timed out"
+	Unreadable Outcome = "unreadable"
+)
+
+// Stats sums up repeated measurements.
+type Stats struct {
+	Runs   int           `json:"runs"`
+	Min    time.Duration `json:"min_ns"`
+	Max    time.Duration `json:"max_ns"`
+	Median time.Duration `json:"median_ns"`
+	StdDev time.Duration `json:"stddev_ns"`
+	// CV is the coefficient of variation: the standard deviation over the mean.
+	CV float64 `json:"cv"`
+}
+
+// Summarize takes at least one sample. Its deviation is that of a sample, not of a population.
+func Summarize(samples []time.Duration) *Stats {
+	sorted := slices.Sorted(slices.Values(samples))
+	n := len(sorted)
+	s := &Stats{Runs: n, Min: sorted[0], Max: sorted[n-1], Median: (sorted[(n-1)/2] + sorted[n/2]) / 2}
+	var mean, squares float64
+	for _, d := range sorted {
+		mean += float64(d) / float64(n)
+	}
+	for _, d := range sorted {
+		squares += (float64(d) - mean) * (float64(d) - mean)
+	}
+	if n > 1 && mean > 0 {
+		deviation := math.Sqrt(squares / float64(n-1))
+		s.StdDev, s.CV = time.Duration(math.Round(deviation)), deviation/mean
+	}
+	return s
+}
