@@ -1,0 +1,68 @@
+package script
+
+import (
+	"bytes"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/files"
+	"github.com/hotlit/hotlit/internal/textfile"
+)
+
+// MaxSize bounds a script together with its files.
+const MaxSize = 64 << 20
+
+// An archive is a script's file, with LF line endings.
+type archive struct {
+	*txtar.Archive
+	raw       []byte
+	lines     []line
+	firstLine []int // of each file's text
+}
+
+func load(file string) (*archive, error) {
+	raw, err := files.Read(file, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return parse(file, raw)
+}
+
+func parse(file string, raw []byte) (*archive, error) {
+	text, err := textfile.Decode(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
+	a := &archive{Archive: txtar.Parse(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))), raw: raw}
+	for text := range strings.Lines(string(a.Comment)) {
+		l, err := parseLine(strings.TrimSuffix(text, "\n"))
+		if a.lines = append(a.lines, l); err != nil {
+			return nil, &command.Located{File: file, Line: len(a.lines), Err: err}
+		}
+	}
+	marker, seen := len(a.lines)+1, map[string]bool{}
+	for i := range a.Files {
+		f := &a.Files[i]
+		// testscript would expand the name and write the file before we could object.
+		if !filepath.IsLocal(f.Name) || strings.Contains(f.Name, "$") {
+			return nil, &command.Located{File: file, Line: marker, Err: fmt.Errorf("file name %q may lead out of the test's directory", f.Name)}
+		}
+		if f.Name = filepath.Clean(f.Name); seen[f.Name] {
+			return nil, &command.Located{File: file, Line: marker, Err: fmt.Errorf("there is already a file %q", f.Name)}
+		}
+		seen[f.Name] = true
+		a.firstLine = append(a.firstLine, marker+1)
+		marker += 1 + bytes.Count(f.Data, []byte("\n"))
+	}
+	return a, nil
+}
+
+// member returns the index of the file that is unpacked at path, or -1.
+func (a *archive) member(work, path string) int {
+	return slices.IndexFunc(a.Files, func(f txtar.File) bool { return filepath.Join(work, f.Name) == path })
+}

@@ -1,0 +1,114 @@
+// Package script runs a .txtar test on go-internal's testscript, with hotlit's
+// commands, and with that engine's roads to a false pass closed.
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/toolchain"
+)
+
+// A run is one run of one script.
+type run struct {
+	ctx  context.Context // testscript's commands take none
+	test *command.Test
+	*archive
+	work string
+	ts   *testscript.TestScript
+	env  proc.Env
+
+	current int // the number of the line that is running
+	ran     []bool
+	failure error // set by our commands; testscript's own failures come as log text
+
+	stdin      *string
+	tty        bool
+	cut        bool // the last command's output was too long to keep
+	background []*job
+}
+
+// Run runs the script t.File. The error says why the result is not Pass.
+func Run(ctx context.Context, t *command.Test) (report.Result, error) {
+	a, err := load(t.File)
+	if err != nil {
+		if errors.As(err, new(*command.Located)) {
+			return report.Fail, err
+		}
+		return report.Unresolved, err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	r := &run{ctx: ctx, test: t, archive: a, work: filepath.Join(t.Scratch, "script-work"), ran: make([]bool, len(a.lines))}
+	defer r.reap()
+	defer cancel()
+	t.Script = true
+	t.Locate = func(path string) (string, int, bool) {
+		if i := a.member(r.work, path); i >= 0 {
+			return t.File, a.firstLine[i], true
+		}
+		return "", 0, false
+	}
+
+	end := r.execute()
+	switch {
+	case end.failed:
+		return r.failed(end.log)
+	case end.skipped:
+		return report.Unsupported, errors.New(end.reason)
+	}
+	r.lint()
+	if hollow := t.Record().Hollow; len(hollow) > 0 {
+		return report.Fail, errors.New(strings.Join(hollow, "\n"))
+	}
+	if err := r.applyEdits(); err != nil {
+		return report.Fail, err
+	}
+	return report.Pass, nil
+}
+
+func (r *run) failed(log string) (report.Result, error) {
+	err := r.failure
+	if err == nil {
+		err = r.engineFailure(log)
+	}
+	if r.current == 0 {
+		return report.Fail, fmt.Errorf("%s: %w", r.test.File, err)
+	}
+	return command.ResultOf(err), &command.Located{File: r.test.File, Line: r.current, Command: r.lines[r.current-1].text, Err: err}
+}
+
+// lint runs once a script has passed, to see whether the pass means anything.
+func (r *run) lint() {
+	var skipped []string
+	for i, l := range r.lines {
+		// Behind exec, FileCheck may run where we cannot see it.
+		if l.name != "" && (!r.ran[i] && r.mayRun(i) || l.name == "exec" && l.words[0] != "FileCheck") {
+			skipped = append(skipped, l.text)
+		}
+	}
+	for _, f := range r.Files {
+		if path := r.path(f); r.test.Checked(path) || toolchain.IsSource(f.Name) || filepath.Ext(f.Name) == ".check" {
+			r.test.Lint(path, r.test.Source(path, f.Name, f.Data), skipped)
+		}
+	}
+	if !r.test.Asserted() {
+		r.test.Hollowf("%s:1: the script asserts nothing; add a check such as stanza, filecheck, elfcheck, verify or stdout", r.test.File)
+	}
+}
+
+func (r *run) path(f txtar.File) string { return filepath.Join(r.work, f.Name) }
+
+// mayRun is false for a line that follows a stop with no condition.
+func (r *run) mayRun(i int) bool {
+	return !slices.ContainsFunc(r.lines[:i], func(l line) bool { return l.name == "stop" && len(l.conditions) == 0 })
+}
