@@ -1,0 +1,232 @@
+package lit
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync"
+
+	"mvdan.cc/sh/v3/expand"
+	"mvdan.cc/sh/v3/interp"
+	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/proc"
+)
+
+// A shell runs the RUN lines of one test, so that cd and variables carry over.
+type shell struct {
+	test  *command.Test
+	abort context.CancelCauseFunc
+
+	mu     sync.Mutex
+	output *proc.Capture // of the current line
+	exits  []string      // the programs of the current line that failed
+	cause  error         // FileCheck's mismatch, if that is one
+}
+
+func (s *shell) Write(p []byte) (int, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.output.Write(p)
+}
+
+// runCommands returns a command.Failure if a line merely fails.
+func runCommands(ctx context.Context, t *command.Test, commands []directive) error {
+	located := func(d directive, err error) error {
+		return &command.Located{File: t.File, Line: d.line, Command: shorten(t, d.text), Err: err}
+	}
+	lines := make([]*syntax.Stmt, len(commands))
+	for i, d := range commands {
+		var err error
+		if lines[i], err = parseCommand(d.text); err != nil {
+			return located(d, err)
+		}
+	}
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	s := &shell{test: t, abort: abort}
+	t.StartEnv = t.BaseEnv().With("LIT_CURRENT_TESTCASE=hotlit :: " + t.File)
+	runner, err := interp.New(interp.Dir(t.Scratch), interp.Env(expand.ListEnviron(t.StartEnv...)), interp.StdIO(nil, s, s),
+		interp.Params("-o", "pipefail"), interp.CallHandler(s.onCall), interp.OpenHandler(s.open), interp.ReadDirHandler2(s.readDir),
+		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return s.exec }))
+	if err != nil {
+		return err
+	}
+	for i, d := range commands {
+		t.Begin(display(d.text))
+		s.reset()
+		err := runner.Run(ctx, lines[i])
+		printed := command.Excerpt(s.output.String())
+		if printed != "" {
+			fmt.Fprintln(&t.Log, printed)
+		}
+		switch {
+		case ctx.Err() != nil:
+			return located(d, withOutput(context.Cause(ctx), printed))
+		case errors.As(err, new(interp.ExitStatus)):
+			return located(d, s.failure(err, printed))
+		case err != nil:
+			return located(d, err)
+		case runner.Exited():
+			return nil
+		}
+	}
+	return nil
+}
+
+func (s *shell) reset() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.output, s.exits, s.cause = &proc.Capture{}, nil, nil
+}
+
+// A lineFailure shows what a line printed, and unwraps to the mismatch behind it.
+type lineFailure struct {
+	text  string
+	cause error
+}
+
+func (e *lineFailure) Error() string { return e.text }
+func (e *lineFailure) Unwrap() error { return e.cause }
+
+func (s *shell) failure(status error, printed string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	summary := status.Error()
+	if len(s.exits) > 0 {
+		summary = strings.Join(s.exits, "\n")
+	}
+	return &command.Failure{Err: &lineFailure{strings.TrimSpace(printed + "\n" + summary), s.cause}}
+}
+
+// withOutput adds what the line printed, unless the error already shows it.
+func withOutput(err error, printed string) error {
+	if crash, ok := errors.AsType[*proc.Crash](err); printed == "" || ok && crash.Stderr != "" {
+		return err
+	}
+	return fmt.Errorf("%w\n%s", err, printed)
+}
+
+func display(text string) string { return strings.ReplaceAll(reveal(text), percent, "%") }
+
+// shorten gives a command without the paths that differ from run to run.
+func shorten(t *command.Test, text string) string {
+	text = strings.NewReplacer(t.Shim("FileCheck"), "FileCheck", filepath.Join(t.Scratch, "Output", filepath.Base(t.File)+".tmp"), "%t",
+		proc.Abs("", t.File), "%s").Replace(display(text))
+	return strings.Join(strings.Fields(text), " ")
+}
+
+// parseCommand puts the line in braces as lit does, so the same lines are syntax errors.
+func parseCommand(text string) (*syntax.Stmt, error) {
+	file, err := syntax.NewParser().Parse(strings.NewReader("{ "+text+"; }"), "")
+	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok {
+		err = errors.New(parseErr.Text)
+	}
+	if err == nil && len(file.Stmts) != 1 {
+		err = errors.New("unmatched }")
+	}
+	if err != nil {
+		return nil, command.Failuref("shell syntax: %w", err)
+	}
+	for node := range syntax.Preorder(file) {
+		switch n := node.(type) {
+		case *syntax.CallExpr:
+			if len(n.Args) > 0 && strings.HasPrefix(n.Args[0].Lit(), "%") {
+				return nil, unknownSubstitution(n.Args[0].Lit())
+			}
+		case *syntax.Lit:
+			n.Value = display(n.Value)
+		case *syntax.SglQuoted:
+			n.Value = display(n.Value)
+		}
+	}
+	return file.Stmts[0], nil
+}
+
+func unknownSubstitution(name string) error {
+	return fmt.Errorf("unknown substitution %s; define it in hotlit.toml or with --subst (a lit.cfg.py is never run)", name)
+}
+
+// onCall sees every command, the shell's own too.
+func (s *shell) onCall(ctx context.Context, args []string) ([]string, error) {
+	s.test.Uses(interp.HandlerCtx(ctx).Dir, args...)
+	if interp.IsBuiltin(args[0]) && !makesOnly(args) {
+		s.test.Assert()
+	}
+	// The interpreter's printf lacks some conversions, and precisions.
+	if args[0] == "printf" && len(args) > 1 && strings.Contains(strings.NewReplacer("%%", "", "%s", "", "%d", "").Replace(args[1]), "%") {
+		return append([]string{"env"}, args...), nil
+	}
+	return args, nil
+}
+
+func (s *shell) open(ctx context.Context, path string, flag int, perm os.FileMode) (io.ReadWriteCloser, error) {
+	hc := interp.HandlerCtx(ctx)
+	// These would be hotlit's own streams.
+	if w := map[string]io.Writer{"/dev/stdout": hc.Stdout, "/dev/fd/1": hc.Stdout, "/dev/stderr": hc.Stderr, "/dev/fd/2": hc.Stderr}[path]; w != nil {
+		return stream{strings.NewReader(""), w}, nil
+	}
+	if path == "/dev/stdin" && hc.Stdin != nil {
+		return stream{hc.Stdin, io.Discard}, nil
+	}
+	s.test.Uses(hc.Dir, path)
+	return interp.DefaultOpenHandler()(ctx, path, flag, perm)
+}
+
+type stream struct {
+	io.Reader
+	io.Writer
+}
+
+func (stream) Close() error { return nil }
+
+func (s *shell) readDir(ctx context.Context, path string) ([]fs.DirEntry, error) {
+	s.test.Uses("", path+string(os.PathSeparator)+"*")
+	return interp.DefaultReadDirHandler2()(ctx, path)
+}
+
+// exec runs a program for the shell. Whatever is worse than an exit status ends
+// the test, so that neither "!" nor "|| true" can hide it.
+func (s *shell) exec(ctx context.Context, args []string) (err error) {
+	defer func() {
+		if p := recover(); p != nil { // a stage of a pipeline has a goroutine of its own
+			err = fmt.Errorf("hotlit panicked: %v\n%s", p, debug.Stack())
+			s.abort(err)
+		}
+	}()
+	hc := interp.HandlerCtx(ctx)
+	c := &command.Call{Test: s.test, Args: args, Dir: hc.Dir, Env: proc.Env{}, Stdin: hc.Stdin, Stdout: hc.Stdout, Stderr: hc.Stderr}
+	if f, ok := hc.Stdin.(*os.File); ok && f == nil {
+		c.Stdin = nil
+	}
+	for name := range hc.Env.Each {
+		if v := hc.Env.Get(name); v.Exported && v.IsSet() && v.Kind == expand.String {
+			c.Env = append(c.Env, name+"="+v.Str)
+		}
+	}
+	err = dispatch(ctx, c)
+	exit, exited := errors.AsType[proc.Exit](err)
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, command.ErrNoProgram):
+		err = &command.Failure{Err: err}
+	case exited:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if check, ok := errors.AsType[*command.CheckExit](err); ok {
+			s.cause = check.Cause
+		}
+		s.exits = append(s.exits, fmt.Sprintf("%s: %v", filepath.Base(args[0]), exit))
+		return interp.ExitStatus(exit)
+	}
+	s.abort(err)
+	return err
+}
