@@ -1,0 +1,121 @@
+// Command hotlit tests comgr's hotswap rewriting without a GPU.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/display"
+	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/runner"
+	"github.com/hotlit/hotlit/internal/version"
+)
+
+const (
+	exitFailed      = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+func main() { os.Exit(run()) }
+
+func run() int {
+	// FileCheck has flags, exit codes and signals of its own.
+	if len(os.Args) > 2 && os.Args[1] == "filecheck" && os.Args[2] != "--help" && os.Args[2] != "-h" {
+		return command.FileCheckMain(os.Args[2:])
+	}
+	ctx := interruptible()
+	cmd, err := newRoot().ExecuteContextC(ctx)
+	exit, quiet := err.(proc.Exit) //nolint:errorlint // a wrapped one is some other program's
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case err == nil || quiet:
+		return int(exit)
+	}
+	fmt.Fprintf(os.Stderr, "%s: %s\n", cmd.CommandPath(), display.Text(err.Error()))
+	if command.IsFailure(err) || command.ResultOf(err) != report.Fail || errors.As(err, new(report.MergeError)) {
+		return exitFailed
+	}
+	return exitUsage
+}
+
+// interruptible returns a context that the first signal ends. A second one ends the program.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 2)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// A closed standard output must not stop reports from being written.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		<-signals
+		cancel(runner.ErrInterrupted)
+		// timeout(1) and CI agents signal both the process and its group.
+		for first := time.Now(); time.Since(first) < time.Second; {
+			<-signals
+		}
+		os.Exit(exitInterrupted)
+	}()
+	return ctx
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "hotlit",
+		Short: "Test comgr's hotswap rewriting: compile, rewrite, verify. No GPU is needed.",
+		Long: `hotlit tests comgr's hotswap rewriting: compile, rewrite, verify. No GPU is needed.
+
+Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 interrupted.`,
+		Example:       "  hotlit init suite && hotlit run suite --rewriter ~/comgr/build",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			fmt.Fprint(os.Stderr, cmd.UsageString())
+			return proc.Exit(exitUsage)
+		},
+	}
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
+	})
+	root.AddCommand(
+		runCommand(),
+		initCommand(),
+		newCommand(),
+		rewriteCommand(),
+		inspectCommand(),
+		verifyCommand(),
+		diffCommand(),
+		fileCheckCommand(),
+		mergeCommand(),
+		doctorCommand(),
+	)
+	return root
+}
+
+// arguments wants between least and most of them; most < 0 means any number.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || most >= 0 && len(args) > most {
+			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// verdict turns a report that has been shown into an exit status.
+func verdict(r *report.Report, err error) error {
+	if err == nil && r != nil && r.Failed() {
+		return proc.Exit(exitFailed)
+	}
+	return err
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotlit/hotlit/internal/display"
+	"github.com/hotlit/hotlit/internal/report"
+)
+
+func mergeCommand() *cobra.Command {
+	var out report.Files
+	cmd := &cobra.Command{
+		Use:     "merge REPORT...",
+		Short:   "Join the JSON reports of shards",
+		Long:    "Join the JSON reports of all shards of a run or an audit. It fails if a test failed, if a\nshard is missing or doubled, or if the shards used different rewriters.",
+		Example: "  hotlit merge shard*.json --json all.json --junit all.xml",
+		Args:    arguments(1, -1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if err := out.Check(); err != nil {
+				return err
+			}
+			merged, err := report.MergeFiles(args)
+			if err != nil {
+				return err
+			}
+			d := display.New(os.Stdout, display.Options{})
+			d.Failures(merged)
+			d.Summary(merged)
+			return cmp.Or(out.Write(merged), verdict(merged, nil))
+		},
+	}
+	cmd.Flags().StringVarP(&out.JSON, "json", "o", "", "write the joined JSON report to `FILE`")
+	cmd.Flags().StringVar(&out.JUnit, "junit", "", "write a JUnit report to `FILE`")
+	return cmd
+}

@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/config"
+)
+
+func rewriteCommand() *cobra.Command {
+	var session sessionFlags
+	var asked command.Asked
+	var output string
+	cmd := &cobra.Command{
+		Use:   "rewrite IN",
+		Short: "Rewrite one code object",
+		Example: `  hotlit rewrite kernel.co
+  hotlit rewrite kernel.co -o out.co --rewriter build/libamd_comgr.so --entry-trampolines`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return session.with(cmd.Context(), ".", func(s *command.Session, cfg *config.Config) error {
+				return session.limited(cmd.Context(), func(ctx context.Context) error {
+					return command.Standalone(s, cfg).RewriteFile(ctx, args[0], output, asked)
+				})
+			})
+		},
+	}
+	session.define(cmd.Flags(), false)
+	asked.RewriteFlags(cmd.Flags())
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` (default: IN with .rewritten before its suffix)")
+	return cmd
+}

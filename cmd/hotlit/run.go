@@ -1,0 +1,26 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotlit/hotlit/internal/suite"
+)
+
+func runCommand() *cobra.Command {
+	var opts suite.Options
+	cmd := &cobra.Command{
+		Use:   "run [PATH...|-]",
+		Short: "Run .txtar scripts and LIT files",
+		Long:  "Run .txtar scripts and LIT files: files, directories, or with - a list on standard input.\nNo path means testdata.",
+		Example: `  hotlit run testdata/hotswap
+  hotlit run --verify --rewriter ~/comgr/build ~/comgr/test-lit
+  hotlit run --ci --rewriter build --shard 1/4 --state run.state --json shard1.json`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return verdict(opts.Run(cmd.Context(), cmd.Flags(), args, os.Stdin, os.Stdout))
+		},
+	}
+	opts.Flags(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,54 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hotlit/hotlit/internal/cache"
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/config"
+	"github.com/hotlit/hotlit/internal/runner"
+	"github.com/hotlit/hotlit/internal/suite"
+)
+
+// sessionFlags serve the subcommands that do one thing with a rewriter.
+type sessionFlags struct {
+	rewriter, llvm string
+	timeout        config.Timeout
+}
+
+func (f *sessionFlags) define(fs *pflag.FlagSet, withLLVM bool) {
+	fs.StringVar(&f.rewriter, "rewriter", "", runner.RewriterUsage)
+	f.timeout.Duration = runner.DefaultTimeout
+	fs.Var(&f.timeout, "timeout", "limit, in seconds or as 2m; 0 for none")
+	if withLLVM {
+		fs.StringVar(&f.llvm, "llvm", "", suite.LLVMUsage)
+	}
+}
+
+// with gives use a session on a rewriter that has passed the probe, and the
+// settings of the suite that dir is in.
+func (f *sessionFlags) with(ctx context.Context, dir string, use func(*command.Session, *config.Config) error) error {
+	cfg, err := config.Finder{}.For(dir)
+	if err != nil {
+		return err
+	}
+	s, err := command.Open(cmp.Or(f.rewriter, os.Getenv("HOTLIT_REWRITER"), cfg.Defaults.Rewriter), cmp.Or(f.llvm, os.Getenv("HOTLIT_LLVM"), cfg.Defaults.LLVM), cache.Open())
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	if err := s.Rewriter.Probe(ctx); err != nil {
+		return err
+	}
+	return use(s, cfg)
+}
+
+// limited runs f within the time limit.
+func (f *sessionFlags) limited(ctx context.Context, run func(context.Context) error) error {
+	_, err := runner.Within(ctx, f.timeout.Duration, func(ctx context.Context) (struct{}, error) { return struct{}{}, run(ctx) })
+	return err
+}

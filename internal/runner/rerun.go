@@ -1,0 +1,36 @@
+package runner
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/rewriter"
+)
+
+// Rerun returns a line for a shell that runs a subcommand on one input, with
+// the session's rewriter and the variables that steer it.
+func (o *Options) Rerun(s *command.Session, subcommand string, flags []string, input string) string {
+	var words []string
+	for _, entry := range rewriter.Variables(os.Environ()) {
+		key, value, _ := strings.Cut(entry, "=")
+		words = append(words, key+"="+proc.Quote(value))
+	}
+	args := slices.Concat([]string{os.Args[0], subcommand}, flags, []string{"--rewriter", s.Rewriter.Spec})
+	if o.CI {
+		args = append(args, "--ci")
+	}
+	if o.Repeat > 1 {
+		args = append(args, "--repeat", strconv.Itoa(o.Repeat))
+	}
+	if o.Timeout.Given {
+		args = append(args, "--timeout", o.Timeout.String())
+	}
+	if strings.HasPrefix(input, "-") {
+		input = "./" + input
+	}
+	return strings.Join(append(words, proc.Quote(append(args, input)...)), " ")
+}

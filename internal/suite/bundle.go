@@ -1,0 +1,5 @@
+package suite
+
+import "github.com/hotlit/hotlit/internal/report"
+
+func (o *Options) bundle(Attempt, *report.Entry) {}
