@@ -36,7 +36,7 @@ type driverRun struct {
 func Driver(ctx context.Context, c *Call) error {
 	run, err := drive(ctx, c)
 	if err == nil && run.exit != 0 {
-		return run.exit
+		return &Exited{run.exit, run.complaint}
 	}
 	return err
 }

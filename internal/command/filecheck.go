@@ -31,17 +31,8 @@ func FileCheck(ctx context.Context, c *Call) error {
 		return context.Cause(ctx)
 	}
 	fmt.Fprintln(c.Stderr, err)
-	return &CheckExit{proc.Exit(filecheck.ExitCode(err)), err}
+	return &Exited{proc.Exit(filecheck.ExitCode(err)), err}
 }
-
-// A CheckExit is FileCheck's exit status together with what it printed.
-type CheckExit struct {
-	Exit  proc.Exit
-	Cause error
-}
-
-func (e *CheckExit) Error() string { return e.Cause.Error() }
-func (e *CheckExit) Unwrap() error { return e.Exit }
 
 func scriptFileCheck(ctx context.Context, c *Call) error {
 	if len(c.Args) == 0 {

@@ -16,6 +16,15 @@ import (
 // ErrNoProgram is wrapped by the error for a program that cannot be found.
 var ErrNoProgram = errors.New("cannot run")
 
+// Exited is the exit status of an in-process command, with what lies behind it.
+type Exited struct {
+	Status proc.Exit
+	Cause  error
+}
+
+func (e *Exited) Error() string { return e.Status.Error() }
+func (e *Exited) Unwrap() error { return e.Status }
+
 // Program runs Args as a command line, in process if it is one of ours. It
 // returns nil, a proc.Exit, or an error that no "!" or "not" may accept.
 func (c *Call) Program(ctx context.Context) error {

@@ -25,7 +25,7 @@ type Test struct {
 	StartEnv proc.Env
 	// Script is set for a script, whose commands are stricter than RUN lines.
 	Script bool
-	// Locate, if set, gives the place at which messages show a file that was unpacked from the test.
+	// Locate, if set, gives the place at which messages show a file that is the test, or part of it.
 	Locate func(path string) (name string, firstLine int, ok bool)
 	// OnCommand, if set, hears of each command before it runs.
 	OnCommand func(dir string, words []string)

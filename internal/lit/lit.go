@@ -38,6 +38,7 @@ func Run(ctx context.Context, t *command.Test) (report.Result, error) {
 	case skip != "":
 		return report.Unsupported, errors.New(skip)
 	}
+	t.Locate = func(path string) (string, int, bool) { return t.File, 1, path == proc.Abs("", t.File) }
 	commands, err := f.commands(t)
 	if err != nil {
 		return report.Unresolved, err
@@ -84,9 +85,14 @@ func (f *file) decide(t *command.Test) (skip string, xfail *directive, err error
 	return skip, xfail, nil
 }
 
+// tempName is %t.
+func tempName(t *command.Test) string {
+	return filepath.Join(t.Scratch, "Output", filepath.Base(t.File)+".tmp")
+}
+
 // commands returns the RUN lines with their substitutions made.
 func (f *file) commands(t *command.Test) (commands []directive, err error) {
-	temp := filepath.Join(t.Scratch, "Output", filepath.Base(t.File)+".tmp")
+	temp := tempName(t)
 	if err := os.Mkdir(filepath.Dir(temp), 0o777); err != nil {
 		return nil, err
 	}

@@ -28,7 +28,7 @@ type shell struct {
 	mu     sync.Mutex
 	output *proc.Capture // of the current line
 	exits  []string      // the programs of the current line that failed
-	cause  error         // FileCheck's mismatch, if that is one
+	cause  error         // behind the first, if that is one of ours
 }
 
 func (s *shell) Write(p []byte) (int, error) {
@@ -118,9 +118,11 @@ func display(text string) string { return strings.ReplaceAll(reveal(text), perce
 
 // shorten gives a command without the paths that differ from run to run.
 func shorten(t *command.Test, text string) string {
-	text = strings.NewReplacer(t.Shim("FileCheck"), "FileCheck", filepath.Join(t.Scratch, "Output", filepath.Base(t.File)+".tmp"), "%t",
-		proc.Abs("", t.File), "%s").Replace(display(text))
-	return strings.Join(strings.Fields(text), " ")
+	pairs := []string{t.Shim("FileCheck"), "%FileCheck", tempName(t), "%t", proc.Abs("", t.File), "%s"}
+	if llvm, err := t.LLVM.Dir(); err == nil {
+		pairs = append(pairs, llvm+string(os.PathSeparator), "%")
+	}
+	return strings.Join(strings.Fields(strings.NewReplacer(pairs...).Replace(display(text))), " ")
 }
 
 // parseCommand puts the line in braces as lit does, so the same lines are syntax errors.
@@ -221,10 +223,14 @@ func (s *shell) exec(ctx context.Context, args []string) (err error) {
 	case exited:
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		if check, ok := errors.AsType[*command.CheckExit](err); ok {
-			s.cause = check.Cause
+		text := fmt.Sprintf("%s: %v", filepath.Base(args[0]), exit)
+		if ours, ok := errors.AsType[*command.Exited](err); ok && s.cause == nil {
+			// The driver's own line goes down the pipe, and never holds the reason.
+			if s.cause = ours.Cause; !strings.Contains(s.output.String(), s.cause.Error()) {
+				text += ": " + s.cause.Error()
+			}
 		}
-		s.exits = append(s.exits, fmt.Sprintf("%s: %v", filepath.Base(args[0]), exit))
+		s.exits = append(s.exits, text)
 		return interp.ExitStatus(exit)
 	}
 	s.abort(err)
