@@ -12,16 +12,19 @@ var dropClause = patch{
 	},
 }
 
+const longestClause = 64
+
+func clauseLength(in isa.Inst) int { return int(in.Imm()%longestClause) + 1 }
+
 // dropClauseOver removes the clause that the instruction at addr belongs to, if any.
 func (p *plan) dropClauseOver(out []byte, addr isa.Addr) {
-	const longest = 64
-	for before := range longest {
+	for before := range longestClause {
 		in, ok := p.previous(addr)
 		if !ok {
 			return
 		}
 		if addr = in.Addr; in.Op == isa.S_CLAUSE {
-			if before <= int(in.Imm()%longest) {
+			if before < clauseLength(in) {
 				isa.Nop(0).Append(p.span(out, addr, in.End())[:0])
 			}
 			return

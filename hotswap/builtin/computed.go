@@ -1,6 +1,38 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/isa"
+import (
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/isa"
+)
+
+// matchSignedJump recognises the long branch of a code generator that does not
+// know its direction: it builds the offset, tests the sign, and has a jump for each.
+func matchSignedJump(code []byte, addr isa.Addr) (target isa.Addr, ok bool) {
+	const longestArm = 64
+	var insts [4]isa.Inst
+	next := addr
+	for i, op := range [...]isa.Op{isa.S_GET_PC_I64, isa.S_ADD_CO_I32, isa.S_CMP_GE_I32, isa.S_CBRANCH_SCC1} {
+		if insts[i], _ = isa.Decode(code[next-addr:], next); insts[i].Op != op {
+			return 0, false
+		}
+		next = insts[i].End()
+	}
+	add, compare := insts[1], insts[2]
+	if compare.Words != isa.Encode(isa.S_CMP_GE_I32, add.Operand(isa.Dst, 0), isa.Const(0)).Words {
+		return 0, false
+	}
+	// If the two are not constants, the match below fails.
+	if int32(add.Operand(isa.Src0, 0).Value+add.Operand(isa.Src1, 0).Value) >= 0 {
+		next, _ = insts[3].Target()
+	}
+	if next-addr >= isa.Addr(len(code)) {
+		return 0, false
+	}
+	arm := code[next-addr:]
+	seq, ok := isa.MatchPCRel(slices.Concat(code[:add.End()-addr], arm[:min(len(arm), longestArm)]), addr)
+	return seq.Value, ok && seq.Flow == isa.IndirectJump
+}
 
 // findComputedJumps marks a function opaque if the address of a label in it is
 // used for anything but a jump: it may be the base of a jump table. It reports

@@ -34,7 +34,7 @@ var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, apply: func(s *site) e
 			s.in.Op, raw[0], scale, raw[0]*scale, raw[1], raw[1]*scale)
 	}
 	dst, addr := s.operand(isa.Dst), s.operand(isa.VAddr)
-	halves := [2][3]isa.Operand{{half(dst, 0), addr, s.operand(isa.Data0)}, {half(dst, 1), addr, s.operand(isa.Data1)}}
+	halves := [2][3]isa.Operand{{s.half(dst, 0), addr, s.operand(isa.Data0)}, {s.half(dst, 1), addr, s.operand(isa.Data1)}}
 	first, ok := orderHalves(halves[0][:], halves[1][:])
 	exchange := dst.Kind != isa.None && halves[0][2].Kind != isa.None
 	switch {

@@ -34,6 +34,9 @@ var emulateE5M3 = patch{
 		if _, dpp := s.in.DPP(); dpp || s.in.OMod() != 0 {
 			return errors.New("DPP and output modifiers are not emulated")
 		}
+		if s.operand(isa.Src0).Kind == isa.Special || s.operand(isa.Src1).Kind == isa.Special {
+			return errors.New("a source is neither a register nor a constant")
+		}
 		switch s.in.Op {
 		case isa.V_CVT_PK_FP8_F32:
 			return s.packE5M3()

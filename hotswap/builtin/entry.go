@@ -47,21 +47,20 @@ func (p *plan) addStubs() error {
 			return refuse(errors.New("the object must be linked first"))
 		}
 		p.poolEnd = alignUp(p.poolEnd, stubSize)
-		p.stubs = append(p.stubs, stub{i, p.takePool(stubSize), p.scratch.entryPair(i)})
+		p.stubs = append(p.stubs, stub{i, p.takePool(stubSize), p.scratch.entryPair(entry)})
 	}
 	return nil
 }
 
-// entryPair returns a pair above the kernel's count, or else the last pair:
-// a kernel starts with nothing in any but its first few dozen SGPRs.
-func (s *scratch) entryPair(kernel int) isa.Reg {
-	sc := s.scope(s.entry(kernel))
-	first := min(alignUp(max(sc.declared.sgprs, sc.namedSGPRs()), 2), isa.NumSGPRs-2)
-	if sc.wild && !sc.complete {
-		first = isa.NumSGPRs - 2
+// entryPair falls back on the last pair even if that may be read: a kernel
+// starts with nothing in any but its first few dozen SGPRs.
+func (s *scratch) entryPair(entry isa.Addr) isa.Reg {
+	sc := s.scope(entry)
+	if pair, ok := s.sgprs(sc, entry, 2, aboveCount, nil); ok {
+		return pair
 	}
-	sc.needs.sgprs = max(sc.needs.sgprs, first+2+sc.vccSGPRs())
-	return isa.S0 + isa.Reg(first)
+	sc.needs.sgprs = max(sc.needs.sgprs, isa.NumSGPRs+sc.vccSGPRs())
+	return isa.S0 + isa.NumSGPRs - 2
 }
 
 func (p *plan) writeStubs(pool []byte) {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/hotswap/builtin"
 	"github.com/hotlit/hotlit/internal/codeobj"
@@ -50,7 +51,13 @@ func rewrite(t testing.TB, req hotswap.Request) *codeobj.File {
 	if !bytes.Equal(input, req.Object) {
 		t.Fatal("the input was changed")
 	}
-	judge(t, req, result.Object)
+	report, err := verify.Objects(t.Context(), input, result.Object, verify.Options{Source: req.Source, Target: req.Target, Flags: req.Flags()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if report.Count(verify.Wrong) > 0 {
+		t.Fatalf("the verifier finds the rewrite wrong:\n%v", report)
+	}
 	req.Object = result.Object
 	if again := answer(t, req); !bytes.Equal(again.Object, result.Object) {
 		t.Fatalf("a second rewrite gives %v and other bytes: %s", again.Status, again.Reason)
@@ -78,7 +85,7 @@ func codeAt(t testing.TB, file *codeobj.File, addr isa.Addr) []byte {
 	return nil
 }
 
-// trace returns what runs from addr to s_endpgm if no conditional branch is taken,
+// trace returns what runs from addr to s_endpgm or a return if no conditional branch is taken,
 // without the jumps. It also counts the far ones.
 func trace(t testing.TB, file *codeobj.File, addr isa.Addr) (insts []isa.Inst, farJumps int) {
 	t.Helper()
@@ -92,6 +99,8 @@ func trace(t testing.TB, file *codeobj.File, addr isa.Addr) (insts []isa.Inst, f
 		switch in.Flow() {
 		case isa.Stop:
 			return insts, farJumps
+		case isa.IndirectJump:
+			return append(insts, in), farJumps
 		case isa.Branch:
 			addr, _ = in.Target()
 		default:

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -121,7 +122,7 @@ func (s *site) patch(addr isa.Addr) error {
 	s.start(addr)
 	if patch := s.index.of(s.in.Op); patch != nil {
 		if err := patch.apply(s); err != nil {
-			return err
+			return cmp.Or(s.err, err)
 		}
 	}
 	if n := s.nops[addr]; n > 0 {

@@ -138,10 +138,6 @@ func (p *plan) writeDetours(out, pool []byte) {
 		for _, e := range p.detours {
 			p.dropClauseOver(out, e.addr)
 		}
-		for _, w := range p.windows {
-			p.dropClauseOver(out, w.start)
-			p.dropClauseOver(out, w.end)
-		}
 	}
 	for i, e := range p.detours {
 		place := p.places[i]

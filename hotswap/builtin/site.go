@@ -52,8 +52,6 @@ func (s *site) emitWith(in isa.Inst, operands ...isa.Operand) {
 			continue
 		}
 		switch slot := in.Op.Slot(i); {
-		case int(o.Reg)+int(o.Width) > isa.NumVGPRs:
-			s.err = errors.New("an operand runs past v1023")
 		case mode != isa.UnknownMode:
 			mode = mode.WithBank(slot, o.Reg.Bank())
 		case slot != o.Slot || int(o.Reg)+int(o.Width) > isa.BankSize:
@@ -92,8 +90,10 @@ func (s *site) precedeWithNops(n int) {
 }
 
 // half returns the lower (0) or upper (1) half of a tuple. A constant serves both.
-func half(o isa.Operand, i int) isa.Operand {
-	if o.IsVGPR() {
+func (s *site) half(o isa.Operand, i int) isa.Operand {
+	if o.IsVGPR() && int(o.Reg)+int(o.Width) > isa.NumVGPRs {
+		s.err = errors.New("an operand runs past v1023")
+	} else if o.IsVGPR() {
 		o.Width /= 2
 		o.Reg += isa.Reg(i * int(o.Width))
 	}

@@ -83,6 +83,7 @@ func (p *program) markSymbols() (data []hole) {
 func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel) []isa.PCRel {
 	var in isa.Inst
 	stopped := false // nothing falls into addr
+	clause := 0      // how many members are to come
 	for ; addr < end; addr += isa.Addr(in.Size) {
 		code := s.code[addr-s.start : end-s.start]
 		if errors.Is(in.Decode(code, addr), isa.ErrTruncated) {
@@ -94,9 +95,14 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 			stopped = false
 		}
 		m := isInst
+		if clause > 0 {
+			m, clause = m|isPinned, clause-1
+		}
 		if p.index.of(in.Op) != nil {
 			m |= isTrigger
 			p.triggers++
+		} else if in.Op == isa.S_CLAUSE { // one that stays
+			m, clause = m|isPinned, clauseLength(in)
 		}
 		switch in.Op {
 		case isa.S_SET_VGPR_MSB, isa.S_SETREG_B32, isa.S_SETREG_IMM32_B32:
@@ -112,6 +118,8 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 			m |= isPinned
 			if seq, ok := isa.MatchPCRel(code, addr); ok {
 				sequences = append(sequences, seq)
+			} else if target, ok := matchSignedJump(code, addr); ok {
+				p.markTaken(target, p.function(addr))
 			} else {
 				p.function(addr).opaque = true
 			}

@@ -28,13 +28,13 @@ var splitK = patch{name: "wmma_split_k", ops: k128Ops, apply: func(s *site) erro
 	if s.in.OpSel()&3 != 0 { // the two bits above are the reuse hints, which go
 		return errModifier
 	}
-	if d.Overlaps(half(a, 1)) || d.Overlaps(half(b, 1)) {
+	if d.Overlaps(s.half(a, 1)) || d.Overlaps(s.half(b, 1)) {
 		return errors.New("the first half would overwrite the upper half of A or B")
 	}
 	inst := isa.Encode(k64Ops[slices.Index(k128Ops, s.in.Op)])
 	inst.Words[1] |= unusedOpSelHi
-	s.emitWith(inst, d, half(a, 0), half(b, 0), c)
-	s.emitWith(inst, d, half(a, 1), half(b, 1), d)
+	s.emitWith(inst, d, s.half(a, 0), s.half(b, 0), c)
+	s.emitWith(inst, d, s.half(a, 1), s.half(b, 1), d)
 	s.logSplit()
 	return nil
 }}
@@ -74,7 +74,7 @@ func (s *site) splitRows(insts [2]isa.Inst, nops int) error {
 	}
 	var halves [2][6]isa.Operand
 	for i := range halves {
-		halves[i] = [...]isa.Operand{half(d, i), half(a, i), b, half(c, i), s.operand(isa.ScaleA), s.operand(isa.ScaleB)}
+		halves[i] = [...]isa.Operand{s.half(d, i), s.half(a, i), b, s.half(c, i), s.operand(isa.ScaleA), s.operand(isa.ScaleB)}
 	}
 	first, ok := orderHalves(halves[0][:], halves[1][:])
 	if !ok {
