@@ -1,5 +1,20 @@
 package suite
 
-import "github.com/hotlit/hotlit/internal/report"
+import (
+	"os"
 
-func (o *Options) bundle(Attempt, *report.Entry) {}
+	"github.com/hotlit/hotlit/internal/bundle"
+	"github.com/hotlit/hotlit/internal/files"
+	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/rewriter"
+	"github.com/hotlit/hotlit/internal/script"
+)
+
+func (o *Options) bundle(a Attempt, entry *report.Entry) {
+	b, cfg := bundle.Of(a.Test, a.Err, entry), a.Test.Config
+	if text, err := files.Read(a.Test.File, script.MaxSize); err == nil {
+		b.Script = &bundle.Script{Text: text, CI: o.CI, Verify: a.Test.Verify, Isolate: o.Isolate, Repeat: o.Repeat,
+			Features: cfg.Features, Triggers: cfg.Triggers, Substitutions: cfg.Substitutions, Variables: rewriter.Variables(os.Environ())}
+	}
+	b.Save(o.Bundles, entry)
+}
