@@ -8,30 +8,50 @@ import (
 
 // matchSignedJump recognises the long branch of a code generator that does not
 // know its direction: it builds the offset, tests the sign, and has a jump for each.
-func matchSignedJump(code []byte, addr isa.Addr) (target isa.Addr, ok bool) {
-	const longestArm = 64
+// A branch enters the sequence, so both jumps stay unresolved and its Value is taken.
+func matchSignedJump(code []byte, addr isa.Addr) (isa.PCRel, bool) {
+	const longestArm, forwardArm = 64, 12
 	var insts [4]isa.Inst
 	next := addr
 	for i, op := range [...]isa.Op{isa.S_GET_PC_I64, isa.S_ADD_CO_I32, isa.S_CMP_GE_I32, isa.S_CBRANCH_SCC1} {
 		if insts[i], _ = isa.Decode(code[next-addr:], next); insts[i].Op != op {
-			return 0, false
+			return isa.PCRel{}, false
 		}
 		next = insts[i].End()
 	}
 	add, compare := insts[1], insts[2]
 	if compare.Words != isa.Encode(isa.S_CMP_GE_I32, add.Operand(isa.Dst, 0), isa.Const(0)).Words {
-		return 0, false
+		return isa.PCRel{}, false
 	}
+	forward, _ := insts[3].Target()
 	// If the two are not constants, the match below fails.
 	if int32(add.Operand(isa.Src0, 0).Value+add.Operand(isa.Src1, 0).Value) >= 0 {
-		next, _ = insts[3].Target()
+		next = forward
 	}
-	if next-addr >= isa.Addr(len(code)) {
-		return 0, false
+	if forward <= insts[3].End() || forward-addr > min(2*longestArm, isa.Addr(len(code))) {
+		return isa.PCRel{}, false
 	}
 	arm := code[next-addr:]
 	seq, ok := isa.MatchPCRel(slices.Concat(code[:add.End()-addr], arm[:min(len(arm), longestArm)]), addr)
-	return seq.Value, ok && seq.Flow == isa.IndirectJump
+	seq.End = forward + forwardArm
+	return seq, ok && seq.Flow == isa.IndirectJump
+}
+
+// isComputed reports whether arithmetic just before an unresolved jump gives it its target.
+func (p *program) isComputed(jump isa.Inst) bool {
+	const limit = 32
+	target := jump.Operand(isa.Src0, 0)
+	for in, steps := jump, 0; steps < limit; steps++ {
+		var ok bool
+		if in, ok = p.previous(in.Addr); !ok || p.has(in.Addr, isControl) {
+			break
+		}
+		if in.Operand(isa.Dst, 0).Overlaps(target) {
+			selects := in.Op == isa.S_CSELECT_B32 || in.Op == isa.S_CSELECT_B64
+			return in.Family == isa.SOP2 && !selects && !p.has(in.Addr, isPinned) // as those of a known sequence are
+		}
+	}
+	return false
 }
 
 // findComputedJumps marks a function opaque if the address of a label in it is

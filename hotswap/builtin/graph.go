@@ -54,7 +54,7 @@ func (p *program) buildGraph() error {
 			return fmt.Errorf("execution goes on at %v, which is inside an instruction or a table, so a trigger there could be missed", stray.to)
 		}
 	}
-	p.findCrossings()
+	p.classifyFunctions()
 	return nil
 }
 
@@ -137,6 +137,9 @@ func (p *program) linkBlocks() (strays []stray) {
 				b.exits[1] = follow(target)
 			} else if flow != isa.Stop {
 				b.exits[1] = p.hub
+				if p.isComputed(in) {
+					p.function(addr).opaque = true
+				}
 			}
 		}
 		// A call's return point follows the hub, through which the return goes.
@@ -242,13 +245,16 @@ func (p *program) modeAt(addr isa.Addr) isa.Mode {
 	return mode
 }
 
-// findCrossings notes which functions share a wave with other code.
-func (p *program) findCrossings() {
+// classifyFunctions notes which functions share a wave with other code, or run a word that is a guess.
+func (p *program) classifyFunctions() {
 	for i := range p.hub {
 		if p.blocks[i].mode == unreached {
 			continue
 		}
 		from := p.function(p.blocks[i].start)
+		for range p.within(&p.blocks[i], isGuess) {
+			from.opaque = true
+		}
 		from.leaves = from.leaves || p.function(p.blocks[i].end()-4) != from
 		for _, s := range p.successors(i) {
 			switch {

@@ -10,15 +10,27 @@ import (
 	"github.com/hotlit/hotlit/hotswap"
 )
 
+// A shape is the size of a generated object.
+type shape struct {
+	kernels, total int
+	// rarity is how many ordinary instructions there are for each trigger, on average.
+	rarity int
+	// sgprs is how many each kernel declares. All but one pair of them are live throughout.
+	sgprs int
+}
+
+func (s shape) String() string {
+	return fmt.Sprintf("insts=%d/kernels=%d/rarity=%d/sgprs=%d", s.total, s.kernels, s.rarity, s.sgprs)
+}
+
 // A generator writes kernels in the manner of a hand-tuned GEMM: they declare
-// every register, use all four banks, have no padding and are dense with triggers.
+// every VGPR, use all four banks, and have loops and calls but no padding.
 type generator struct {
 	strings.Builder
 	rng    *rand.Rand
 	insts  int
 	labels int
-	// rarity is how many ordinary instructions there are for each trigger, on average.
-	rarity int
+	shape
 }
 
 func (g *generator) line(format string, args ...any) {
@@ -97,7 +109,7 @@ func (g *generator) trigger() {
 func (g *generator) kernel(name string, insts int) {
 	g.line(".kernel %s", name)
 	g.line(".amdhsa_next_free_vgpr 1024")
-	g.line(".amdhsa_next_free_sgpr 106")
+	g.line(".amdhsa_next_free_sgpr %d", g.sgprs)
 	helper := g.label()
 	for end := g.insts + insts; g.insts < end; {
 		loop := g.label()
@@ -120,7 +132,7 @@ func (g *generator) kernel(name string, insts int) {
 			g.line("s_swap_pc_i64 s[22:23], s[22:23]")
 		}
 	}
-	for s := 0; s < 106; s += 2 {
+	for s := 0; s < g.sgprs; s += 2 {
 		if s != 20 {
 			g.line("s_cmp_eq_u64 s[%d:%d], 0", s, s+1)
 		}
@@ -131,11 +143,11 @@ func (g *generator) kernel(name string, insts int) {
 	g.line("s_set_pc_i64 s[22:23]")
 }
 
-func generate(t testing.TB, seed uint64, kernels, insts, rarity int) []byte {
+func generate(t testing.TB, seed uint64, s shape) []byte {
 	t.Helper()
-	g := generator{rng: rand.New(rand.NewPCG(seed, 4)), rarity: rarity}
-	for i := range kernels {
-		g.kernel(fmt.Sprintf("gemm%d", i), insts/kernels)
+	g := generator{rng: rand.New(rand.NewPCG(seed, 4)), shape: s}
+	for i := range s.kernels {
+		g.kernel(fmt.Sprintf("gemm%d", i), s.total/s.kernels)
 	}
 	return assemble(t, g.String())
 }
@@ -154,18 +166,18 @@ func withoutSizes(t testing.TB, object []byte) []byte {
 func TestProductionKernels(t *testing.T) {
 	t.Parallel()
 	for seed, c := range []struct {
-		kernels, insts, rarity int
-		sized                  bool
-		flags                  hotswap.Flags
+		shape
+		sized bool
+		flags hotswap.Flags
 	}{
-		{1, 30000, 3, true, 0},
-		{1, 60000, 60, false, hotswap.EntryTrampolines},
-		{12, 40000, 10, false, 0},
-		{3, 50000, 300, true, hotswap.EntryTrampolines},
+		{shape{1, 30000, 3, 106}, true, 0},
+		{shape{1, 60000, 60, 106}, false, hotswap.EntryTrampolines},
+		{shape{12, 40000, 10, 106}, false, 0},
+		{shape{3, 50000, 300, 96}, true, hotswap.EntryTrampolines},
 	} {
-		t.Run(fmt.Sprintf("%d kernels of %d instructions", c.kernels, c.insts/c.kernels), func(t *testing.T) {
+		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
-			object := generate(t, uint64(seed), c.kernels, c.insts, c.rarity)
+			object := generate(t, uint64(seed), c.shape)
 			if !c.sized {
 				object = withoutSizes(t, object)
 			}
@@ -182,13 +194,15 @@ func TestProductionKernels(t *testing.T) {
 
 // BenchmarkRewrite reports all that a rewrite allocates, output included, as a multiple of the input's size.
 func BenchmarkRewrite(b *testing.B) {
-	for _, c := range []struct{ kernels, insts, rarity int }{
-		{1, 166_000, 100}, {1, 1_660_000, 100},
-		{1, 166_000, 10}, {1, 1_660_000, 10},
-		{500, 166_000, 100}, {5000, 1_660_000, 100},
+	for _, s := range []shape{
+		{1, 166_000, 100, 96}, {1, 1_660_000, 100, 96},
+		{1, 166_000, 100, 106}, {1, 1_660_000, 100, 106},
+		{500, 166_000, 100, 106}, {5000, 1_660_000, 100, 106},
+		{1, 166_000, 10, 96}, {1, 1_660_000, 10, 96},
+		{1, 166_000, 10, 106}, {1, 1_660_000, 10, 106},
 	} {
-		b.Run(fmt.Sprintf("kernels=%d/insts=%d/rarity=%d", c.kernels, c.insts, c.rarity), func(b *testing.B) {
-			req := request(generate(b, 1, c.kernels, c.insts, c.rarity), 0)
+		b.Run(s.String(), func(b *testing.B) {
+			req := request(generate(b, 1, s), 0)
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			var result hotswap.Result

@@ -26,6 +26,7 @@ const (
 	isTaken                      // an indirect jump may lead here
 	isPinned                     // the instruction cannot move
 	isRelocated                  // a relocation changes the instruction
+	isGuess                      // the word is in no known family, so its length and what follows are guesses
 	isDetour                     // its replacement is longer
 	isPlaced                     // a detour has claimed the word
 )
@@ -36,6 +37,8 @@ type section struct {
 	offset     codeobj.Offset
 	code       []byte
 	marks      []mark
+	// outside stands for its code that is in no function.
+	outside function
 }
 
 func (s *section) holds(addr isa.Addr) bool { return s.start <= addr && addr < s.end }
@@ -53,13 +56,11 @@ type function struct {
 
 // A program is the code of an object and what is known about it.
 type program struct {
-	file     *codeobj.File
-	index    patchIndex
-	sections []section
-	last     *section // where the last look-up ended
-	// functions are in address order. outside stands for the code in none of them.
-	functions []function
-	outside   function
+	file      *codeobj.File
+	index     patchIndex
+	sections  []section
+	last      *section   // where the last look-up ended
+	functions []function // in address order
 	// jumps gives the targets of the indirect jumps and calls that end a PC-relative sequence.
 	jumps map[isa.Addr]isa.Addr
 	// labelPointers gives, by the end of a sequence, the pair in which it leaves an address inside a function.
@@ -103,7 +104,9 @@ func (p *program) findSections() error {
 			return fmt.Errorf("%v at %v is misaligned, compressed or not loaded, so it cannot be read as code", s, s.Addr)
 		}
 		words := len(s.Data) / 4
-		p.sections = append(p.sections, section{start, start + isa.Addr(4*words), s.Offset, s.Data[:4*words], make([]mark, words)})
+		p.sections = append(p.sections, section{
+			start: start, end: start + isa.Addr(4*words), offset: s.Offset, code: s.Data[:4*words], marks: make([]mark, words),
+		})
 	}
 	slices.SortFunc(p.sections, func(a, b section) int { return cmp.Compare(a.start, b.start) })
 	p.last = &p.sections[0]
@@ -119,7 +122,7 @@ func (p *program) findFunctions() {
 		p.functions[i-1].end = min(p.functions[i-1].end, p.functions[i].start)
 	}
 	for i := range p.file.Kernels {
-		if f := p.function(p.entry(i)); f != &p.outside {
+		if f := p.function(p.entry(i)); f.end != 0 {
 			f.kernels = append(f.kernels, i)
 		}
 	}
@@ -136,7 +139,10 @@ func (p *program) function(addr isa.Addr) *function {
 	if i < len(p.functions) && p.functions[i].start <= addr {
 		return &p.functions[i]
 	}
-	return &p.outside
+	if s := p.section(addr); s != nil {
+		return &s.outside
+	}
+	return new(function)
 }
 
 // section returns nil if addr is not in the code.

@@ -78,9 +78,15 @@ func (s *scratch) deadSGPRs(sc *scope, addr isa.Addr, n int, taken []isa.Reg) (i
 	if reg, ok := highestFree(busy, n, taken); ok {
 		return reg, true
 	}
-	vcc := isa.VCCHi + 1 - isa.Reg(n)
-	counted := sc.vccSGPRs() > 0 || sc.declared.sgprs >= isa.NumSGPRs+vccSGPRs
-	return vcc, counted && !busy.Meets(isa.ScalarRun(vcc, n)) && !slices.Contains(taken, vcc)
+	vcc, used := isa.VCCHi+1-isa.Reg(n), sc.vccSGPRs() > 0
+	// Every wave has VCC, but only a far jump is worth raising the count for it.
+	if busy.Meets(isa.ScalarRun(vcc, n)) || slices.Contains(taken, vcc) || !used && n == 1 {
+		return 0, false
+	}
+	if !used {
+		sc.needs.sgprs = max(sc.needs.sgprs, min(sc.declared.sgprs, isa.NumSGPRs)+vccSGPRs)
+	}
+	return vcc, true
 }
 
 // namedSGPRs returns one more than the highest SGPR that is named.

@@ -109,8 +109,8 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 			m |= p.modeMark(in)
 		case isa.Unknown:
 			m |= p.modeMark(in) | isPinned
-			if in.Family == isa.NoFamily { // its length is a guess, so what follows is too
-				p.function(addr).opaque = true
+			if in.Family == isa.NoFamily {
+				m |= isGuess
 			}
 		case isa.S_PREFETCH_INST_PC_REL, isa.S_PREFETCH_DATA_PC_REL:
 			m |= isPinned
@@ -118,8 +118,8 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 			m |= isPinned
 			if seq, ok := isa.MatchPCRel(code, addr); ok {
 				sequences = append(sequences, seq)
-			} else if target, ok := matchSignedJump(code, addr); ok {
-				p.markTaken(target, p.function(addr))
+			} else if seq, ok := matchSignedJump(code, addr); ok {
+				sequences = append(sequences, seq)
 			} else {
 				p.function(addr).opaque = true
 			}
