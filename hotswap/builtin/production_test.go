@@ -149,7 +149,7 @@ func generate(t testing.TB, seed uint64, s shape) []byte {
 	for i := range s.kernels {
 		g.kernel(fmt.Sprintf("gemm%d", i), s.total/s.kernels)
 	}
-	return assemble(t, g.String())
+	return assemble(t, g.Builder.String())
 }
 
 // withoutSizes zeroes the size of every function symbol, as hand-written assembly often leaves it.
