@@ -144,17 +144,17 @@ func (p *pass) bound(r *region, addr isa.Addr, w *window) {
 	w.limit = addr
 }
 
-// judge finds the shortest window that the output gets right. A far jump can
-// cover several instructions and come back among them, so the first return to
-// an instruction of the input need not be the window's end.
+// judge finds the shortest window that the output gets right. The first return
+// to where the input had an instruction need not be the window's end: a far
+// jump may come back within its window, or pass through the dead tail of another.
 func (p *pass) judge(w *window) outcome {
-	const maxAttempts = 6
-	best := p.attempt(w, w.start)
+	const maxAttempts = 8
+	best := p.attempt(w, 0)
 	for o, n := best, 1; countWrong(best.findings) > 0 && !o.lost && n < maxAttempts && o.end < w.limit; n++ {
 		if next, _ := p.in.fetch(o.end); p.unchanged(&next) && !isPadding(&next) {
 			break
 		}
-		o = p.attempt(w, o.end)
+		o = p.attempt(w, n)
 		if !o.lost && countWrong(o.findings) < countWrong(best.findings) || countWrong(o.findings) > 0 && jumps(o.steps) && !jumps(best.steps) {
 			best = o
 		}
@@ -164,10 +164,10 @@ func (p *pass) judge(w *window) outcome {
 
 func jumps(steps []step) bool { return slices.ContainsFunc(steps, func(s step) bool { return s.jump }) }
 
-// attempt judges the window that ends at the first return beyond after.
-func (p *pass) attempt(w *window, after isa.Addr) outcome {
+// attempt judges the window that ends once so many returns have been passed.
+func (p *pass) attempt(w *window, passed int) outcome {
 	var o outcome
-	for path := range p.tracer.paths(w, after) {
+	for path := range p.tracer.paths(w, passed) {
 		if path.fault == nil && o.steps != nil && path.end != o.end {
 			path.fail(Wrong, "one path comes back at %v and another at %v", o.end, path.end)
 		}
@@ -196,6 +196,9 @@ func (p *pass) accept(w *window, o outcome) {
 		s := &o.steps[i]
 		if s.own {
 			p.out.set(s.Addr, inserted)
+		}
+		if !w.stub && !p.relaid && s.Addr > max(p.lastBody, p.where(p.in.regions[len(p.in.regions)-1].end)) {
+			p.lastBody = s.Addr
 		}
 		if !s.jump && !s.route && s.Op != isa.S_NOP && (i == 0 && w.stub || i > 0 && o.steps[i-1].jump) {
 			p.detours[s.Addr] = w.start

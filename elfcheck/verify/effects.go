@@ -86,6 +86,17 @@ func (r *replay) insertEffect(s *step) {
 	}
 }
 
+// checkOperands checks that an instruction of the rewriter's has no operand that the hardware refuses.
+func (r *replay) checkOperands(s *step) {
+	for role := isa.Dst; role <= isa.Src2; role++ {
+		o := s.Operand(role, r.haveMode)
+		apertures := o.Value == 230 || o.Value == 231 || 235 <= o.Value && o.Value <= 238
+		if o.Kind == isa.Register && o.Width > 1 && o.Reg%2 != 0 || o.Kind == isa.Special && !apertures && o.Value != 251 && o.Value != 252 {
+			r.add(effects.wrong(r.subject(), "%v has the operand %v, which is reserved or not aligned", r.describe(s), o))
+		}
+	}
+}
+
 // sameOperand checks that an operand of a step holds what the original's does.
 // It returns the findings and does not add them, so that candidates can be compared.
 func (r *replay) sameOperand(list []finding, s *step, got, want isa.Operand) []finding {

@@ -36,7 +36,9 @@ func (p *pass) guessEnd(w *window, fault *finding) (isa.Addr, []finding) {
 	for ; end < w.limit; end = r.following(end) {
 		r.decode(&in, end)
 		kind := p.patchFor(&in)
-		if end > w.start && (p.unchanged(&in) || p.in.has(end, target) || excused && kind != noPatch) {
+		now, _ := p.out.fetch(p.where(end))
+		ownSite := kind != noPatch && (now.Flow() == isa.Branch || now.Flow() == isa.Call || now.Op == isa.S_GET_PC_I64 || now.Family == in.Family)
+		if end > w.start && (p.unchanged(&in) || p.in.has(end, target) || excused && ownSite) {
 			break
 		}
 		excused = excused || kind != noPatch || p.in.has(end, afterWMMA)

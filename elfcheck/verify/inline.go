@@ -27,6 +27,10 @@ func (p *pass) followInline(fn codeobj.Function, now isa.Addr) bool {
 			addr, now, falls = r.following(addr), is.End(), in.Flow().FallsThrough()
 			continue
 		}
+		if p.patchFor(&in) == clausePatch && is.Op != isa.S_NOP {
+			addr = in.End() // it needs no place
+			continue
+		}
 		w := &window{start: addr, from: now, limit: fn.End}
 		o := p.replayInline(w)
 		if p.accept(w, o); o.lost {

@@ -39,7 +39,7 @@ func (p *pass) checkSection(was, is *codeobj.Section) {
 		p.add(layout.wrong(at, "%v was loaded as %v and is loaded as %v", was, was.Segment.Flags, is.Segment.Flags))
 	case was.Align > 1 && uint64(is.Addr)%was.Align != 0:
 		p.add(layout.wrong(at, "%v needs alignment %d, and has moved to %v", was, was.Align, is.Addr))
-	case was.Executable():
+	case was.Executable() || was.Name == ".relro_padding": // a linker sizes that to end on a page
 	default:
 		p.checkContents(was, is)
 	}
@@ -157,13 +157,7 @@ func (p *pass) checkPrefetch() {
 			p.add(layout.wrong(place{kernel: is.Name, addr: is.Entry}, "the entry prefetches %d bytes, but only %d are mapped", span, mapped))
 		}
 	}
-	for _, r := range p.out.regions {
-		for addr := r.end; addr > r.addr && uint64(r.end-addr) < longest; {
-			if addr -= 4; *r.mark(addr)&inserted != 0 && p.out.mappedAfter(addr) < longest && !p.relaid && p.in.region(addr) == nil {
-				p.add(layout.unproven(place{addr: addr}, "%d bytes are mapped after this trampoline, and a prefetch of up to %d may run past them",
-					p.out.mappedAfter(addr), longest))
-				break
-			}
-		}
+	if mapped := p.out.mappedAfter(p.lastBody); p.lastBody != 0 && mapped < longest {
+		p.add(layout.unproven(p.out.at(p.lastBody), "%d bytes are mapped after the last trampoline, and a prefetch of up to %d may run past them", mapped, longest))
 	}
 }

@@ -105,7 +105,7 @@ func a0Patch(in *isa.Inst) patch {
 
 // patchFor returns the patch that the request allows at an instruction.
 func (r *request) patchFor(in *isa.Inst) patch {
-	if kind := a0Patch(in); kind != noPatch && (r.toA0 || r.strictB0 && kind == tensorMask) {
+	if kind := a0Patch(in); kind != noPatch && (r.toA0 || r.strictB0 && (kind == tensorMask || kind == clausePatch)) { // a clause cannot hold a branch
 		return kind
 	}
 	if r.declares(in) {

@@ -26,6 +26,8 @@ type placement struct {
 	repaired map[isa.Addr]bool
 	// detours leads from where a jump lands in the output to the site that it serves.
 	detours map[isa.Addr]isa.Addr
+	// lastBody is the highest address of a trampoline's instruction in new space, or 0.
+	lastBody isa.Addr
 }
 
 // A shift is how far the code from an address on has moved.

@@ -92,7 +92,7 @@ func (r *replay) run(w *window, t *path, mode isa.Mode) []finding {
 	}
 	list := r.finish()
 	for i := range list {
-		if f := &list[i]; t.onExec && f.rule != flow || t.forks > 0 && (f.rule == state || f.rule == values) {
+		if f := &list[i]; t.onExec && f.rule != flow || t.forks > 0 && len(r.ops) > 0 && (f.rule == state || f.rule == values) {
 			soften(list[i:i+1], "on a path that may not matter")
 		}
 	}
@@ -226,6 +226,7 @@ func (r *replay) insert(s *step) {
 	switch {
 	case s.Op == isa.S_ADD_PC_I64:
 		r.rejectAddPC(s)
+	case s.jump && s.Operand(isa.Dst, 0).Kind == isa.None:
 	case s.Op == isa.S_SET_VGPR_MSB:
 		r.switchMode(s)
 	case s.Op.Base() == isa.V_NOP:
@@ -252,6 +253,7 @@ func (r *replay) compute(s *step) {
 		}
 	}
 	r.checkLoaded(s, accesses)
+	r.checkOperands(s)
 	switch {
 	case readsClusterID(&s.Inst):
 		r.set(&r.have, s.Operand(isa.Dst, 0).Reg, r.constant(r.path.clusterID))

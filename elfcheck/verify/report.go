@@ -49,13 +49,13 @@ type Report struct {
 // A RuleResult is one rule's answer.
 type RuleResult struct {
 	Name string `json:"name"`
-	// Doc says what holds when the verdict is OK.
-	Doc string `json:"doc"`
 	// Verdict is the worst of the findings.
 	Verdict Verdict `json:"verdict"`
 	// Findings has the first few, Wrong before Unproven, and Omitted counts the rest.
 	Findings []Finding `json:"findings"`
 	Omitted  int       `json:"omitted,omitempty"`
+	// Doc says what holds when the verdict is OK.
+	Doc string `json:"doc"`
 	// Note says how the verdict was reached, if that was by sampling.
 	Note   string `json:"note,omitempty"`
 	Waived bool   `json:"waived,omitempty"`

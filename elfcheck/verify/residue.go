@@ -31,6 +31,10 @@ func (r *request) needs(m *image, in *isa.Inst) (patch, Verdict) {
 		return noPatch, OK
 	}
 	switch kind {
+	case clausePatch:
+		if !r.toA0 {
+			return noPatch, OK
+		}
 	case declared, addPC:
 		return kind, Unproven
 	case clusterLoad:

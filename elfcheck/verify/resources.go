@@ -11,7 +11,7 @@ var resourcesRule = rule{
 	run: func(p *pass) {
 		for i := range p.in.Kernels {
 			was := &p.in.Kernels[i]
-			if is := p.out.kernels[was.Name]; is != nil {
+			if is := p.out.kernels[was.Name]; is != nil && is.Metadata.Exists() == was.Metadata.Exists() { // else the identity rule has spoken
 				p.checkCounts(was, is)
 				p.checkSegmentSize(was, is, codeobj.GroupSegmentSize)
 				p.checkSegmentSize(was, is, codeobj.PrivateSegmentSize)

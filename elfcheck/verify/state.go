@@ -1,8 +1,11 @@
 package verify
 
 import (
+	"math/bits"
 	"slices"
+	"strings"
 
+	"github.com/hotlit/hotlit/internal/codeobj"
 	"github.com/hotlit/hotlit/internal/isa"
 )
 
@@ -45,7 +48,9 @@ func (r *replay) differs(got, want term) Verdict {
 	switch m, err := r.sample(got, func(g *program) uint32 { return g.values[want] }, want); {
 	case m != nil:
 		return Wrong
-	case err == nil && r.nodes[want].reg == isa.SCC: // both its values have been tried
+	case err != nil: // of what is not interpreted, only a move could bring a value back
+		return wrongUnless(strings.Contains(op.Mnemonic(), "swap") || strings.Contains(op.Mnemonic(), "lane") || strings.Contains(op.Mnemonic(), "mov"))
+	case r.nodes[want].reg == isa.SCC: // both its values have been tried
 		return OK
 	}
 	return Unproven
@@ -108,12 +113,25 @@ func (r *replay) checkClobber(reg isa.Reg, v Verdict, addr isa.Addr) {
 		r.add(r.p.followMask(r.subject(), addr, reg)...)
 		return
 	}
+	if r.stub && reg.IsSGPR() && !r.p.in.setAtLaunch(addr, reg) {
+		if live == Wrong {
+			r.add(state.unproven(r.subject(), "the stub overwrites %v, which nothing sets at launch, but which the kernel may read first", reg))
+		}
+		return
+	}
 	switch live {
 	case Wrong:
 		r.add(state.finding(v, r.subject(), "the replacement overwrites %v, which is read later", reg))
 	case Unproven:
 		r.add(state.unproven(r.subject(), "the replacement overwrites %v, which a call, a return, an unknown instruction or another EXEC may let later code read", reg))
 	}
+}
+
+// setAtLaunch reports whether the kernel at addr finds a user or system value in an SGPR.
+func (m *image) setAtLaunch(addr isa.Addr, reg isa.Reg) bool {
+	const systemSGPRs = 0xf << 7 // in rsrc2: the workgroup's ids and its size
+	k := m.kernel(addr)
+	return k == nil || int(reg-isa.S0) < int(k.Descriptor.Get(codeobj.UserSGPRs))+bits.OnesCount64(k.Descriptor.Get(codeobj.Rsrc2)&systemSGPRs)
 }
 
 func (r *replay) switchMode(s *step) {

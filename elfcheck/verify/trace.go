@@ -64,9 +64,11 @@ type tracer struct {
 	// computing until it has made its indirect jump, and shared from then on.
 	route             int
 	computing, shared bool
-	choices           choices
-	transfers         []isa.Inst
-	taken             map[isa.Addr]int
+	// pass is how many more returns to the input's code do not end the path.
+	pass      int
+	choices   choices
+	transfers []isa.Inst
+	taken     map[isa.Addr]int
 }
 
 // choices says which way to go at a path's first n forks. Later ones fall through.
@@ -76,15 +78,15 @@ type choices struct {
 }
 
 // paths yields every way through a window. The path is reused.
-func (t *tracer) paths(w *window, after isa.Addr) iter.Seq[*path] {
+func (t *tracer) paths(w *window, passed int) iter.Seq[*path] {
 	return func(yield func(*path) bool) {
 		readsCluster := false
 		for _, id := range [...]uint32{0, 1, 8} {
 			var buf [maxPaths + 1]choices
 			todo := buf[:1]
 			for i := 0; i < len(todo); i++ {
-				t.path, t.choices = path{steps: t.steps[:0], clusterID: id}, todo[i]
-				t.follow(w, after)
+				t.path, t.choices, t.pass = path{steps: t.steps[:0], clusterID: id}, todo[i], passed
+				t.follow(w)
 				for n := todo[i].n; n < t.forks && len(todo) <= maxPaths; n++ {
 					todo = append(todo, choices{todo[i].taken | 1<<n, n + 1})
 				}
@@ -102,13 +104,13 @@ func (t *tracer) paths(w *window, after isa.Addr) iter.Seq[*path] {
 	}
 }
 
-func (t *tracer) follow(w *window, after isa.Addr) {
+func (t *tracer) follow(w *window) {
 	p := t.p
 	t.known, t.opaque, t.route, t.computing, t.transfers = isa.RegSet{}, false, -1, false, w.transfers
 	t.taken = nil
 	by := p.where(w.start) - w.start
 	for now, jumps := w.from, 0; t.fault == nil; {
-		if (len(t.steps) > 0 || w.stub) && t.arrived(w, now, now-by, after) {
+		if (len(t.steps) > 0 || w.stub) && t.arrived(w, now, now-by) {
 			return
 		}
 		in, ok := p.out.fetch(now)
@@ -138,7 +140,7 @@ func (t *tracer) follow(w *window, after isa.Addr) {
 }
 
 // arrived reports whether the path is over because now, which is was in the input, is the input's code.
-func (t *tracer) arrived(w *window, now, was, after isa.Addr) bool {
+func (t *tracer) arrived(w *window, now, was isa.Addr) bool {
 	p := t.p
 	if w.stub && (was == w.start || now == p.translate(w.start)) {
 		t.end = w.start
@@ -154,22 +156,25 @@ func (t *tracer) arrived(w *window, now, was, after isa.Addr) bool {
 			return true
 		}
 	}
-	near := after < was && was <= w.limit && (was < w.limit || len(t.transfers) == 0 || t.transfers[len(t.transfers)-1].Flow().FallsThrough())
+	near := w.start < was && was <= w.limit && (was < w.limit || len(t.transfers) == 0 || t.transfers[len(t.transfers)-1].Flow().FallsThrough())
 	if !p.in.has(was, start) || was != w.limit && p.where(was) != now {
 		t.end = was
 		return near && was == w.limit // the end of the code
 	}
 	in, _ := p.in.fetch(was)
-	same := p.unchanged(&in)
-	switch {
-	case near && (same || !t.computing):
-		t.end = was
-		return true
-	case same && p.in.has(was, reached) && !(w.start < was && was <= after):
-		t.fail(Wrong, "the output goes on at %v (%s), which does not come next", was, p.in.text(was))
-		return true
+	is, _ := p.out.fetch(now)
+	switch same := p.unchanged(&in); {
+	case !near:
+		if same && p.in.has(was, reached) {
+			t.fail(Wrong, "the output goes on at %v (%s), which does not come next", was, p.in.text(was))
+		}
+		return t.fault != nil
+	case !same && (t.computing || is.Op == isa.S_NOP && in.Op != isa.S_CLAUSE): // within a long jump, or the padding after it
+		return false
 	}
-	return false
+	t.end = was
+	t.pass--
+	return t.pass < 0
 }
 
 // isTransfer reports whether in is the window's next control flow instruction, moved.

@@ -109,6 +109,9 @@ func (r *replay) runConversion(got term) trial {
 	if !ok {
 		return trial{of: got, verdict: Unproven, reason: "the original has a source or a modifier that is not modelled"}
 	}
+	if op := r.producer(got); op.Op.Base() == c.op.Base() && !op.Clamp() && op.Operand(isa.Src0, op.mode) == c.sources[0] {
+		return trial{of: got, verdict: Wrong, reason: "without clamp the same instruction converts as E4M3, in which 1.0 is 0x38 and not 0x78"}
+	}
 	roots := []term{got, r.want[c.dst]}
 	for _, o := range c.sources {
 		if o.Kind == isa.Register {
