@@ -123,6 +123,9 @@ func TestUnlinkedObject(t *testing.T) {
 	}
 	expectRefusal(t, request(object, hotswap.EntryTrampolines), hotswap.Error, "kernel k at 0x0: the object must be linked first")
 	expectRefusal(t, request(unlinked("v_nop; ds_load_2addr_b32 v[0:1], v2"), 0), hotswap.Error, "at 0x4: the patch needs a trampoline")
+	const note = `.pushsection .note,"a",@note; .p2align 2; .long 7, 41, 32
+		.ascii "AMDGPU\0\0\x81\xae", "amdhsa.kernels", "\x91\x81\xb1", ".gfx1250_revision", "\xa4", "B0.1", "\0\0\0"; .popsection`
+	expectRefusal(t, request(unlinked(note), 0), hotswap.Error, "changes length, and is in no segment")
 	expectRefusal(t, request(unlinked(".reloc ., R_AMDGPU_ABS32, far; s_clause 1"), 0), hotswap.Error, "a relocation changes the instruction")
 }
 

@@ -66,7 +66,7 @@ func (p *plan) openWindows(count int) error {
 }
 
 func (p *plan) keep(w window) {
-	p.claim(w.start, w.end)
+	p.markRange(w.start, w.end, isPlaced)
 	p.windows = append(p.windows, w)
 }
 
@@ -168,7 +168,7 @@ func (p *plan) makeRoom(host *window) bool {
 	if host.size() < farJumpSize || grown.size() < int(grown.used) {
 		return false
 	}
-	p.claim(host.end, grown.end)
+	p.markRange(host.end, grown.end, isPlaced)
 	*host = grown
 	return true
 }

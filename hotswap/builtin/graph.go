@@ -11,10 +11,7 @@ import (
 // maxBlock bounds a block's size in bytes, and so the cost of a question about its middle.
 const maxBlock = 128
 
-const (
-	noBlock   = -1
-	unreached = isa.UnknownMode + 1
-)
+const noBlock = -1
 
 // A block is a run of instructions that is entered at the top and left at the bottom.
 type block struct {
@@ -55,6 +52,7 @@ func (p *program) buildGraph() error {
 		}
 	}
 	p.classifyFunctions()
+	p.guessDeadModes()
 	return nil
 }
 
@@ -177,72 +175,6 @@ func (g *graph) successors(i int32) []int32 {
 		return g.taken
 	}
 	return g.blocks[i].exits[:]
-}
-
-// solveModes finds the bank mode on entry to each block, and so which are reached.
-func (p *program) solveModes() {
-	var work []int32
-	reach := func(i int32, mode isa.Mode) {
-		if b := &p.blocks[i]; b.mode != joinModes(b.mode, mode) {
-			b.mode = joinModes(b.mode, mode)
-			work = append(work, i)
-		}
-	}
-	start := func(addr isa.Addr) {
-		if p.has(addr, isInst) {
-			reach(p.blockAt(addr), 0)
-		}
-	}
-	for i := range p.functions {
-		start(p.functions[i].start)
-	}
-	for i := range p.file.Kernels {
-		start(p.entry(i))
-	}
-	for len(work) > 0 {
-		i := work[len(work)-1]
-		work = work[:len(work)-1]
-		mode := p.blocks[i].sets
-		if mode == unreached {
-			mode = p.blocks[i].mode
-		}
-		for _, s := range p.successors(i) {
-			if s != noBlock {
-				reach(s, mode)
-			}
-		}
-	}
-}
-
-func joinModes(a, b isa.Mode) isa.Mode {
-	switch {
-	case a == unreached:
-		return b
-	case a == b || b == unreached:
-		return a
-	}
-	return isa.UnknownMode
-}
-
-// modeAt returns the bank mode before the instruction at addr.
-func (p *program) modeAt(addr isa.Addr) isa.Mode {
-	if !p.banked {
-		return 0
-	}
-	b := &p.blocks[p.blockAt(addr)]
-	mode := b.mode
-	if mode == unreached {
-		mode = 0 // the code never runs, so any mode will do
-	}
-	for setter := range p.within(b, setsMode) {
-		if setter < addr {
-			mode = p.inst(setter).NextMode(mode)
-		}
-	}
-	if p.function(addr).opaque {
-		return joinModes(mode, p.blocks[p.hub].mode)
-	}
-	return mode
 }
 
 // classifyFunctions notes which functions share a wave with other code, or run a word that is a guess.

@@ -19,9 +19,9 @@ const (
 )
 
 // assemble takes lines that end in a newline or a semicolon.
-func assemble(t testing.TB, source string, flags ...string) []byte {
+func assemble(t testing.TB, source string) []byte {
 	t.Helper()
-	return testkit.Compile(t, "k.s", strings.ReplaceAll(source, ";", "\n")+"\n", flags...)
+	return testkit.Compile(t, "k.s", strings.ReplaceAll(source, ";", "\n")+"\n")
 }
 
 func request(object []byte, flags hotswap.Flags) hotswap.Request {

@@ -12,18 +12,27 @@ func clearMask(r isa.Reg) isa.Inst {
 }
 
 // followsClearing reports whether the only way to the site is through an
-// instruction that clears the mask in r. That keeps a second rewrite idle.
+// instruction that clears the mask in r. If so it pins the two together, for a
+// window that parted them would give a second rewrite something to do.
 func (s *site) followsClearing(r isa.Reg) bool {
 	in, ok := s.onlyAfter(s.in.Addr)
-	if !ok || in.Op != isa.S_PACK_HH_B32_B16 && in.Op != isa.S_AND_B32 || in.Operand(isa.Dst, 0).Reg != r {
+	if !ok || !clearsMask(in, r) {
 		return false
 	}
+	s.markRange(in.Addr, s.in.End(), isPinned)
+	return true
+}
+
+func clearsMask(in isa.Inst, r isa.Reg) bool {
 	zeroIn := func(role isa.Role, bits uint64) bool {
 		o := in.Operand(role, 0)
 		return (o.Kind == isa.Constant || o.Kind == isa.Literal) && o.Value&bits == 0
 	}
-	if in.Op == isa.S_PACK_HH_B32_B16 {
-		return zeroIn(isa.Src0, 0xffff0000)
+	switch in.Op {
+	case isa.S_PACK_HH_B32_B16:
+		return in.Operand(isa.Dst, 0).Reg == r && zeroIn(isa.Src0, 0xffff0000)
+	case isa.S_AND_B32:
+		return in.Operand(isa.Dst, 0).Reg == r && (zeroIn(isa.Src0, 0xffff) || zeroIn(isa.Src1, 0xffff))
 	}
-	return zeroIn(isa.Src0, 0xffff) || zeroIn(isa.Src1, 0xffff)
+	return false
 }

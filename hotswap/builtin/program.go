@@ -170,6 +170,12 @@ func (p *program) mark(addr isa.Addr, m mark) {
 	}
 }
 
+func (p *program) markRange(start, end isa.Addr, m mark) {
+	for addr := start; addr < end; addr += 4 {
+		p.mark(addr, m)
+	}
+}
+
 // marked yields the addresses that have a mark, in order.
 func (p *program) marked(m mark) iter.Seq[isa.Addr] {
 	return func(yield func(isa.Addr) bool) {

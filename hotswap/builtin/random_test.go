@@ -57,3 +57,61 @@ func TestRandomOperands(t *testing.T) {
 		}
 	}
 }
+
+// pieces are what TestRandomPrograms builds its programs from.
+const pieces = tensor + load2 + iu8 + `
+	ds_store_2addr_b32 v0, v1, v2 offset1:1; ds_load_addtid_b32 v3; ds_store_addtid_b32 v17; cluster_load_b32 v0, v1, s[2:3]
+	v_cvt_f32_fp8 v0, v16 clamp; v_wmma_f32_16x16x128_fp8_fp8 v[32:39], v[0:15], v[16:31], v[32:39]; s_barrier_signal_isfirst -1
+	s_set_vgpr_msb 0; s_set_vgpr_msb 0; s_set_vgpr_msb 0x44; v_nop; v_nop; v_mov_b32 v16, v1; v_mov_b32 v40, 0x12345; v_mov_b32 v1, v40
+	s_mov_b64 s[104:105], 0; s_cmp_eq_u64 s[104:105], 0; s_mov_b32 s4, s103; s_load_b64 s[102:103], s[0:1], 0; s_wait_kmcnt 0
+	s_and_saveexec_b32 s100, vcc_lo; s_pack_hh_b32_b16 s4, 0, s4; s_nop 0; s_nop 0; s_nop 0
+	s_cbranch_scc1 0; s_cbranch_vccz 0`
+
+// randomProgram fills code with pieces, whose branches lead to one another, and an s_endpgm.
+func randomProgram(rng *rand.Rand, code []byte, pieces []isa.Inst) []isa.Inst {
+	var program []isa.Inst
+	addr := isa.Addr(0)
+	for end := isa.Addr(rng.IntN(len(code) - 20)); addr <= end; addr = program[len(program)-1].End() {
+		program = append(program, pieces[rng.IntN(len(pieces))])
+		program[len(program)-1].Addr = addr
+	}
+	code = code[:0]
+	for i, in := range program {
+		if in.Flow() != isa.Next {
+			program[i] = in.WithImm(uint16((program[rng.IntN(len(program))].Addr - in.End()) / 4))
+		}
+		code = program[i].Append(code)
+	}
+	isa.Encode(isa.S_ENDPGM).Append(code)
+	return program
+}
+
+func TestRandomPrograms(t *testing.T) {
+	t.Parallel()
+	source := parse(t, assemble(t, pieces))
+	insts, _ := trace(t, source, source.Kernels[0].Entry)
+	const room, far = ".fill 64, 4, 0xbf800000;", ".pushsection .bss; .zero 200000; .popsection;"
+	rng := rand.New(rand.NewPCG(9, 9))
+	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + far} {
+		object, patched := assemble(t, kernel), 0
+		text := parse(t, object).Section(".text")
+		const programs = 600
+		for i := range programs {
+			req := request(bytes.Clone(object), hotswap.Flags(i%4))
+			if i%8 == 2 {
+				req.Target = b0
+			}
+			program := randomProgram(rng, req.Object[text.Offset:][:256], insts)
+			if answer(t, req).Status == hotswap.Success {
+				patched++
+				t.Run("", func(t *testing.T) {
+					t.Log(listing(program))
+					rewrite(t, req)
+				})
+			}
+		}
+		if patched < programs/2 {
+			t.Errorf("only %d of %d programs were patched", patched, programs)
+		}
+	}
+}

@@ -34,7 +34,7 @@ func (p *plan) route() error {
 	far := 0
 	for i, e := range p.detours {
 		if p.places[i] = p.takeSled(e); p.places[i] != 0 {
-			p.claim(e.addr, e.end())
+			p.markRange(e.addr, e.end(), isPlaced)
 		} else if reaches(e, p.poolEnd) {
 			p.places[i] = p.takePool(int(e.length) + branchSize)
 		} else {
@@ -80,12 +80,6 @@ func (p *plan) takePool(size int) isa.Addr {
 // reaches reports whether s_branch can go from e's site to a body at place, and back.
 func reaches(e edit, place isa.Addr) bool {
 	return isa.InBranchRange(e.addr, place) && isa.InBranchRange(place+isa.Addr(e.length), e.end())
-}
-
-func (p *plan) claim(start, end isa.Addr) {
-	for addr := start; addr < end; addr += 4 {
-		p.mark(addr, isPlaced)
-	}
 }
 
 // findHoles keeps the padding that nothing can jump into, split at the ends of functions.

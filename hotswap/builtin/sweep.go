@@ -201,9 +201,7 @@ func (p *program) markTaken(target isa.Addr, from *function) {
 }
 
 func (p *program) markPointer(seq isa.PCRel) {
-	for addr := seq.Start; addr < seq.End; addr += 4 {
-		p.mark(addr, isPinned)
-	}
+	p.markRange(seq.Start, seq.End, isPinned)
 	if seq.Flow != isa.Next {
 		p.mark(seq.Value, isTarget)
 		return

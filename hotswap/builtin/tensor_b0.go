@@ -93,6 +93,7 @@ func (s *site) followsGuard(mask isa.Reg) bool {
 			addr += 4
 			return !s.has(addr, isInst) || s.inst(addr).Words != want.Words
 		}) {
+			s.markRange(start, s.in.End(), isPinned)
 			return true
 		}
 	}
