@@ -44,11 +44,35 @@ func (p *pass) compareCode(ctx context.Context) error {
 			if n%(1<<10) == 0 && ctx.Err() != nil {
 				return ctx.Err()
 			}
-			r.decode(&in, addr)
-			addr = p.compare(r, &in, &w)
+			if addr = p.skipEqual(r, addr); addr < r.end {
+				r.decode(&in, addr)
+				addr = p.compare(r, &in, &w)
+			}
 		}
 	}
 	return ctx.Err()
+}
+
+// skipEqual returns the first instruction from addr on that may have changed.
+// Where nothing has moved, equal bytes are equal instructions.
+func (p *pass) skipEqual(r *region, addr isa.Addr) isa.Addr {
+	if p.moved {
+		return addr
+	}
+	was, is := r.code[addr-r.addr:], p.out.codeAt(addr)
+	n := 0
+	for n < min(len(was), len(is)) && [4]byte(was[n:]) == [4]byte(is[n:]) {
+		n += 4
+	}
+	if n == len(was) {
+		return r.end
+	}
+	// Instructions overlap where a branch leads into one, so step back by the longest.
+	first := addr + isa.Addr(max(0, n-12))
+	for first > addr && *r.mark(first)&start == 0 {
+		first -= 4
+	}
+	return first
 }
 
 // compare judges an instruction of the input, and returns the next one that needs it.
@@ -70,7 +94,10 @@ func (p *pass) compare(r *region, in *isa.Inst, w *window) isa.Addr {
 			p.checkFallThrough(in)
 		}
 		return next
-	case isPadding(in) && *r.mark(in.Addr)&reached == 0:
+	case *r.mark(in.Addr)&reached != 0:
+	case p.in.dataAt(in.Addr) != nil:
+		return p.skipData(r, in.Addr)
+	case isPadding(in):
 		return p.skipPadding(r, in)
 	}
 	if in.Addr >= w.limit {

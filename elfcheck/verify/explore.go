@@ -101,8 +101,14 @@ func (e *explorer) walk(a arrival) {
 			*known = uint8(mode)
 		}
 		r.decode(&in, addr)
+		if a0Patch(&in) != noPatch || in.Op.IsMatrix() {
+			*marks |= notable
+		}
 		if in.Family > isa.SOPP {
 			continue
+		}
+		if in.Op == isa.Unknown && (in.Family == isa.SOPP || in.Family == isa.NoFamily) {
+			e.indirect = append(e.indirect, in) // it could be a branch
 		}
 		if in.NextMode(0) != 0 {
 			e.banked = true
@@ -123,7 +129,7 @@ func (e *explorer) leave(in *isa.Inst, mode *isa.Mode) bool {
 	to, jumps, falls := e.successors(in)
 	if jumps {
 		e.push(to, *mode)
-	} else if kind == isa.IndirectJump || kind == isa.IndirectCall {
+	} else if isIndirect(in) {
 		e.indirect = append(e.indirect, *in)
 	}
 	switch {
@@ -140,6 +146,10 @@ func (e *explorer) leave(in *isa.Inst, mode *isa.Mode) bool {
 		}
 	}
 	return falls
+}
+
+func isIndirect(in *isa.Inst) bool {
+	return in.Flow() == isa.IndirectJump || in.Flow() == isa.IndirectCall
 }
 
 // successors returns where in jumps to, if that is known, and whether the next instruction can run.

@@ -53,7 +53,7 @@ func (m *image) walkSlots(wmma *isa.Inst, visit func(in *isa.Inst, slots int) bo
 		}
 		to, jumps, falls := m.successors(&in)
 		kind := in.Flow()
-		if !jumps && (kind == isa.IndirectJump || kind == isa.IndirectCall) {
+		if !jumps && isIndirect(&in) {
 			complete = false
 		}
 		if next := (position{to, at.slots}); jumps && !seen[next] {

@@ -19,8 +19,10 @@ type image struct {
 	recent  *region
 	// allocated has the sections that take up addresses, in order.
 	allocated []*codeobj.Section
-	kernelAt  map[isa.Addr]*codeobj.Kernel // by the address of the function
-	kernels   map[string]*codeobj.Kernel
+	// data has the objects that lie in executable sections, in order.
+	data     []codeobj.Symbol
+	kernelAt map[isa.Addr]*codeobj.Kernel // by the address of the function
+	kernels  map[string]*codeobj.Kernel
 	// least and most are the registers that every kernel has, and that some kernel has.
 	least, most allocation
 	allocations map[string]allocation
@@ -59,6 +61,7 @@ const (
 	modeUnknown                  // its bank mode depends on the path
 	pcOffset                     // it holds part of the offset in a PC-relative address
 	afterWMMA                    // of the input: a hazard patch may put v_nop here
+	notable                      // it has an erratum's pattern, or is a WMMA
 	inserted                     // of the output: the rewriter made it
 )
 
@@ -75,6 +78,14 @@ func load(data []byte) (*image, error) {
 		jumps: map[isa.Addr]isa.Addr{}, routes: map[isa.Addr]isa.Addr{}, entries: map[isa.Addr]bool{},
 		masks: maskFacts{known: map[regAt]Verdict{}},
 	}
+	m.findRegions()
+	m.indexSymbols()
+	m.readAllocations()
+	return m, nil
+}
+
+func (m *image) findRegions() {
+	f := m.File
 	withCode := map[*elf.ProgHeader]bool{}
 	for i := range f.Sections {
 		s := &f.Sections[i]
@@ -89,11 +100,15 @@ func load(data []byte) (*image, error) {
 	for i := range f.Segments {
 		// A loader needs no section header to run a pool.
 		if p := &f.Segments[i]; p.Type == elf.PT_LOAD && p.Flags&elf.PF_X != 0 && !withCode[p] && m.mapped(p.Filesz) {
-			m.addRegion(isa.Addr(p.Vaddr), data[p.Off:][:p.Filesz])
+			m.addRegion(isa.Addr(p.Vaddr), f.Data[p.Off:][:p.Filesz])
 		}
 	}
 	slices.SortFunc(m.regions, func(a, b *region) int { return cmp.Compare(a.addr, b.addr) })
 	slices.SortFunc(m.allocated, func(a, b *codeobj.Section) int { return cmp.Compare(a.Addr, b.Addr) })
+}
+
+func (m *image) indexSymbols() {
+	f := m.File
 	f.Functions = slices.DeleteFunc(f.Functions, func(fn codeobj.Function) bool { return m.region(fn.Addr) == nil })
 	slices.SortStableFunc(f.Functions, func(a, b codeobj.Function) int { return cmp.Compare(a.Addr, b.Addr) })
 	for i := range f.Kernels {
@@ -103,8 +118,12 @@ func load(data []byte) (*image, error) {
 			m.kernelAt[k.Function.Value] = k
 		}
 	}
-	m.readAllocations()
-	return m, nil
+	for s := range f.AllSymbols {
+		if s.Type() == elf.STT_OBJECT && s.Defined() && s.Size > 0 && f.Sections[s.Section].Executable() {
+			m.data = append(m.data, s)
+		}
+	}
+	slices.SortStableFunc(m.data, func(a, b codeobj.Symbol) int { return cmp.Compare(a.Value, b.Value) })
 }
 
 // mapped reports whether size more bytes of code still fit in the file.
@@ -293,6 +312,15 @@ func (m *image) sectionBefore(addr isa.Addr) *codeobj.Section {
 		return m.allocated[i]
 	}
 	return nil
+}
+
+// dataAt returns the object that has a byte in the dword at addr, or nil.
+func (m *image) dataAt(addr isa.Addr) *codeobj.Symbol {
+	i := lastAtOrBefore(m.data, addr+3, func(s *codeobj.Symbol) isa.Addr { return s.Value })
+	if i < 0 || addr >= m.data[i].Value+isa.Addr(m.data[i].Size) {
+		return nil
+	}
+	return &m.data[i]
 }
 
 // isPadding reports whether in is what assemblers and linkers fill gaps with.

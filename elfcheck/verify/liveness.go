@@ -21,10 +21,12 @@ type liveness struct {
 
 // A usage is what a whole function does with registers.
 type usage struct {
-	// reads may be read and named are surely used.
-	reads, named isa.RegSet
+	// reads may be read, named are surely used, and loads are written by memory instructions.
+	reads, named, loads isa.RegSet
 	// leaves says that code outside the function can run next.
 	leaves bool
+	// vectors says that the sets have VGPRs too. Most windows ask only about SGPRs, which is faster.
+	vectors bool
 }
 
 // liveSets says which registers are read after some point.
@@ -55,7 +57,7 @@ const (
 
 // at says what overwriting a register before the instruction at addr would be.
 func (l *liveness) at(addr isa.Addr, reg isa.Reg) Verdict {
-	if u := l.summary(addr); !u.leaves && !u.reads.Has(reg) {
+	if u := l.summary(addr, reg); !u.leaves && !u.reads.Has(reg) {
 		return OK
 	}
 	if l.recent == nil || l.recent.addr != addr {
@@ -71,42 +73,52 @@ func (l *liveness) at(addr isa.Addr, reg isa.Reg) Verdict {
 	return OK
 }
 
-// summary returns the usage of the function that holds addr.
-func (l *liveness) summary(addr isa.Addr) *usage {
+// summary returns the usage of the function that holds addr, for registers of the kind of reg.
+func (l *liveness) summary(addr isa.Addr, reg isa.Reg) *usage {
 	fn := l.in.function(addr)
 	if fn == nil {
 		return &usage{leaves: true}
 	}
-	if fn == l.summarised {
+	if fn == l.summarised && (l.usage.vectors || !reg.IsVGPR()) {
 		return &l.usage
 	}
 	if len(l.blocks) > maxBlocks {
 		l.blocks = nil
 	}
-	l.summarised, l.usage = fn, usage{}
-	r := l.in.region(fn.Addr)
+	l.summarised, l.usage = fn, usage{vectors: reg.IsVGPR()}
+	u, r := &l.usage, l.in.region(fn.Addr)
 	var in isa.Inst
-	var buf [16]isa.Access
+	var seenReads, seenWrites isa.Scalars
 	for a := fn.Addr; a < min(fn.End, r.end); a = r.following(a) {
 		r.decode(&in, a)
-		mode := l.in.mode(a)
-		for _, access := range in.AppendAccesses(buf[:0], mode) {
-			if access.Read {
-				l.usage.reads.Add(access.Reg, int(access.Count))
-			}
-			if !isVague(access, mode) {
-				l.usage.named.Add(access.Reg, int(access.Count))
+		reads, writes := in.Scalars()
+		if u.vectors || in.Family == isa.SMEM || seenReads.Or(reads) != seenReads || seenWrites.Or(writes) != seenWrites {
+			u.add(&in, l.in.mode(a))
+			if in.Op != isa.Unknown {
+				seenReads, seenWrites = seenReads.Or(reads), seenWrites.Or(writes)
 			}
 		}
 		if in.Family <= isa.SOPP || in.End() >= fn.End {
 			to, jumps, falls := l.in.successors(&in)
-			indirect := in.Flow() == isa.IndirectJump || in.Flow() == isa.IndirectCall
-			if jumps && (to < fn.Addr || to >= fn.End) || !jumps && indirect || falls && in.End() >= fn.End {
-				l.usage.leaves = true
-			}
+			u.leaves = u.leaves || jumps && (to < fn.Addr || to >= fn.End) || !jumps && isIndirect(&in) || falls && in.End() >= fn.End
 		}
 	}
-	return &l.usage
+	return u
+}
+
+func (u *usage) add(in *isa.Inst, mode isa.Mode) {
+	var buf [16]isa.Access
+	for _, a := range in.AppendAccesses(buf[:0], mode) {
+		if a.Read {
+			u.reads.Add(a.Reg, int(a.Count))
+		}
+		if !isVague(a, mode) {
+			u.named.Add(a.Reg, int(a.Count))
+		}
+		if a.Write && countersOf(in) != 0 {
+			u.loads.Add(a.Reg, int(a.Count))
+		}
+	}
 }
 
 // isVague reports whether an access stands for "any of these".
@@ -144,7 +156,7 @@ func (l *liveness) solve(addr isa.Addr) *block {
 		}
 		last := &code[len(code)-1]
 		to, jumps, falls := l.in.successors(last)
-		b.open = !jumps && (last.Flow() == isa.IndirectJump || last.Flow() == isa.IndirectCall)
+		b.open = !jumps && isIndirect(last)
 		for n, edge := range [2]struct {
 			to     isa.Addr
 			exists bool

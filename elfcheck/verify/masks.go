@@ -107,18 +107,23 @@ func (m *image) maskMayBeSet(load *isa.Inst) Verdict {
 
 // maskSources returns the registers whose low half must be zero before in for that of reg to be zero after.
 func maskSources(in *isa.Inst, reg isa.Reg) ([]isa.Reg, Verdict) {
-	if kind := in.Flow(); in.Op == isa.Unknown || kind == isa.Call || kind == isa.IndirectCall {
+	if kind := in.Flow(); kind == isa.Call || kind == isa.IndirectCall {
 		return []isa.Reg{reg}, Unproven
 	}
-	if _, writes := in.Regs(0); !writes.Has(reg) {
+	if _, writes := in.Scalars(); !writes.Has(reg) {
 		return []isa.Reg{reg}, OK
+	}
+	if in.Op == isa.Unknown {
+		return []isa.Reg{reg}, Unproven
 	}
 	a, b := in.Operand(isa.Src0, 0), in.Operand(isa.Src1, 0)
 	needs := func(operands ...isa.Operand) (regs []isa.Reg, v Verdict) {
 		for _, o := range operands {
-			if o.Kind == isa.Register && o.Reg != isa.SCC {
+			switch {
+			case isConstant(o) && o.Value&maskBits == 0 || o.Kind == isa.Register && o.Reg == isa.Null:
+			case o.Kind == isa.Register && o.Reg != isa.SCC:
 				regs = append(regs, o.Reg)
-			} else if !isConstant(o) || o.Value&maskBits != 0 {
+			default:
 				v = Wrong
 			}
 		}

@@ -162,45 +162,42 @@ func (p *pass) checkChangedSCC(at place, in *isa.Inst) []finding {
 // followMask checks that from addr on, only tensor loads can tell that the mask in reg has been cleared.
 func (p *pass) followMask(at place, addr isa.Addr, reg isa.Reg) []finding {
 	var visited []regAt
-	list := func() []finding {
-		for todo := []isa.Addr{addr}; len(todo) > 0; {
-			addr := todo[len(todo)-1]
-			todo = todo[:len(todo)-1]
-			in, ok := p.in.fetch(addr)
-			if key := (regAt{addr, reg}); !ok || p.maskChecked[key] {
-				continue
-			} else if p.in.has(addr, target) || in.Family == isa.Tensor {
-				p.maskChecked[key], visited = true, append(visited, key)
+	var list []finding
+	for todo := []isa.Addr{addr}; len(todo) > 0 && list == nil; {
+		key := regAt{todo[len(todo)-1], reg}
+		todo = todo[:len(todo)-1]
+		in, ok := p.in.fetch(key.addr)
+		if harmless, seen := p.maskChecked[key]; seen || !ok {
+			if seen && !harmless {
+				list = []finding{state.unproven(at, "the mask in %v stays cleared, and may be read as it is after another site", reg)}
 			}
-			reads, writes := in.Regs(0)
-			to, jumps, falls := p.in.successors(&in)
-			switch {
-			case in.Op == isa.Unknown || !jumps && (in.Flow() == isa.IndirectJump || in.Flow() == isa.IndirectCall):
-				return []finding{state.unproven(at, "the mask in %v stays cleared, and %v may lead to a read of it", reg, stepText{in, 0})}
-			case !reads.Has(reg) && writes.Has(reg):
-				continue
-			case !reads.Has(reg) || readsOnlyAsMask(&in, reg):
-			case (in.Op == isa.S_AND_B32 || in.Op == isa.S_OR_B32) && writes.Has(reg): // the high half does not depend on the low
-				if list := p.checkChangedSCC(at, &in); list != nil {
-					return list
-				}
-			default:
-				return []finding{state.wrong(at, "the replacement leaves the low half of %v cleared, and %v reads it", reg, stepText{in, 0})}
-			}
-			if jumps {
-				todo = append(todo, to)
-			}
-			if falls {
-				todo = append(todo, in.End())
-			}
+			continue
 		}
-		return nil
-	}()
-	if list != nil {
-		// The search was cut short, so it proves nothing for the next one.
-		for _, key := range visited {
-			delete(p.maskChecked, key)
+		if p.in.has(in.Addr, target) || in.Family == isa.Tensor {
+			p.maskChecked[key], visited = true, append(visited, key)
 		}
+		reads, writes := in.Scalars()
+		to, jumps, falls := p.in.successors(&in)
+		switch {
+		case in.Op == isa.Unknown && reads.Has(reg) || !jumps && isIndirect(&in):
+			list = []finding{state.unproven(at, "the mask in %v stays cleared, and %v may lead to a read of it", reg, stepText{in, 0})}
+		case !reads.Has(reg) && writes.Has(reg):
+			continue
+		case !reads.Has(reg) || readsOnlyAsMask(&in, reg):
+		case (in.Op == isa.S_AND_B32 || in.Op == isa.S_OR_B32) && writes.Has(reg): // the high half does not depend on the low
+			list = p.checkChangedSCC(at, &in)
+		default:
+			list = []finding{state.wrong(at, "the replacement leaves the low half of %v cleared, and %v reads it", reg, stepText{in, 0})}
+		}
+		if jumps {
+			todo = append(todo, to)
+		}
+		if falls {
+			todo = append(todo, in.End())
+		}
+	}
+	for _, key := range visited {
+		p.maskChecked[key] = list == nil
 	}
 	return list
 }

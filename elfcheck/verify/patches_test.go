@@ -82,6 +82,7 @@ func TestLDS(t *testing.T) {
 
 func TestLiveness(t *testing.T) {
 	const clobber = load2 + " ~> v_mov_b32 v9, 0 | " + halves + "\n"
+	const borrow = load2 + " ~> v_mov_b32 v64, v9 | v_mov_b32 v9, 0 | " + halves + " | v_mov_b32 v9, v64\n"
 	check(t, []rewrite{
 		{name: "dead", code: clobber + "v_mov_b32 v9, 1 | v_mov_b32 v8, v9"},
 		{name: "live", code: clobber + ".rept 200 | v_nop | .endr | v_mov_b32 v8, v9", want: "state", says: "overwrites v9"},
@@ -91,8 +92,11 @@ func TestLiveness(t *testing.T) {
 		{name: "overwritten in some lanes only", code: clobber + "s_and_saveexec_b32 s0, s1 | v_mov_b32 v9, 1 | s_mov_b32 exec_lo, s0 | v_mov_b32 v8, v9", want: "state?"},
 		{name: "before an unknown opcode", code: clobber + ".long 0xd7ff0000, 0", want: "state?"},
 		{name: "above the count, before an unknown opcode", code: with(clobber, "v9", "v64") + ".long 0xd7ff0000, 0", gets: registers{vgprs: 65}},
-		{name: "saved and restored", code: load2 + " ~> v_mov_b32 v64, v9 | v_mov_b32 v9, 0 | " + halves + " | v_mov_b32 v9, v64\nv_mov_b32 v8, v9", gets: registers{vgprs: 65}},
+		{name: "saved and restored", code: borrow + "v_mov_b32 v8, v9", gets: registers{vgprs: 65}},
 		{name: "restored by arithmetic", code: load2 + " ~> v_not_b32 v9, v9 | " + halves + " | v_not_b32 v9, v9\nv_mov_b32 v8, v9", want: "state?"},
+		{name: "borrowed while a load fills it", code: "global_load_b32 v9, v[2:3], off | s_wait_dscnt 0\n" + borrow + "s_wait_loadcnt 0 | v_mov_b32 v8, v9",
+			gets: registers{vgprs: 65}, want: "waits?", says: "may still be filling"},
+		{name: "borrowed after a wait", code: "global_load_b32 v9, v[2:3], off\n" + with(borrow, "~>", "~> s_wait_loadcnt_dscnt 0 |") + "v_mov_b32 v8, v9", gets: registers{vgprs: 65}},
 		{name: "SCC", code: load2 + " ~> s_cmp_eq_u32 s0, 0 | " + halves + "\ns_cselect_b32 s0, 1, 0", want: "state", says: "scc"},
 		{name: "EXEC", code: load2 + " ~> " + halves + " | s_mov_b32 exec_lo, -1", want: "state", says: "exec_lo"},
 		{name: "another EXEC for the load", code: load2 + " ~> s_mov_b32 s9, exec_lo | s_mov_b32 exec_lo, -1 | " + halves + " | s_mov_b32 exec_lo, s9", want: "effects"},

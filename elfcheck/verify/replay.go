@@ -38,6 +38,8 @@ type progress struct {
 	doubt string
 	// unwaited says that a split has added an LDS operation, and no full wait has followed.
 	unwaited bool
+	// drained has the counters that the window has waited down to zero.
+	drained counters
 	// waited is the first term that was made after the last wait for LDS.
 	waited term
 }
@@ -248,8 +250,11 @@ func (r *replay) compute(s *step) {
 	var buf [16]isa.Access
 	accesses := s.AppendAccesses(buf[:0], r.haveMode)
 	for _, a := range accesses {
-		if a.Write {
-			r.own.Add(a.Reg, int(a.Count))
+		for reg := a.Reg; a.Write && reg < a.Reg+isa.Reg(a.Count); reg++ {
+			if !r.own.Has(reg) && !r.named.Has(reg) {
+				r.checkInFlight(reg)
+			}
+			r.own.Add(reg, 1)
 		}
 	}
 	r.checkLoaded(s, accesses)

@@ -6,10 +6,8 @@ var residueRule = rule{
 	name: "residue",
 	doc:  "no erratum pattern is reachable in the output, inserted code included",
 	run: func(p *pass) {
-		if p.toA0 || p.strictB0 || len(p.declaredOps)+len(p.declaredOpcodes) > 0 {
-			for in := range p.out.marked(reached) {
-				p.checkResidue(in)
-			}
+		for in := range p.out.marked(p.candidates()) {
+			p.checkResidue(in)
 		}
 		if p.in.hasUnresolved {
 			p.checkUnreached()
@@ -22,6 +20,14 @@ var residueRule = rule{
 			}
 		}
 	},
+}
+
+// candidates returns the mark of the reachable instructions that could need a patch.
+func (r *request) candidates() mark {
+	if len(r.declaredOps)+len(r.declaredOpcodes) > 0 {
+		return reached
+	}
+	return notable
 }
 
 // needs says whether an instruction of an image still needs a patch, and which.

@@ -79,7 +79,7 @@ func (r *replay) checkScratch(reg isa.Reg) {
 	name := p.in.name(r.start)
 	least, most := p.out.registers(name)
 	switch k := p.out.kernels[name]; {
-	case least.covers(reg) || p.live.summary(r.start).named.Has(reg):
+	case least.covers(reg) || p.live.summary(r.start, reg).named.Has(reg):
 	case most.covers(reg):
 		r.add(resources.unproven(r.subject(), "the replacement uses %v, which not every kernel that may call this function has", reg))
 	case k == nil:

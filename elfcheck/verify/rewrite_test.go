@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
@@ -134,13 +135,30 @@ func parse(t testing.TB, data []byte) *codeobj.File {
 
 func roundUp(n, unit int) int { return (n + unit - 1) / unit * unit }
 
+// compiled has the inputs by their source, since many rewrites share one.
+var compiled sync.Map
+
+func compileOnce(t testing.TB, source string) []byte {
+	t.Helper()
+	source = strings.ReplaceAll(source, " \n", "\n")
+	object, ok := compiled.Load(source)
+	if !ok {
+		object = testkit.Compile(t, "k.s", source)
+		compiled.Store(source, object)
+	}
+	return object.([]byte)
+}
+
 func (r *rewrite) build(t testing.TB) (in, out []byte) {
 	t.Helper()
 	before, after, pool := r.split()
-	in = testkit.Compile(t, "k.s", r.source(before, registers{}))
-	if r.relink {
+	in = compileOnce(t, r.source(before, registers{}))
+	switch {
+	case before == after && pool == "":
+		out = bytes.Clone(in)
+	case r.relink:
 		out = testkit.Compile(t, "k.s", r.source(after, r.gets))
-	} else {
+	default:
 		out = r.splice(t, in, after, pool)
 	}
 	if r.edit != nil {

@@ -33,7 +33,7 @@ func Sites(in []byte, opts Options) ([]Site, error) {
 			add(k.Entry, entryPatch)
 		}
 	}
-	for in := range m.marked(reached) {
+	for in := range m.marked(p.candidates()) {
 		if kind, v := p.needs(m, in); v != OK && kind != addPC {
 			add(in.Addr, kind)
 		}

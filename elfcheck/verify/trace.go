@@ -57,7 +57,7 @@ type tracer struct {
 	p *pass
 	path
 	machine interp.Machine
-	known   isa.RegSet
+	known   isa.Scalars
 	// opaque says that a scalar result could not be computed, constant or not.
 	opaque bool
 	// route is the step that starts the long jump under way, or -1. It is
@@ -106,7 +106,7 @@ func (t *tracer) paths(w *window, passed int) iter.Seq[*path] {
 
 func (t *tracer) follow(w *window) {
 	p := t.p
-	t.known, t.opaque, t.route, t.computing, t.transfers = isa.RegSet{}, false, -1, false, w.transfers
+	t.known, t.opaque, t.route, t.computing, t.transfers = isa.Scalars{}, false, -1, false, w.transfers
 	t.taken = nil
 	by := p.where(w.start) - w.start
 	for now, jumps := w.from, 0; t.fault == nil; {
@@ -131,7 +131,7 @@ func (t *tracer) follow(w *window) {
 			if t.end = t.transfers[0].End(); !in.Flow().FallsThrough() {
 				return
 			}
-			t.transfers, t.known, t.route = t.transfers[1:], isa.RegSet{}, -1
+			t.transfers, t.known, t.route = t.transfers[1:], isa.Scalars{}, -1
 			continue
 		}
 		jumps++
@@ -224,7 +224,7 @@ func (t *tracer) jump(in *isa.Inst, jumps int) isa.Addr {
 	}
 	if link := in.Operand(isa.Dst, 0); link.Kind == isa.Register && link.Reg < isa.Null {
 		t.machine.Regs[link.Reg], t.machine.Regs[link.Reg+1] = uint32(in.End()), uint32(in.End()>>32)
-		t.known.Add(link.Reg, 2)
+		t.known = t.known.Or(isa.ScalarRun(link.Reg, 2))
 		if in.Op == isa.S_CALL_I64 {
 			t.startRoute()
 		}
@@ -271,17 +271,10 @@ func (t *tracer) compute(in *isa.Inst) {
 		return
 	}
 	isALU := isa.SOP1 <= in.Family && in.Family <= isa.SOPC
-	constant := false
-	if isALU || !t.known.IsEmpty() {
-		reads, writes := in.Regs(0)
-		reads.Subtract(&t.known)
-		t.known.Subtract(&writes)
-		if isALU && reads.IsEmpty() {
-			constant = t.evaluate(in)
-		}
-		if constant {
-			t.known.Union(&writes)
-		}
+	reads, writes := in.Scalars()
+	constant := isALU && reads.Minus(t.known) == isa.Scalars{} && t.evaluate(in)
+	if t.known = t.known.Minus(writes); constant {
+		t.known = t.known.Or(writes)
 	}
 	t.opaque = t.opaque || in.Family == isa.SMEM || in.Op == isa.V_READLANE_B32 || in.Op == isa.V_READFIRSTLANE_B32
 	switch {

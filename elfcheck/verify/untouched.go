@@ -1,6 +1,10 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import (
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/isa"
+)
 
 var untouchedRule = rule{
 	name: "untouched",
@@ -30,9 +34,21 @@ func (p *pass) skipPadding(r *region, in *isa.Inst) isa.Addr {
 	}
 	addr := in.Addr
 	for ; addr < r.end && *r.mark(addr)&reached == 0; addr = r.following(addr) {
-		if r.decode(in, addr); !isPadding(in) {
+		if r.decode(in, addr); !isPadding(in) || p.in.dataAt(addr) != nil {
 			break
 		}
+	}
+	return addr
+}
+
+// skipData passes a changed object that lies among the code, and returns the next instruction.
+func (p *pass) skipData(r *region, addr isa.Addr) isa.Addr {
+	object := p.in.dataAt(addr)
+	if !strings.HasSuffix(object.Name, ".kd") { // other rules judge a descriptor
+		p.add(untouched.finding(wrongUnless(p.relaid), place{addr: addr}, "%s is data, and has changed", object.Name))
+	}
+	for addr < r.end && p.in.dataAt(addr) == object && *r.mark(addr)&reached == 0 {
+		addr = r.following(addr)
 	}
 	return addr
 }

@@ -58,7 +58,7 @@ type pass struct {
 	tracer  tracer
 	replay  replay
 	samples sampleCache
-	// maskChecked has the places from which a changed multicast mask has been followed.
+	// maskChecked has the places from which a cleared multicast mask has been followed: true if it does no harm.
 	maskChecked map[regAt]bool
 	// onChange, if set, receives each changed window.
 	onChange func(Change)

@@ -10,7 +10,7 @@ var waitsRule = rule{
 	name: "waits",
 	doc:  "no wait is weaker, clauses are whole, and WMMA spacing holds across branches",
 	run: func(p *pass) {
-		for in := range p.out.marked(reached) {
+		for in := range p.out.marked(notable) {
 			switch {
 			case in.Op == isa.S_CLAUSE:
 				p.checkClause(in)
@@ -36,6 +36,7 @@ func ldsCount(in *isa.Inst) (n uint16, ok bool) {
 
 // noteWait follows the waits for LDS in a window. own marks one that the rewriter inserted.
 func (r *replay) noteWait(in *isa.Inst, own bool) {
+	r.drained |= drains(in)
 	n, ok := ldsCount(in)
 	if !ok || own && n > 0 {
 		return
