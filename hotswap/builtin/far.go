@@ -33,11 +33,27 @@ type window struct {
 
 func (w *window) size() int { return int(w.end - w.start) }
 
-func appendFarJump(code []byte, from, to isa.Addr, pair isa.Reg) []byte {
-	r := pair.Operand()
-	code = isa.Encode(isa.S_GET_PC_I64, r).Append(code)
-	code = isa.Encode(isa.S_ADD_NC_U64, r, r, isa.Operand{Kind: isa.Literal, Value: uint64(to - from - 4)}).Append(code)
-	return isa.Encode(isa.S_SET_PC_I64, r).Append(code)
+// A farJumper keeps the jumps that it has encoded, since most differ only in the offset.
+type farJumper map[farJumpKind][]byte
+
+type farJumpKind struct {
+	pair     isa.Reg
+	backward bool
+}
+
+func (j farJumper) append(code []byte, from, to isa.Addr, pair isa.Reg) []byte {
+	const literalAt = 8
+	kind, offset := farJumpKind{pair, to <= from}, uint64(to-from-4)
+	jump, ok := j[kind]
+	if !ok {
+		r := pair.Operand()
+		jump = isa.Encode(isa.S_GET_PC_I64, r).Append(nil)
+		jump = isa.Encode(isa.S_ADD_NC_U64, r, r, isa.Operand{Kind: isa.Literal, Value: offset}).Append(jump)
+		jump = isa.Encode(isa.S_SET_PC_I64, r).Append(jump)
+		j[kind] = jump
+	}
+	le.PutUint32(jump[literalAt:], uint32(offset)) // within 2 GiB the sign gives the rest
+	return append(code, jump...)
 }
 
 // openWindows gives a window to every detour that has no place yet.
@@ -193,6 +209,7 @@ func (p *plan) windowLength(w *window) int {
 
 // writeWindows needs out to have its in-place patches, since those move too.
 func (p *plan) writeWindows(out, pool []byte) {
+	jumps := farJumper{}
 	for i := range p.windows {
 		w := &p.windows[i]
 		old, body, at := p.span(out, w.start, w.end), pool[w.place-p.poolAddr:][:0], w.start
@@ -201,9 +218,9 @@ func (p *plan) writeWindows(out, pool []byte) {
 			at = e.end()
 		}
 		body = append(body, old[at-w.start:]...)
-		appendFarJump(body, w.place+isa.Addr(len(body)), w.end, w.back)
+		jumps.append(body, w.place+isa.Addr(len(body)), w.end, w.back)
 		if w.gateway == 0 {
-			fillWithNops(appendFarJump(old[:0], w.start, w.place, w.out))
+			fillWithNops(jumps.append(old[:0], w.start, w.place, w.out))
 		} else {
 			fillWithNops(appendBranch(old[:0], w.start, w.gateway))
 		}
@@ -211,7 +228,7 @@ func (p *plan) writeWindows(out, pool []byte) {
 	// Gateways go last, over the filler of their hosts.
 	for _, w := range p.windows {
 		if w.gateway != 0 {
-			appendFarJump(p.span(out, w.gateway, w.gateway+farJumpSize)[:0], w.gateway, w.place, w.out)
+			jumps.append(p.span(out, w.gateway, w.gateway+farJumpSize)[:0], w.gateway, w.place, w.out)
 		}
 	}
 }

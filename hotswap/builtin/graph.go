@@ -59,31 +59,45 @@ func (p *program) buildGraph() error {
 func (p *program) cutBlocks() {
 	// Counting first spares a large program the garbage of a growing slice.
 	count := 1
-	p.eachBlock(func(block) { count++ })
+	for _, s := range p.sections {
+		count += markLasts(s.marks)
+	}
 	p.blocks = make([]block, 0, count)
-	p.eachBlock(func(b block) { p.blocks = append(p.blocks, b) })
+	for _, s := range p.sections {
+		first := 0
+		for last, m := range s.marks {
+			if m&isLast == 0 {
+				continue
+			}
+			for s.marks[first]&isInst == 0 {
+				first++
+			}
+			start := s.start + isa.Addr(4*first)
+			p.blocks = append(p.blocks, newBlock(start, p.inst(s.start+isa.Addr(4*last)).End()-start))
+			first = last + 1
+		}
+	}
 	p.hub = int32(len(p.blocks))
 	p.blocks = append(p.blocks, newBlock(^isa.Addr(0), 0))
 }
 
-func (p *program) eachBlock(visit func(block)) {
-	for _, s := range p.sections {
-		for first := 0; first < len(s.marks); first++ {
-			if s.marks[first]&isInst == 0 {
-				continue
-			}
-			last := first
-			for i := first + 1; i < min(first+maxBlock/4, len(s.marks)) && s.marks[last]&isControl == 0 && s.marks[i]&isTarget == 0; i++ {
-				if s.marks[i]&isInst != 0 {
-					last = i
-				}
-			}
-			start := s.start + isa.Addr(4*first)
-			size := p.inst(s.start+isa.Addr(4*last)).End() - start
-			visit(newBlock(start, size))
-			first = last
+// markLasts marks the last instruction of each block, and counts them.
+func markLasts(marks []mark) (count int) {
+	for first := 0; first < len(marks); first++ {
+		if marks[first]&isInst == 0 {
+			continue
 		}
+		end := first + 1
+		for limit := min(first+maxBlock/4, len(marks)); end < limit && marks[end-1]&isControl|marks[end]&isTarget == 0; {
+			end++
+		}
+		for first = end - 1; marks[first]&isInst == 0; {
+			first--
+		}
+		marks[first] |= isLast
+		count++
 	}
+	return count
 }
 
 // blockAt returns the block that holds the instruction at addr.

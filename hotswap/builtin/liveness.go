@@ -73,7 +73,7 @@ func (p *program) straightRun(addr isa.Addr, limit int) iter.Seq[*isa.Inst] {
 // plainlyDead reports whether r is overwritten, or the wave ends, before any read
 // or branch. That is comgr's test, so its fixtures expect the same saves.
 func (p *program) plainlyDead(addr isa.Addr, r isa.Reg) bool {
-	const limit = 32
+	const limit = 16
 	want := isa.ScalarRun(r, 1)
 	for in := range p.straightRun(addr, limit) {
 		if reads, writes := in.Scalars(); reads.Meets(want) || writes.Meets(want) || in.Op == isa.S_ENDPGM {
