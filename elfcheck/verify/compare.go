@@ -50,6 +50,7 @@ func (p *pass) compareCode(ctx context.Context) error {
 			}
 		}
 	}
+	sortEdges(p.bodies)
 	return ctx.Err()
 }
 
@@ -139,7 +140,7 @@ func (p *pass) matches(was, is *isa.Inst) bool {
 		return false
 	}
 	for _, role := range [...]isa.Role{isa.Dst, isa.Src0, isa.Src1} {
-		if a, b := was.Operand(role, 0), is.Operand(role, 0); a != b && !(isConstant(a) && isConstant(b)) {
+		if a, b := was.Operand(role, 0), is.Operand(role, 0); a != b && (!isConstant(a) || !isConstant(b)) {
 			return false
 		}
 	}
@@ -219,6 +220,7 @@ func (p *pass) accept(w *window, o outcome) {
 		soften(o.findings, "the code was laid out again, so this may be right after all")
 	}
 	p.add(o.findings...)
+	p.collector.note(len(o.steps))
 	for i := range o.steps {
 		s := &o.steps[i]
 		if s.own {
@@ -228,7 +230,7 @@ func (p *pass) accept(w *window, o outcome) {
 			p.lastBody = s.Addr
 		}
 		if !s.jump && !s.route && s.Op != isa.S_NOP && (i == 0 && w.stub || i > 0 && o.steps[i-1].jump) {
-			p.detours[s.Addr] = w.start
+			p.bodies = append(p.bodies, edge{s.Addr, w.start})
 		}
 	}
 	if p.onChange != nil {

@@ -1,6 +1,10 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import (
+	"encoding/binary"
+
+	"github.com/hotlit/hotlit/internal/isa"
+)
 
 // returnPair holds the return address in the calling convention.
 const returnPair = isa.S0 + 30
@@ -16,7 +20,8 @@ type explorer struct {
 	*image
 	work []arrival
 	// links has the registers in which calls leave a return address.
-	links    isa.RegSet
+	links isa.RegSet
+	// indirect has the jumps whose destination is not known.
 	indirect []isa.Inst
 }
 
@@ -24,6 +29,9 @@ type explorer struct {
 // descriptor says, since a rewriter may leave the old code behind.
 func (m *image) explore(isInput bool) {
 	e := explorer{image: m}
+	for _, r := range m.regions {
+		r.modes = make([]uint8, len(r.marks))
+	}
 	for _, fn := range m.Functions {
 		if isInput || m.kernelAt[fn.Addr] == nil {
 			e.enter(fn.Addr, 0)
@@ -46,7 +54,7 @@ func (m *image) explore(isInput bool) {
 		e.walk(next)
 	}
 	for _, in := range e.indirect {
-		if _, known := m.jumps[in.Addr]; !known && !m.hasUnresolved && !e.returns(in) {
+		if !m.hasUnresolved && !e.returns(in) {
 			m.unresolved, m.hasUnresolved = in.Addr, true
 		}
 	}
@@ -139,9 +147,7 @@ func (e *explorer) leave(in *isa.Inst, mode *isa.Mode) bool {
 		e.set(in.End(), target)
 		*mode = isa.UnknownMode
 	case in.Op == isa.S_GET_PC_I64:
-		if rel, ok := isa.MatchPCRel(e.codeAt(in.Addr), in.Addr); ok && rel.Flow != isa.Next {
-			e.jumps[rel.End-4] = rel.Value
-		} else if ok && !e.Relocatable() {
+		if rel, ok := isa.MatchPCRel(e.codeAt(in.Addr), in.Addr); ok && rel.Flow == isa.Next && !e.Relocatable() {
 			e.pushPointer(rel.Value)
 		}
 	}
@@ -163,12 +169,29 @@ func (m *image) successors(in *isa.Inst) (to isa.Addr, jumps, falls bool) {
 	case isa.Next:
 		return 0, false, true
 	case isa.IndirectJump, isa.IndirectCall:
-		to, jumps = m.jumps[in.Addr]
+		to, jumps = m.computedTarget(in)
 		return to, jumps, kind.FallsThrough()
 	default:
 		to, jumps = in.Target()
 		return to, jumps, kind.FallsThrough()
 	}
+}
+
+// computedTarget returns where an indirect jump goes, if the instructions just before it say.
+func (m *image) computedTarget(jump *isa.Inst) (isa.Addr, bool) {
+	const (
+		reach   = 96
+		getPC   = 0xbe804700
+		anyPair = 0x7f << 16
+	)
+	for addr := jump.Addr - 4; jump.Addr-addr <= reach; addr -= 4 {
+		code := m.codeAt(addr)
+		if code != nil && binary.LittleEndian.Uint32(code)&^0xff&^anyPair == getPC && m.has(addr, start) {
+			rel, ok := isa.MatchPCRel(code, addr)
+			return rel.Value, ok && rel.Flow != isa.Next && rel.End == jump.End()
+		}
+	}
+	return 0, false
 }
 
 // sweep finds the input's unreachable instructions too, since rewriters patch

@@ -86,7 +86,7 @@ func (p *pass) checkKernelIdentity(was *codeobj.Kernel) {
 	switch retagged := p.toA0 && after.String() == "A0"; {
 	case p.toA0 && before.Exists() && !retagged:
 		p.add(identity.wrong(at, "%s is %v after a rewrite to A0", revisionKey, after))
-	case !retagged && before.String() != after.String() && !(p.strictB0 && after.String() == "B0"):
+	case !retagged && before.String() != after.String() && (!p.strictB0 || after.String() != "B0"):
 		p.add(identity.wrong(at, "%s was %v and is %v, which was not asked for", revisionKey, before, after))
 	}
 	rest := is.Descriptor

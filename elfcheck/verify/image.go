@@ -29,9 +29,7 @@ type image struct {
 
 	// entries has the places where control can come from outside.
 	entries map[isa.Addr]bool
-	// jumps has the destinations of the indirect jumps and calls that are known.
-	jumps map[isa.Addr]isa.Addr
-	// routes leads past the long jumps of detours, which may share instructions.
+	// routes leads past those long jumps of detours that share instructions, such as a gateway.
 	routes map[isa.Addr]isa.Addr
 	// unresolved is the first reachable jump or call that could go anywhere, if hasUnresolved.
 	unresolved    isa.Addr
@@ -75,7 +73,7 @@ func load(data []byte) (*image, error) {
 	}
 	m := &image{
 		File: f, recent: &region{}, kernelAt: map[isa.Addr]*codeobj.Kernel{}, kernels: map[string]*codeobj.Kernel{},
-		jumps: map[isa.Addr]isa.Addr{}, routes: map[isa.Addr]isa.Addr{}, entries: map[isa.Addr]bool{},
+		routes: map[isa.Addr]isa.Addr{}, entries: map[isa.Addr]bool{},
 		masks: maskFacts{known: map[regAt]Verdict{}},
 	}
 	m.findRegions()
@@ -169,7 +167,7 @@ func spreadOut(f *codeobj.File) {
 
 func (m *image) addRegion(addr isa.Addr, code []byte) {
 	if n := len(code) / 4; n > 0 {
-		m.regions = append(m.regions, &region{addr, addr + isa.Addr(4*n), code[:4*n], make([]mark, n), make([]uint8, n)})
+		m.regions = append(m.regions, &region{addr, addr + isa.Addr(4*n), code[:4*n], make([]mark, n), nil})
 	}
 }
 
@@ -239,7 +237,7 @@ func (m *image) mode(addr isa.Addr) isa.Mode {
 	if !m.banked {
 		return 0
 	}
-	if r := m.region(addr); r != nil && *r.mark(addr)&(reached|modeUnknown) == reached {
+	if r := m.region(addr); r != nil && r.modes != nil && *r.mark(addr)&(reached|modeUnknown) == reached {
 		return isa.Mode(r.modes[(addr-r.addr)/4])
 	}
 	return isa.UnknownMode

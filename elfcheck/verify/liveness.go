@@ -57,14 +57,15 @@ const (
 
 // at says what overwriting a register before the instruction at addr would be.
 func (l *liveness) at(addr isa.Addr, reg isa.Reg) Verdict {
-	if u := l.summary(addr, reg); !u.leaves && !u.reads.Has(reg) {
+	// What cannot be seen still keeps within the registers that its kernel declares.
+	_, most := l.in.registers(l.in.name(addr))
+	if u := l.summary(addr, reg); !u.leaves && (!u.reads.Has(reg) || !u.named.Has(reg) && !most.covers(reg)) {
 		return OK
 	}
 	if l.recent == nil || l.recent.addr != addr {
 		l.recent = l.solve(addr)
 	}
-	// What cannot be seen still keeps within the registers that its kernel declares.
-	switch _, most := l.in.registers(l.in.name(addr)); {
+	switch {
 	case l.recent.live.sure.Has(reg):
 		return Wrong
 	case l.recent.live.maybe.Has(reg) && most.covers(reg):

@@ -20,6 +20,10 @@ type maskFacts struct {
 
 type edge struct{ to, from isa.Addr }
 
+func sortEdges(edges []edge) {
+	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(a.to, b.to) })
+}
+
 func (m *image) collectMaskFacts() {
 	if m.masks.collected {
 		return
@@ -34,7 +38,7 @@ func (m *image) collectMaskFacts() {
 			}
 		}
 	}
-	slices.SortFunc(m.masks.edges, func(a, b edge) int { return cmp.Compare(a.to, b.to) })
+	sortEdges(m.masks.edges)
 }
 
 func (m *image) describesTensor(reg isa.Reg) bool {
@@ -74,7 +78,8 @@ func (m *image) maskMayBeSet(load *isa.Inst) Verdict {
 	var seen []regAt
 	var before []isa.Inst
 	verdict := OK
-	for todo := []regAt{origin}; len(todo) > 0 && verdict != Wrong; {
+	steps := 0
+	for todo := []regAt{origin}; len(todo) > 0 && verdict != Wrong; steps++ {
 		at := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
 		if v, ok := m.masks.known[at]; ok {
@@ -101,7 +106,9 @@ func (m *image) maskMayBeSet(load *isa.Inst) Verdict {
 			delete(m.masks.known, at)
 		}
 	}
-	m.masks.known[origin] = verdict
+	if steps > 1 { // else it is as quick to look again
+		m.masks.known[origin] = verdict
+	}
 	return verdict
 }
 

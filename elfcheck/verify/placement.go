@@ -24,8 +24,8 @@ type placement struct {
 	carried map[isa.Addr]isa.Addr
 	// repaired has the instructions of PC-relative addresses whose constant has changed.
 	repaired map[isa.Addr]bool
-	// detours leads from where a jump lands in the output to the site that it serves.
-	detours map[isa.Addr]isa.Addr
+	// bodies leads from the start of each trampoline back to its site. It is sorted once all are known.
+	bodies []edge
 	// lastBody is the highest address of a trampoline's instruction in new space, or 0.
 	lastBody isa.Addr
 }
@@ -100,22 +100,20 @@ func (p *pass) unaligned(addr isa.Addr) bool {
 
 // owner names the kernel or function that an instruction belongs to, or that its trampoline does.
 func (p *pass) owner(m *image, addr isa.Addr) string {
-	if m == p.out && m.has(addr, inserted) {
-		const longest = 1 << 12
-		for a := addr; addr-a < longest && m.region(a) != nil; a -= 4 {
-			if site, ok := p.detours[a]; ok {
-				return p.in.name(site)
-			}
-		}
+	if name := m.name(addr); name != "" || m != p.out {
+		return name
 	}
-	return m.name(addr)
+	if i := lastAtOrBefore(p.bodies, addr, func(e *edge) isa.Addr { return e.to }); i >= 0 {
+		return p.in.name(p.bodies[i].from)
+	}
+	return ""
 }
 
 // place works out the placement, from the sections and the function symbols.
 func (p *pass) place() {
 	p.placement = placement{
 		sections: make([]*codeobj.Section, len(p.in.Sections)), entries: map[isa.Addr]isa.Addr{}, inline: map[isa.Addr]bool{},
-		carried: map[isa.Addr]isa.Addr{}, repaired: map[isa.Addr]bool{}, detours: map[isa.Addr]isa.Addr{},
+		carried: map[isa.Addr]isa.Addr{}, repaired: map[isa.Addr]bool{},
 	}
 	for i, j := range pair(p.in.Sections, p.out.Sections, func(s *codeobj.Section) string { return s.Name }) {
 		if j >= 0 {

@@ -56,7 +56,7 @@ func (p *pass) checkPCRelative(addr isa.Addr) {
 		}
 	}
 	isCode := p.in.region(was.Value) != nil
-	if want := p.translate(was.Value); is.Value != want && !(isCode && p.lands(is.Value, was.Value)) {
+	if want := p.translate(was.Value); is.Value != want && (!isCode || !p.lands(is.Value, was.Value)) {
 		p.add(references.finding(wrongUnless(isCode && p.relaid), at, "it gives %v, but what it referred to is at %v", is.Value, want))
 	}
 }

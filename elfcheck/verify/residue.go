@@ -8,6 +8,7 @@ var residueRule = rule{
 	run: func(p *pass) {
 		for in := range p.out.marked(p.candidates()) {
 			p.checkResidue(in)
+			p.collector.note(1)
 		}
 		if p.in.hasUnresolved {
 			p.checkUnreached()

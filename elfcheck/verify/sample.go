@@ -26,18 +26,36 @@ type program struct {
 type bench struct {
 	machine interp.Machine
 	values  []uint32 // by term
+	todo    []term
+	// numbers gives terms numbers in the order in which they are met. Those below first are stale.
+	numbers     []uint64
+	first, last uint64
+}
+
+// number starts a new numbering of the terms.
+func (g *program) number() {
+	g.numbers = append(g.numbers, make([]uint64, max(0, len(g.nodes)-len(g.numbers)))...)
+	g.first = g.last + 1
+}
+
+func (g *program) numberOf(t term) (n uint64, isNew bool) {
+	if isNew = g.numbers[t] < g.first; isNew {
+		g.last++
+		g.numbers[t] = g.last
+	}
+	return g.numbers[t] - g.first, isNew
 }
 
 // programFor returns the program that computes the given terms.
 func (r *replay) programFor(roots ...term) *program {
 	g := &program{terms: &r.terms, bench: &r.p.samples.bench}
-	seen := map[term]bool{}
-	for todo := slices.Clone(roots); len(todo) > 0; {
-		t := todo[0]
-		if todo = todo[1:]; seen[t] {
+	g.number()
+	todo := append(g.todo[:0], roots...)
+	for i := 0; i < len(todo); i++ {
+		t := todo[i]
+		if _, isNew := g.numberOf(t); !isNew {
 			continue
 		}
-		seen[t] = true
 		op := r.producer(t)
 		if op == nil {
 			g.leaves = append(g.leaves, t)
@@ -48,6 +66,7 @@ func (r *replay) programFor(roots ...term) *program {
 			todo = append(todo, b.term)
 		}
 	}
+	g.todo = todo
 	slices.Sort(g.slice)
 	g.slice = slices.Compact(g.slice)
 	return g
@@ -168,14 +187,10 @@ func flag(set bool, bit byte) byte {
 // appendKey appends what is equal for two programs exactly if they compute the
 // given terms alike, whichever registers they use.
 func (g *program) appendKey(key []byte, roots ...term) []byte {
-	numbers := map[term]uint64{}
+	g.number()
 	name := func(t term) {
-		n, ok := numbers[t]
-		if !ok {
-			n = uint64(len(numbers))
-			numbers[t] = n
-		}
-		if key = binary.AppendUvarint(key, n); !ok && g.nodes[t].origin != computed {
+		n, isNew := g.numberOf(t)
+		if key = binary.AppendUvarint(key, n); isNew && g.nodes[t].origin != computed {
 			leaf := g.nodes[t]
 			key = append(key, flag(leaf.origin == constant, 1)|flag(leaf.reg == isa.SCC, 2)|flag(leaf.reg == isa.ExecLo, 4))
 			key = binary.AppendUvarint(key, uint64(leaf.value))

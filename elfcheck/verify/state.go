@@ -93,37 +93,39 @@ func (r *replay) settle(addr isa.Addr) {
 	}
 	r.outputs = r.outputs[:0]
 	for reg := range r.touched.All() {
-		if v := r.differs(r.have[reg], r.want[reg]); v != OK && int(reg) < isa.NumRegs {
-			r.checkClobber(reg, v, addr)
+		if r.have[reg] != r.want[reg] && int(reg) < isa.NumRegs {
+			r.checkClobber(reg, addr)
 		}
 		r.have[reg] = r.want[reg]
 	}
 }
 
-func (r *replay) checkClobber(reg isa.Reg, v Verdict, addr isa.Addr) {
-	switch {
-	case reg == isa.ExecLo || reg == isa.ExecHi || reg == isa.M0:
-		r.add(state.finding(v, r.subject(), "the replacement changes %v and does not restore it", reg))
-		return
-	case r.stub && (reg == isa.SCC || reg == isa.VCCLo || reg == isa.VCCHi): // a kernel starts with nothing in them
+func (r *replay) checkClobber(reg isa.Reg, addr isa.Addr) {
+	if r.stub && (reg == isa.SCC || reg == isa.VCCLo || reg == isa.VCCHi) {
+		return // a kernel starts with nothing in them
+	}
+	always := reg == isa.ExecLo || reg == isa.ExecHi || reg == isa.M0
+	live := Wrong
+	if !always {
+		live = r.p.live.at(addr, reg)
+	}
+	if live == OK {
 		return
 	}
-	live := r.p.live.at(addr, reg)
-	if live != OK && reg.IsSGPR() && r.p.toA0 && r.maskVerdict(r.have[reg], r.want[reg]) == OK {
-		r.add(r.p.followMask(r.subject(), addr, reg)...)
-		return
-	}
-	if r.stub && reg.IsSGPR() && !r.p.in.setAtLaunch(addr, reg) {
+	switch v, at := r.differs(r.have[reg], r.want[reg]), r.subject(); {
+	case v == OK:
+	case always:
+		r.add(state.finding(v, at, "the replacement changes %v and does not restore it", reg))
+	case r.stub && reg.IsSGPR() && !r.p.in.setAtLaunch(addr, reg):
 		if live == Wrong {
-			r.add(state.unproven(r.subject(), "the stub overwrites %v, which nothing sets at launch, but which the kernel may read first", reg))
+			r.add(state.unproven(at, "the stub overwrites %v, which nothing sets at launch, but which the kernel may read first", reg))
 		}
-		return
-	}
-	switch live {
-	case Wrong:
-		r.add(state.finding(v, r.subject(), "the replacement overwrites %v, which is read later", reg))
-	case Unproven:
-		r.add(state.unproven(r.subject(), "the replacement overwrites %v, which a call, a return, an unknown instruction or another EXEC may let later code read", reg))
+	case reg.IsSGPR() && r.p.toA0 && r.maskVerdict(r.have[reg], r.want[reg]) == OK:
+		r.add(r.p.followMask(at, addr, reg)...)
+	case live == Wrong:
+		r.add(state.finding(v, at, "the replacement overwrites %v, which is read later", reg))
+	default:
+		r.add(state.unproven(at, "the replacement overwrites %v, which a call, a return, an unknown instruction or another EXEC may let later code read", reg))
 	}
 }
 

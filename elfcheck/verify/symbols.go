@@ -86,7 +86,7 @@ func (p *pass) checkKeptSymbol(table string, was, is codeobj.Symbol) {
 		p.add(symbols.wrong(at, "%s in %s has another type, binding or visibility", was.Name, table))
 	case p.in.holdsSymbol(was) && !p.out.holdsSymbol(is):
 		p.add(p.outsideSection(is))
-	case is.Value != want && !(isCode && p.lands(is.Value, was.Value)):
+	case is.Value != want && (!isCode || !p.lands(is.Value, was.Value)):
 		// A label at the very end of the code moves with that end.
 		doubt := isCode && (p.relaid || p.moved && p.in.region(was.Value) == nil)
 		p.add(symbols.finding(wrongUnless(doubt), at, "%s in %s is at %v, but what it named is at %v", was.Name, table, is.Value, want))

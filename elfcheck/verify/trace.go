@@ -149,7 +149,7 @@ func (t *tracer) arrived(w *window, now, was isa.Addr) bool {
 	if len(t.transfers) > 0 && t.transfers[0].Flow() == isa.Branch && t.steps[len(t.steps)-1].jump {
 		// The window has taken in a branch, and the way back is that branch.
 		branch := t.transfers[0]
-		if to, _ := branch.Target(); now == p.where(to) && !(to > w.start && to <= branch.Addr) && !p.unchanged(&branch) {
+		if to, _ := branch.Target(); now == p.where(to) && (to <= w.start || to > branch.Addr) && !p.unchanged(&branch) {
 			moved := branch
 			moved.Addr = p.where(branch.Addr)
 			t.steps, t.end = append(t.steps, step{Inst: moved}), branch.End()
@@ -230,13 +230,24 @@ func (t *tracer) jump(in *isa.Inst, jumps int) isa.Addr {
 		}
 	}
 	if t.route >= 0 && t.shared && t.fault == nil {
-		t.p.out.routes[t.steps[t.route].Addr] = to
 		for i := len(t.steps) - 1; i >= t.route && !t.steps[i].route; i-- {
 			t.steps[i].route = true
+		}
+		if t.isPlainJump(in, to) {
+			t.route = -1
+		} else {
+			t.p.out.routes[t.steps[t.route].Addr] = to
 		}
 	}
 	t.countVisit(in.Addr, jumps)
 	return to
+}
+
+// isPlainJump reports whether the route under way is one straight run, which needs no help to be followed.
+func (t *tracer) isPlainJump(in *isa.Inst, to isa.Addr) bool {
+	first := t.steps[t.route].Addr
+	rel, _ := isa.MatchPCRel(t.p.out.codeAt(first), first)
+	return rel.Flow == isa.IndirectJump && rel.End == in.End() && rel.Value == to
 }
 
 // countVisit ends a path that goes round in circles. A gateway may rightly be passed once for each site.

@@ -55,7 +55,8 @@ func (p *pass) skipData(r *region, addr isa.Addr) isa.Addr {
 
 // checkExcuse checks that a window that does the same as the input had a reason to change at all.
 func (r *replay) checkExcuse() {
-	if !r.patched && !r.stub && !r.inline && !(r.padded && r.afterWMMA && r.p.toA0) {
+	spaced := r.padded && r.afterWMMA && r.p.toA0
+	if !r.patched && !r.stub && !r.inline && !spaced {
 		r.add(r.p.undeclared(r.start))
 	}
 }

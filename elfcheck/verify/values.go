@@ -2,6 +2,7 @@ package verify
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/isa"
@@ -53,11 +54,12 @@ func (c *sampleCache) note() string {
 	return text
 }
 
-// checkInterpretable says if the site's arithmetic has an instruction that cannot be run.
-func (r *replay) checkInterpretable() {
-	for i := range r.ops[r.site.firstOp:] {
-		op := &r.ops[r.site.firstOp+i]
-		if op.Flow() != isa.Next || op.Op == isa.V_WRITELANE_B32 || !op.Family.IsVALU() {
+// checkInterpretable says if the site's vector arithmetic has, besides that of
+// a program that has run, an instruction that the interpreter lacks.
+func (r *replay) checkInterpretable(ran *program) {
+	for i := r.site.firstOp; i < len(r.ops); i++ {
+		op := &r.ops[i]
+		if _, found := slices.BinarySearch(ran.slice, uint32(i)); found || op.Op == isa.V_WRITELANE_B32 || !op.Family.IsVALU() {
 			continue
 		}
 		if _, err := interp.Compile(op.Inst, op.mode); err != nil {
@@ -79,7 +81,6 @@ func (r *replay) tryConversion() {
 	if site.trial = &t; t.verdict == OK {
 		r.p.samples.noteSite(site.Addr)
 		r.p.samples.inexact = r.p.samples.inexact || t.inexact
-		r.checkInterpretable()
 		site.results[0], site.made[0] = r.produce(dst.Operand(), given), dst
 		r.complete(1)
 	}
@@ -133,7 +134,9 @@ func (r *replay) runConversion(got term) trial {
 		}
 		cache.trials[string(cache.key)] = t
 	}
-	t.of = got
+	if t.of = got; t.verdict == OK {
+		r.checkInterpretable(g)
+	}
 	return t
 }
 
@@ -146,12 +149,12 @@ func (r *replay) checkLaneAddress(s *step) {
 		samples = 8 * waveSize
 	)
 	m0, address := r.want[isa.M0], r.have[s.Operand(isa.VAddr, r.haveMode).Reg]
-	r.checkInterpretable()
 	g := r.programFor(address, m0)
 	if err := g.compile(); err != nil {
 		r.add(values.unproven(r.subject(), "%v", err))
 		return
 	}
+	r.checkInterpretable(g)
 	r.p.samples.noteSite(r.site.Addr)
 	edges := [...]uint32{0, 0xffff, 0x10000, highest, 0xfff00000, 0xfffc}
 	for n := range samples {

@@ -60,6 +60,7 @@ type pass struct {
 	samples sampleCache
 	// maskChecked has the places from which a cleared multicast mask has been followed: true if it does no harm.
 	maskChecked map[regAt]bool
+	collector   collector
 	// onChange, if set, receives each changed window.
 	onChange func(Change)
 }
@@ -80,6 +81,7 @@ func Objects(ctx context.Context, in, out []byte, opts Options) (*Report, error)
 	if err := p.compareCode(ctx); err != nil {
 		return nil, err
 	}
+	p.releaseInput()
 	p.out.explore(false)
 	for _, r := range rules {
 		if err := ctx.Err(); err != nil {

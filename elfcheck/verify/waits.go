@@ -137,7 +137,7 @@ func (p *pass) checkSpacing(wmma *isa.Inst) {
 	need := slotsAfter(wmma.Op)
 	// The compiler is trusted to have spaced its own code, except after the integer WMMAs.
 	integer := need == integerSlots && (p.out.has(wmma.Addr, inserted) || p.owesA0(p.out.name(wmma.Addr)))
-	if !integer && len(p.detours) == 0 && !p.relaid {
+	if !integer && len(p.bodies) == 0 && !p.relaid {
 		return
 	}
 	complete := p.out.hazards(wmma, func(in *isa.Inst, slots int, v Verdict) {
