@@ -18,6 +18,7 @@ import (
 	"github.com/hotlit/hotlit/internal/report"
 	"github.com/hotlit/hotlit/internal/runner"
 	"github.com/hotlit/hotlit/internal/version"
+	"github.com/hotlit/hotlit/internal/worker"
 )
 
 const (
@@ -57,7 +58,8 @@ func interruptible() context.Context {
 	// A closed standard output must not stop reports from being written.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
-		<-signals
+		for <-signals == os.Interrupt && worker.InDebugger() { // that Ctrl-C is the debugger's
+		}
 		cancel(runner.ErrInterrupted)
 		// timeout(1) and CI agents signal both the process and its group.
 		for first := time.Now(); time.Since(first) < time.Second; {
@@ -96,6 +98,7 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 		verifyCommand(),
 		diffCommand(),
 		fileCheckCommand(),
+		auditCommand(),
 		mergeCommand(),
 		doctorCommand(),
 	)

@@ -83,16 +83,13 @@ func drive(ctx context.Context, c *Call) (*driverRun, error) {
 	err := steps(ctx)
 	_, _ = c.Stdout.Write(run.stdout.Bytes())
 
-	e := c.evidence(stepDriver, run.input, run.output, run.asked)
-	if e != nil {
-		e.DriverArgs = c.Args[min(3, len(c.Args)):]
-		c.remember(e, log.Bytes(), run.stdout.Bytes())
-	}
-	if err != nil || run.exit != 0 || c.Script {
-		c.blame(e, cmp.Or(err, run.complaint))
-	}
+	e := c.driven(run, log.Bytes())
+	c.blame(e, cmp.Or(err, run.complaint))
 	if err == nil && c.Verify && run.output != nil {
-		err = run.verify(ctx)
+		if err = run.verify(ctx); e != nil {
+			e.Step = stepVerify
+			c.blame(e, err)
+		}
 	}
 	return run, err
 }
@@ -103,11 +100,7 @@ func (r *driverRun) verify(ctx context.Context) error {
 		return nil // a copy takes any bytes
 	}
 	_, err := r.call.Judge(ctx, r.input, r.output, r.asked)
-	if failure, ok := errors.AsType[*Failure](err); ok {
-		r.call.blame(r.call.evidence(stepVerify, r.input, r.output, r.asked), err)
-		return failure.Err
-	}
-	return err
+	return NotFailure(err)
 }
 
 // fail prints as the driver does. The complaint decides whether "!" accepts it.

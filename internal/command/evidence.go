@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"crypto/sha256"
+	"errors"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ const (
 	stepElfCheck  Step = "elfcheck"  // Expressions
 	stepUnchanged Step = "unchanged" // the code is as it was
 	stepSame      Step = "same"      // the output is the input
+	stepStable    Step = "stable"    // a second rewrite changes nothing
 )
 
 // A View is a tool's name, or one of these.
@@ -41,8 +43,13 @@ type Evidence struct {
 	Asked     Asked    `json:"asked"`
 	Judged    Asked    `json:"judged"`
 	Variables []string `json:"variables"`
+	// OtherVariables names, without their values, the rest that the test set.
+	OtherVariables []string `json:"other_variables,omitempty"`
+	// Stanza is set if the rewrite had passed a trial before the step.
+	Stanza bool `json:"stanza,omitempty"`
 
 	DriverArgs     []string `json:"driver_args,omitempty"`
+	DriverFailed   bool     `json:"driver_failed,omitempty"`
 	View           string   `json:"view,omitempty"`
 	ViewArgs       []string `json:"view_args,omitempty"`
 	CheckArgs      []string `json:"check_args,omitempty"`
@@ -51,24 +58,72 @@ type Evidence struct {
 	Expressions    []string `json:"expressions,omitempty"`
 
 	Input, Output, Checks []byte `json:"-"`
+
+	// earlier is the rewrite that made Input, if one did.
+	earlier *Evidence
 }
 
 // A trace follows which files and texts came from which rewrite.
 type trace struct {
-	rewrites []*Evidence
-	views    map[[sha256.Size]byte]*Evidence
-	blamed   *Evidence
+	last    Evidence
+	outputs map[string]Evidence // by path
+	views   map[[sha256.Size]byte]Evidence
+	// blamed holds the errors of the current line, some of which the test may expect.
+	blamed []blamed
+}
+
+type blamed struct {
+	Evidence
+	cause error
 }
 
 // evidence returns nil unless the session traces, and the methods below accept that.
 func (c *Call) evidence(step Step, in, out []byte, asked Asked) *Evidence {
-	if !c.Trace || in == nil {
+	if !c.Trace || len(in) == 0 {
 		return nil
 	}
 	asked = c.withSuite(asked)
 	e := &Evidence{Step: step, Asked: asked, Judged: asked, Variables: rewriter.Variables(c.rewriterEnv()), Input: in, Output: out}
-	c.locked(func() { c.trace.rewrites = append(c.trace.rewrites, e) })
+	for _, entry := range c.Env.Without("PWD", "OLDPWD") {
+		if key, _, _ := strings.Cut(entry, "="); !slices.Contains(c.StartEnv, entry) && !slices.Contains(e.Variables, entry) {
+			e.OtherVariables = append(e.OtherVariables, key)
+		}
+	}
+	c.locked(func() { c.trace.last = *e })
 	return e
+}
+
+func (s *stanza) evidenceOf(step Step) *Evidence {
+	e := s.evidence(step, s.in, s.out, s.asked)
+	if e != nil {
+		e.Stanza = true
+	}
+	return e
+}
+
+// driven records a run of the driver, what it wrote, and what it printed in each way that a pipe can carry it.
+func (c *Call) driven(run *driverRun, stderr []byte) *Evidence {
+	e := c.evidence(stepDriver, run.input, run.output, run.asked)
+	if e == nil {
+		return nil
+	}
+	e.DriverArgs, e.DriverFailed, e.earlier = c.Args[3:], run.exit != 0, c.madeBy(c.Path(run.in), run.input)
+	if file := run.written(); file != "" {
+		c.wrote(c.Path(file), e)
+	}
+	// Both streams come last: with an empty log, a check on the log is the likelier to have failed.
+	for _, view := range []string{viewStdout, viewStderr, viewBoth} {
+		if text, seen := driverText(view, stderr, run.stdout.Bytes()), *e; len(text) > 0 {
+			sum := sha256.Sum256(text)
+			seen.View = view
+			c.rememberView(sum[:], &seen)
+		}
+	}
+	return e
+}
+
+func driverText(view string, stderr, stdout []byte) []byte {
+	return map[string][]byte{viewStdout: stdout, viewStderr: stderr, viewBoth: slices.Concat(stderr, stdout)}[view]
 }
 
 func (e Evidence) withChecks(src filecheck.Source, args []string) *Evidence {
@@ -76,71 +131,60 @@ func (e Evidence) withChecks(src filecheck.Source, args []string) *Evidence {
 	return &e
 }
 
-// blame keeps the first failure of the current line.
+// blame records the evidence for an error, in case that ends the test.
 func (t *Test) blame(e *Evidence, err error) {
-	if e == nil || err == nil {
-		return
+	if e != nil && err != nil {
+		t.locked(func() { t.trace.blamed = append(t.trace.blamed, blamed{*e, NotFailure(err)}) })
 	}
-	blamed := *e
-	blamed.Signature = Signature(err)
-	t.locked(func() {
-		if t.trace.blamed == nil {
-			t.trace.blamed = &blamed
-		}
-	})
 }
 
 // Evidence returns what a failed test leaves. Its Step is empty if the failure
 // cannot be replayed alone; it then holds the last rewrite, if there was one.
 func (t *Test) Evidence(failure error) (e Evidence) {
+	timedOut := func(err error) bool { return errors.As(err, new(Timeout)) }
 	t.locked(func() {
-		if t.trace.blamed != nil {
-			e = *t.trace.blamed
-			return
-		}
-		if n := len(t.trace.rewrites); n > 0 {
-			e = *t.trace.rewrites[n-1]
-		}
+		e = t.trace.last
 		e.Step, e.Signature = "", Signature(failure)
+		if i := slices.IndexFunc(t.trace.blamed, func(b blamed) bool {
+			return errors.Is(failure, b.cause) || timedOut(failure) && timedOut(b.cause)
+		}); i >= 0 {
+			e = t.trace.blamed[i].Evidence
+			e.Signature = Signature(t.trace.blamed[i].cause)
+		}
 	})
 	return e
 }
 
-// madeBy returns a copy of the evidence of the first rewrite whose output was object.
-func (t *Test) madeBy(object []byte) (found *Evidence) {
+// wrote records that a rewrite's output went to path.
+func (t *Test) wrote(path string, e *Evidence) {
+	if e != nil && e.Output != nil {
+		t.locked(func() { t.trace.outputs[path] = *e })
+	}
+}
+
+// madeBy returns the evidence of the rewrite that wrote a file, unless that has changed since.
+func (t *Test) madeBy(path string, contents []byte) (found *Evidence) {
 	t.locked(func() {
-		if i := slices.IndexFunc(t.trace.rewrites, func(e *Evidence) bool { return e.Output != nil && bytes.Equal(e.Output, object) }); i >= 0 {
-			e := *t.trace.rewrites[i]
+		if e, ok := t.trace.outputs[path]; ok && bytes.Equal(e.Output, contents) {
 			found = &e
 		}
 	})
 	return found
 }
 
-// remember notes what a driver printed, in each way that a pipe can carry it.
-func (t *Test) remember(e *Evidence, stderr, stdout []byte) {
-	for view, text := range map[string][]byte{viewStdout: stdout, viewStderr: stderr, viewBoth: slices.Concat(stderr, stdout)} {
-		if sum, seen := sha256.Sum256(text), *e; len(text) > 0 && (view != viewBoth || len(stderr) > 0 && len(stdout) > 0) {
-			seen.View = view
-			t.rememberView(sum[:], &seen)
-		}
-	}
-}
-
 func (t *Test) rememberView(sum []byte, e *Evidence) {
-	t.locked(func() {
-		if t.trace.views == nil {
-			t.trace.views = map[[sha256.Size]byte]*Evidence{}
-		}
-		t.trace.views[[sha256.Size]byte(sum)] = e
-	})
+	t.locked(func() { t.trace.views[[sha256.Size]byte(sum)] = *e })
 }
 
-func (t *Test) viewedAs(text []byte) (e *Evidence) {
+func (t *Test) viewedAs(text []byte) (found *Evidence) {
 	if t.Trace {
-		t.locked(func() { e = t.trace.views[sha256.Sum256(text)] })
+		t.locked(func() {
+			if e, ok := t.trace.views[sha256.Sum256(text)]; ok {
+				found = &e
+			}
+		})
 	}
-	return e
+	return found
 }
 
 func isViewer(tool string) bool {
@@ -157,7 +201,7 @@ func (c *Call) viewOf(tool string) *Evidence {
 			continue
 		}
 		data, _ := files.Read(c.Path(arg), elfcheck.MaxSize)
-		if e := c.madeBy(data); e != nil {
+		if e := c.madeBy(c.Path(arg), data); e != nil {
 			e.View, e.ViewArgs = tool, slices.Delete(slices.Clone(c.Args), i, i+1)
 			return e
 		}
@@ -165,18 +209,28 @@ func (c *Call) viewOf(tool string) *Evidence {
 	return nil
 }
 
-// Compared hears that two files were expected to be equal and were not. If they
-// are a rewrite's input and output, that can be replayed.
-func (t *Test) Compared(a, b string) {
+// Differ returns the cause of a failed comparison of two files. If they are a
+// rewrite's input and output, it says so, and can be replayed. Else it is nil.
+func (t *Test) Differ(a, b string) error {
 	if !t.Trace {
-		return
+		return nil
 	}
-	first, _ := files.Read(a, elfcheck.MaxSize)
-	second, _ := files.Read(b, elfcheck.MaxSize)
-	for _, pair := range [][2][]byte{{first, second}, {second, first}} {
-		if e := t.madeBy(pair[1]); e != nil && bytes.Equal(e.Input, pair[0]) {
-			e.Step, e.DriverArgs = stepSame, nil
-			t.blame(e, errNotSame)
+	for _, pair := range [][2]string{{a, b}, {b, a}} {
+		in, _ := files.Read(pair[0], elfcheck.MaxSize)
+		out, _ := files.Read(pair[1], elfcheck.MaxSize)
+		e := t.madeBy(pair[1], out)
+		if e == nil || !bytes.Equal(e.Input, in) {
+			continue
 		}
+		cause := errNotSame
+		e.Step = stepSame
+		// The first output may be the faulty one, so a replay must make its own.
+		if first := e.earlier; first != nil && slices.Equal(first.Asked.Args(), e.Asked.Args()) && slices.Equal(first.Variables, e.Variables) {
+			e, cause = new(*first), ErrUnstable
+			e.Step = stepStable
+		}
+		t.blame(e, cause)
+		return cause
 	}
+	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,73 +20,111 @@ import (
 // ErrNoReplay is wrapped by the error for evidence that cannot be replayed.
 var ErrNoReplay = errors.New("cannot be replayed")
 
-var errNotSame = Failuref("the output differs from the input")
+var errNotSame = errors.New("the rewrite's output differs from its input")
 
-// TrialOf returns evidence whose replay is Try.
-func TrialOf(object []byte, asked Asked) Evidence {
-	return Evidence{Step: stepTrial, Asked: asked, Judged: asked, Input: object}
+// Switches splits a rewriter's variables into the entries that a stranger may
+// set, which can name no file, and the names of others that may steer a rewrite.
+func Switches(variables []string) (safe, withheld []string) {
+	plain := regexp.MustCompile(`^\w+=(\d*|[mun]s|(?i:true|false|on|off|yes|no))$`)
+	for _, entry := range rewriter.Variables(variables) {
+		switch key, _, _ := strings.Cut(entry, "="); {
+		case key == "AMD_COMGR_REDIRECT_LOGS" || strings.HasPrefix(key, "AMD_COMGR_CACHE"): // they change no output
+		case plain.MatchString(entry) && !regexp.MustCompile(`DIR|PATH|FILE`).MatchString(key):
+			safe = append(safe, entry)
+		default:
+			withheld = append(withheld, key)
+		}
+	}
+	return safe, withheld
 }
 
 // Replay repeats the rewrite and the check of some evidence, and returns the
 // check's error. The evidence may be a stranger's: it names no program and no path that is used.
 func (t *Test) Replay(ctx context.Context, e Evidence) error {
 	c := t.NewCall()
-	steering := slices.DeleteFunc(rewriter.Variables(e.Variables), func(entry string) bool { return strings.ContainsAny(entry, `/\`) })
-	c.Env = c.Env.With(steering...)
-	fromDriver := e.Step == stepCheck && slices.Contains([]string{viewStdout, viewStderr, viewBoth}, e.View)
-	switch {
-	case e.Step == stepTrial:
-		_, err := c.Try(ctx, e.Input, e.Asked)
+	safe, withheld := Switches(e.Variables)
+	c.Env = c.Env.With(safe...)
+	if err := c.replay(ctx, e); err != nil {
 		return err
-	case e.Step == stepDriver || fromDriver:
-		return c.replayDriver(ctx, e)
-	case !slices.Contains([]Step{stepVerify, stepCheck, stepElfCheck, stepUnchanged, stepSame}, e.Step):
-		return fmt.Errorf("the step that failed %w alone", ErrNoReplay)
 	}
-	res, err := c.Patch(ctx, e.Input, e.Asked)
+	for _, key := range append(withheld, e.OtherVariables...) {
+		if !slices.ContainsFunc(t.Rewriter.Env, keyIs(key)) {
+			return fmt.Errorf("the step passes without %s, but that was set for the test and is not taken from a bundle; until you set it, the step %w", key, ErrNoReplay)
+		}
+	}
+	return nil
+}
+
+func (c *Call) replay(ctx context.Context, e Evidence) error {
+	driverLine := append([]string{"in.co", e.Asked.From, e.Asked.To}, e.DriverArgs...)
+	switch d := parseDriverArgs(driverLine); {
+	case !slices.Contains([]Step{stepTrial, stepDriver, stepVerify, stepCheck, stepElfCheck, stepUnchanged, stepSame, stepStable}, e.Step):
+		return fmt.Errorf("what failed %w from a stored input alone", ErrNoReplay)
+	case len(d.unknown) > 0: // it might name a file
+		return fmt.Errorf("the driver's flag %s %w", d.unknown[0], ErrNoReplay)
+	case e.Step == stepDriver || e.Step == stepCheck && slices.Contains([]string{viewStdout, viewStderr, viewBoth}, e.View):
+		return c.replayDriver(ctx, e, driverLine)
+	case d.toggle:
+		return fmt.Errorf("a check after --check-displacement-toggle %w", ErrNoReplay)
+	}
+	out, err := c.replayRewrite(ctx, e)
 	if err != nil {
 		return err
 	}
-	s := &stanza{Call: c, asked: e.Asked, in: e.Input, out: res.Object}
+	s := &stanza{Call: c, asked: e.Asked, in: e.Input, out: out}
 	switch e.Step {
 	case stepVerify:
-		_, err = c.Judge(ctx, e.Input, res.Object, e.Judged)
+		_, err = c.Judge(ctx, e.Input, out, e.Judged)
 	case stepElfCheck:
-		err = checkObject("the rewritten object", res.Object, e.Expressions)
+		err = checkObject("the rewritten object", out, e.Expressions)
 	case stepUnchanged:
 		err = s.sameCode()
 	case stepSame:
-		if !bytes.Equal(e.Input, res.Object) {
-			err = errNotSame
+		if !bytes.Equal(e.Input, out) {
+			err = &Failure{errNotSame}
 		}
-	default:
+	case stepStable:
+		err = c.again(ctx, out, e.Asked)
+	case stepCheck:
 		err = s.replayView(ctx, e)
 	}
 	return err
 }
 
-func (c *Call) replayDriver(ctx context.Context, e Evidence) error {
-	c.Args = append([]string{"in.co", e.Asked.From, e.Asked.To}, e.DriverArgs...)
-	if d := parseDriverArgs(c.Args); len(d.unknown) > 0 {
-		return fmt.Errorf("the driver's flag %s %w", d.unknown[0], ErrNoReplay)
+func (c *Call) replayRewrite(ctx context.Context, e Evidence) ([]byte, error) {
+	if e.Step == stepTrial || e.Stanza {
+		trial, err := c.Try(ctx, e.Input, e.Asked)
+		return trial.Object, err
 	}
-	for i := 4; i < len(c.Args); i++ {
-		if c.Args[i-1] == "--output" || c.Args[i-1] == "--dump" {
-			c.Args[i] = "out.co"
+	res, err := c.Patch(ctx, e.Input, e.Asked)
+	return res.Object, err
+}
+
+func (c *Call) replayDriver(ctx context.Context, e Evidence, args []string) error {
+	for i := 4; i < len(args); i++ {
+		if args[i-1] == "--output" || args[i-1] == "--dump" {
+			args[i] = "out.co"
 		}
 	}
 	if err := files.Write(c.Path("in.co"), e.Input); err != nil {
 		return err
 	}
 	stdout, stderr := proc.Capture{Limit: maxInput}, proc.Capture{Limit: maxInput}
-	c.Stdout, c.Stderr = &stdout, &stderr
+	c.Args, c.Stdout, c.Stderr = args, &stdout, &stderr
 	run, err := drive(ctx, c)
 	_, _ = c.Log.Write(slices.Concat(stderr.Bytes(), stdout.Bytes()))
-	if err != nil || e.Step == stepDriver || run.exit != 0 {
+	if err != nil || e.Step == stepDriver {
 		return cmp.Or(err, run.complaint)
 	}
-	text := map[string][]byte{viewStdout: stdout.Bytes(), viewStderr: stderr.Bytes(), viewBoth: slices.Concat(stderr.Bytes(), stdout.Bytes())}[e.View]
-	return c.replayChecks(ctx, e, filecheck.Input{Name: "the driver's output", Text: text})
+	err = c.replayChecks(ctx, e, filecheck.Input{Name: "the driver's output", Text: driverText(e.View, stderr.Bytes(), stdout.Bytes())})
+	switch failed := run.exit != 0; {
+	case failed == e.DriverFailed:
+	case err == nil:
+		return fmt.Errorf("the checks hold, but the driver's exit status has changed, and what the test expects of that %w", ErrNoReplay)
+	case failed:
+		return run.complaint
+	}
+	return err
 }
 
 func (s *stanza) replayView(ctx context.Context, e Evidence) error {

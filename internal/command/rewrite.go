@@ -59,7 +59,8 @@ func (t *Test) note(req hotswap.Request, res hotswap.Result) {
 func (c *Call) refusal(ctx context.Context, req hotswap.Request, res hotswap.Result) error {
 	if res.Reason == "" && ctx.Err() == nil {
 		req.Env = append(req.Env[:len(req.Env):len(req.Env)], verboseLogs+"=1")
-		again, _ := c.Rewriter.Rewrite(ctx, req)
+		// A process that is already running has read its variables.
+		again, _ := c.Rewriter.Rewrite(worker.With(ctx, func(p *worker.Policy) { p.Pin, p.Debugger = nil, nil }), req)
 		res.Reason = again.Reason
 	}
 	return &Failure{&Refusal{res.Status, res.Reason}}
@@ -90,12 +91,17 @@ func (c *Call) Try(ctx context.Context, object []byte, asked Asked) (trial Trial
 	if trial.Report, err = c.Judge(ctx, object, trial.Object, asked); err != nil {
 		return trial, err
 	}
-	second, err := c.Patch(ctx, trial.Object, asked)
+	return trial, c.again(ctx, trial.Object, asked)
+}
+
+// again requires a second rewrite to leave an output as it is.
+func (c *Call) again(ctx context.Context, output []byte, asked Asked) error {
+	second, err := c.Patch(ctx, output, asked)
 	switch {
 	case IsFailure(err):
-		return trial, Failuref("%w: %s", ErrUnstable, err.Error())
-	case err == nil && !bytes.Equal(second.Object, trial.Object):
-		return trial, Failuref("%w (%d bytes, then %d)", ErrUnstable, len(trial.Object), len(second.Object))
+		return Failuref("%w: %s", ErrUnstable, err.Error())
+	case err == nil && !bytes.Equal(second.Object, output):
+		return Failuref("%w (%d bytes, then %d)", ErrUnstable, len(output), len(second.Object))
 	}
-	return trial, err
+	return err
 }

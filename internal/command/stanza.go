@@ -96,6 +96,7 @@ func runStanza(ctx context.Context, c *Call) error {
 		if err := files.Write(c.Path(stem+".out.co"), s.out); err != nil {
 			return err
 		}
+		c.wrote(c.Path(stem+".out.co"), s.evidenceOf(stepTrial))
 	}
 	if err != nil {
 		return err
@@ -210,7 +211,7 @@ func (s *stanza) explain(src filecheck.Source, err error) error {
 	if !ok {
 		return err
 	}
-	if e := s.evidence(stepCheck, s.in, s.out, s.asked); e != nil {
+	if e := s.evidenceOf(stepCheck); e != nil {
 		if e.View = viewListing; s.raw {
 			e.View, e.ViewArgs = "llvm-objdump", []string{"-d"}
 		}
@@ -241,6 +242,6 @@ func (s *stanza) sameCode() error {
 		return nil
 	}
 	err := Failuref("the rewrite changed the code, and the stanza says --unchanged%s", strings.TrimRight(changesNear(s.in, s.out, s.withSuite(s.asked), 0), "\n"))
-	s.blame(s.evidence(stepUnchanged, s.in, s.out, s.asked), err)
+	s.blame(s.evidenceOf(stepUnchanged), err)
 	return err
 }

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,7 +56,8 @@ type Record struct {
 // NewTest returns a test that works in scratch.
 func (s *Session) NewTest(file string, cfg *config.Config, scratch string) *Test {
 	return &Test{Session: s, File: file, Config: cfg, Scratch: scratch,
-		record: Record{Outputs: map[string]string{}}, selected: map[string][]string{}, edits: map[string][]byte{}}
+		record: Record{Outputs: map[string]string{}}, selected: map[string][]string{}, edits: map[string][]byte{},
+		trace: trace{outputs: map[string]Evidence{}, views: map[[sha256.Size]byte]Evidence{}}}
 }
 
 // NewCall returns a call in the test's directory, with its streams going to the log.

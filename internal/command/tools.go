@@ -119,7 +119,7 @@ func elfCheck(_ context.Context, c *Call) error {
 		return err
 	}
 	err = checkObject(c.Args[0], data, c.Args[1:])
-	if e := c.madeBy(data); e != nil {
+	if e := c.madeBy(c.Path(c.Args[0]), data); e != nil {
 		e.Step, e.Expressions = stepElfCheck, c.Args[1:]
 		c.blame(e, err)
 	}

@@ -144,7 +144,7 @@ func (v *Verification) Run(ctx context.Context, c *Call, inFile, outFile string)
 	if r == nil {
 		return fmt.Errorf("%s: %w", inFile, err)
 	}
-	if e := c.madeBy(out); e != nil && bytes.Equal(e.Input, in) {
+	if e := c.madeBy(c.Path(outFile), out); e != nil && bytes.Equal(e.Input, in) {
 		e.Step, e.Judged = stepVerify, c.withSuite(v.Asked)
 		c.blame(e, err)
 	}

@@ -36,7 +36,9 @@ func dispatch(ctx context.Context, c *command.Call) error {
 			if equalFiles(c.Path(args[0]), c.Path(args[1])) {
 				return nil // nearly every fixture ends this way, and a process costs more than its rewrites
 			}
-			c.Compared(c.Path(args[0]), c.Path(args[1]))
+			if cause := c.Differ(c.Path(args[0]), c.Path(args[1])); cause != nil {
+				return &command.Exited{Status: 1, Cause: cause}
+			}
 		}
 	}
 	return c.Program(ctx)

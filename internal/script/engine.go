@@ -52,7 +52,7 @@ func (r *run) instrumented(replaced map[string]scriptCommand) []byte {
 
 // Outside go test, the conditions [short] and [net] panic without this.
 var initTesting = sync.OnceFunc(func() {
-	if !testing.Testing() {
+	if !flag.Parsed() {
 		testing.Init()
 		_ = flag.CommandLine.Parse(nil)
 	}
@@ -147,7 +147,9 @@ func (r *run) engineFailure(log string) error {
 		detail = "[" + l.name + "]\n" + r.ts.ReadFile(l.name)
 	case "cmp":
 		if words := r.expanded(l.words); len(words) == 2 && !l.negated {
-			r.test.Compared(r.ts.MkAbs(words[0]), r.ts.MkAbs(words[1]))
+			if cause := r.test.Differ(r.ts.MkAbs(words[0]), r.ts.MkAbs(words[1])); cause != nil {
+				return fmt.Errorf("%s: %w", strings.TrimSpace(message), cause)
+			}
 		}
 	}
 	return errors.New(strings.TrimSpace(strings.TrimSpace(message) + "\n" + command.Excerpt(strings.TrimSpace(detail))))

@@ -68,6 +68,9 @@ func overLimit(program string, limit int64) *proc.Crash {
 // Run runs a rewriter that is a program of its own, under the context's policy.
 // Its errors are proc.Run's.
 func Run(ctx context.Context, cmd *exec.Cmd) (Usage, error) {
+	if debugger := policyOf(ctx).Debugger; debugger != nil {
+		return Usage{}, debugger.program(ctx, cmd)
+	}
 	limit := policyOf(ctx).MemoryLimit
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

@@ -15,6 +15,8 @@ type Policy struct {
 	MemoryLimit int64
 	// Retried hears of a crash in a reused process that a fresh one did not repeat.
 	Retried func(crash error)
+	// Debugger, if set, runs each call's process.
+	Debugger Debugger
 }
 
 // A Pin holds a process between calls.

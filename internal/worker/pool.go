@@ -24,6 +24,9 @@ type Pool struct {
 func (pool *Pool) Call(ctx context.Context, req Request, env proc.Env) (Reply, error) {
 	env, policy := env.Without(), policyOf(ctx)
 	req.Dir = proc.Abs("", req.Dir)
+	if policy.Debugger != nil {
+		return policy.Debugger.call(ctx, pool, req, env)
+	}
 	if pin := policy.Pin; pin != nil {
 		if pin.held == nil {
 			var err error

@@ -21,6 +21,9 @@ type Handler interface {
 func Serve(role string, open func(arg string) Handler) {
 	proc.Serve(role, func(args []string) int {
 		handler := open(args[0])
+		if len(args) > 1 {
+			return serveOnce(handler, args[1])
+		}
 		requests, replies := os.NewFile(3, "requests"), os.NewFile(4, "replies")
 		keepFromChildren(requests, replies)
 		for {
