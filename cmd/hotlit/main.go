@@ -99,6 +99,8 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 		diffCommand(),
 		fileCheckCommand(),
 		auditCommand(),
+		reproCommand(),
+		reduceCommand(),
 		mergeCommand(),
 		doctorCommand(),
 	)

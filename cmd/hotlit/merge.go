@@ -6,12 +6,14 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hotlit/hotlit/internal/audit"
 	"github.com/hotlit/hotlit/internal/display"
 	"github.com/hotlit/hotlit/internal/report"
 )
 
 func mergeCommand() *cobra.Command {
 	var out report.Files
+	var markdown audit.MarkdownFile
 	cmd := &cobra.Command{
 		Use:     "merge REPORT...",
 		Short:   "Join the JSON reports of shards",
@@ -19,7 +21,7 @@ func mergeCommand() *cobra.Command {
 		Example: "  hotlit merge shard*.json --json all.json --junit all.xml",
 		Args:    arguments(1, -1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if err := out.Check(); err != nil {
+			if err := cmp.Or(out.Check(), markdown.Check()); err != nil {
 				return err
 			}
 			merged, err := report.MergeFiles(args)
@@ -28,11 +30,13 @@ func mergeCommand() *cobra.Command {
 			}
 			d := display.New(os.Stdout, display.Options{})
 			d.Failures(merged)
+			d.Printf("%s", audit.Summary(merged))
 			d.Summary(merged)
-			return cmp.Or(out.Write(merged), verdict(merged, nil))
+			return cmp.Or(out.Write(merged), markdown.Write(merged), verdict(merged, nil))
 		},
 	}
 	cmd.Flags().StringVarP(&out.JSON, "json", "o", "", "write the joined JSON report to `FILE`")
 	cmd.Flags().StringVar(&out.JUnit, "junit", "", "write a JUnit report to `FILE`")
+	markdown.Flag(cmd.Flags())
 	return cmd
 }

@@ -15,10 +15,13 @@ import (
 
 // RewriteFile is hotlit rewrite. An empty out is derived from in.
 func (c *Call) RewriteFile(ctx context.Context, in, out string, asked Asked) error {
-	if out == "" {
+	file, member := container.Split(in)
+	if out == "" && member > 0 {
+		out = fmt.Sprintf("%s.%d.rewritten.co", file, member)
+	} else if out == "" {
 		out = strings.TrimSuffix(in, filepath.Ext(in)) + ".rewritten" + filepath.Ext(in)
 	}
-	if files.Same(in, out) {
+	if files.Same(file, out) {
 		return fmt.Errorf("%s is the input, and is never overwritten", out)
 	}
 	if _, _, err := hotswap.ParsePair(asked.From, asked.To); err != nil {

@@ -71,6 +71,10 @@ func differ(a, b *Report) string {
 		return fmt.Sprintf("the rewriters differ: %s and %s", identity(&a.Rewriter), identity(&b.Rewriter))
 	case (a.Against == nil) != (b.Against == nil) || a.Against != nil && a.Against.Identity != b.Against.Identity:
 		return fmt.Sprintf("the rewriters compared against differ: %s and %s", identity(a.Against), identity(b.Against))
+	case !slices.Equal(a.Audit.Flags, b.Audit.Flags):
+		return fmt.Sprintf("the flags differ: %q and %q", a.Audit.Flags, b.Audit.Flags)
+	case a.Audit.Baseline.Hash != b.Audit.Baseline.Hash:
+		return fmt.Sprintf("the baselines differ: %q and %q", a.Audit.Baseline.File, b.Audit.Baseline.File)
 	case a.LLVM.Version != b.LLVM.Version:
 		return fmt.Sprintf("LLVM differs: %q and %q", a.LLVM.Version, b.LLVM.Version)
 	case a.Commit != b.Commit:

@@ -35,8 +35,7 @@ type Report struct {
 	// A run has Tests and an audit Objects; the other is nil.
 	Tests   []Entry `json:"tests,omitzero"`
 	Objects []Entry `json:"objects,omitzero"`
-	// PassedOver counts, by kind, what an audit found and did not try.
-	PassedOver map[string]int `json:"passed_over,omitempty"`
+	Audit   Audit   `json:"audit,omitzero"`
 }
 
 // Rewriter says which rewriter ran.

@@ -58,49 +58,6 @@ type Entry struct {
 	*Object
 }
 
-// An Object holds what an audit learnt about one code object.
-type Object struct {
-	SHA256 string `json:"sha256"`
-	Size   int64  `json:"size"`
-	// Copies counts the other places where the same bytes were found.
-	Copies int `json:"copies,omitempty"`
-	// Sites counts the places that need each patch.
-	Sites map[string]int `json:"sites,omitempty"`
-	Trial
-	// Against is the trial of the rewriter that this one is compared with.
-	Against *Trial `json:"against,omitempty"`
-	// Differences shows the first sites at which the two outputs differ.
-	Differences string `json:"differences,omitempty"`
-}
-
-// A Trial is what one rewriter made of one object.
-type Trial struct {
-	Outcome Outcome `json:"outcome"`
-	// Reason is the cause of a refusal or a crash, without addresses.
-	Reason string `json:"reason,omitempty"`
-	// Wrong and Unproven name the verifier's rules that said so.
-	Wrong        []string      `json:"wrong,omitempty"`
-	Unproven     []string      `json:"unproven,omitempty"`
-	OutputSHA256 string        `json:"output_sha256,omitempty"`
-	CPU          time.Duration `json:"cpu_ns"`
-	CPUStats     *Stats        `json:"cpu_stats,omitempty"`
-	PeakMemory   int64         `json:"peak_memory_bytes"`
-}
-
-// An Outcome is the kind of a Trial's end.
-type Outcome string
-
-// The outcomes.
-const (
-	Patched    Outcome = "patched"
-	Unchanged  Outcome = "unchanged"
-	Refused    Outcome = "refused"
-	Wrong      Outcome = "wrong"
-	Crashed    Outcome = "crashed"
-	TimedOut   Outcome = "timed out"
-	Unreadable Outcome = "unreadable"
-)
-
 // Stats sums up repeated measurements.
 type Stats struct {
 	Runs   int           `json:"runs"`

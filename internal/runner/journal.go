@@ -43,7 +43,7 @@ func (r *Runner) openJournal(rep *report.Report) (*journal, error) {
 // previous returns the job's key, and its record if that is about the same thing.
 func (j *journal) previous(job Job) state.Record {
 	// JSON would change a name that is not UTF-8, so the key holds the exact one.
-	fresh := state.Record{Name: strings.ToValidUTF8(job.Name, "?"), Key: files.HashStrings(j.shared, job.Name, job.Key(j.hasher))}
+	fresh := state.Record{Name: strings.ToValidUTF8(job.id(), "?"), Key: files.HashStrings(j.shared, job.id(), job.Key(j.hasher))}
 	record := j.file.Previous[fresh.Name]
 	if record.Key != fresh.Key {
 		return fresh

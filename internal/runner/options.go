@@ -162,7 +162,8 @@ func (o *Options) findShard() error {
 	return nil
 }
 
-func (o *Options) selects(name string) bool {
+// Selects applies the filters.
+func (o *Options) Selects(name string) bool {
 	return (o.filter == nil || o.filter.MatchString(name)) && (o.filterOut == nil || !o.filterOut.MatchString(name))
 }
 

@@ -26,6 +26,8 @@ var ErrInterrupted = errors.New("interrupted")
 // A Job is one thing to run.
 type Job struct {
 	Name string
+	// ID, if set, stands in for Name in shards and state: it is the same wherever the input lies.
+	ID string
 	// Size stands in for the duration until one is known: long jobs start first.
 	Size int64
 	// Key hashes what the result depends on, other than the rewriter, LLVM and the files that Run reports.
@@ -36,6 +38,8 @@ type Job struct {
 	// which files it uses. An error, such as a missing LLVM, ends the whole run.
 	Run func(ctx context.Context, onCommand func(dir string, words []string)) (report.Entry, error)
 }
+
+func (j Job) id() string { return cmp.Or(j.ID, j.Name) }
 
 // A Runner runs jobs once.
 type Runner struct {
@@ -124,8 +128,8 @@ func existing(f report.Files) report.Files {
 func (r *Runner) choose(all []Job) (jobs []Job, selection report.Selection, err error) {
 	var names []string
 	for _, job := range all {
-		if r.selects(job.Name) {
-			if names = append(names, job.Name); r.inShard(job.Name) {
+		if r.Selects(job.Name) {
+			if names = append(names, job.id()); r.inShard(job.id()) {
 				jobs = append(jobs, job)
 			}
 		}
