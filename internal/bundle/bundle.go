@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/config"
 	"github.com/hotlit/hotlit/internal/files"
 	"github.com/hotlit/hotlit/internal/proc"
 	"github.com/hotlit/hotlit/internal/report"
@@ -93,6 +94,15 @@ func (b *Bundle) Save(dir string, entry *report.Entry) {
 		return
 	}
 	entry.Bundle = path
+}
+
+// Limit returns the time limit for a replay: the flag if it was given, else the
+// limit that ended the test if one did, else the flag's default.
+func (b *Bundle) Limit(flag config.Timeout) time.Duration {
+	if flag.Given || b.Timeout <= 0 {
+		return flag.Duration
+	}
+	return b.Timeout
 }
 
 // FileName returns the last part of Name, made safe as the name of a file and as a word in a shell.

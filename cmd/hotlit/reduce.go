@@ -1,0 +1,45 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/config"
+	"github.com/hotlit/hotlit/internal/reduce"
+)
+
+func reduceCommand() *cobra.Command {
+	var session sessionFlags
+	var opts reduce.Options
+	cmd := &cobra.Command{
+		Use:   "reduce INPUT -o OUT.txtar",
+		Short: "Shrink a failing source, code object or bundle to a small test",
+		Long: `Shrink a failing source, code object or bundle to a small test that fails in the same way.
+OUT is never overwritten. Ctrl-C writes the best so far.
+
+Exit status: 0 OUT was written, 1 INPUT does not fail or no test shows it, 2 usage or environment.`,
+		Example: `  hotlit reduce crash.zip -o crash.txtar --rewriter ~/comgr/build
+  hotlit reduce gemm.co -o gemm.txtar --rewriter new/build --against old/build`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			opts.Input, opts.Timeout = args[0], session.timeout
+			return session.with(cmd.Context(), ".", func(s *command.Session, cfg *config.Config) error {
+				return opts.Run(cmd.Context(), s, cfg, os.Stdout)
+			})
+		},
+	}
+	fs := cmd.Flags()
+	session.define(fs, true)
+	// A hang is waited for once for each candidate.
+	session.timeout.Duration = 10 * time.Second
+	fs.Lookup("timeout").DefValue, fs.Lookup("timeout").Usage = session.timeout.String(), "limit for each candidate, in seconds or as 2m; 0 for none"
+	opts.Asked.Flags(fs)
+	fs.StringVarP(&opts.Output, "output", "o", "", "write the test to `FILE`")
+	fs.StringVar(&opts.Against, "against", "", "keep the output's difference from that of the rewriter `SPEC`")
+	fs.IntVarP(&opts.Workers, "workers", "j", runtime.GOMAXPROCS(0), "try `N` candidates at a time")
+	return cmd
+}
