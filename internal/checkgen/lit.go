@@ -29,6 +29,7 @@ func LIT(leader, compile, rewrite string, before, after listing.Listing) (string
 	sites, gone := 0, c.gone()
 	for _, run := range c.runs {
 		var names *namer
+		ambiguous := false
 		for i := run[0]; i < run[1]; i++ {
 			line, suffix := after[i], "-NEXT"
 			if strings.HasPrefix(line.Text, ".long") {
@@ -40,7 +41,14 @@ func LIT(leader, compile, rewrite string, before, after listing.Listing) (string
 				gone = ""
 			}
 			pattern := bankNote.ReplaceAllString(names.pattern(plain(line)), `{{( /[^/]+/)?}}`)
-			checks = append(checks, fmt.Sprintf("SITE%d%s: %s{{ *(//|;)}}", sites, suffix, pattern))
+			pattern += "{{ *(//|;)}}"
+			// FileCheck takes the first line that matches, so one with a twin is matched together with the next.
+			if ambiguous && suffix != "" {
+				checks[len(checks)-1] += "{{.*[[:space:]]+}}" + pattern
+			} else {
+				checks = append(checks, fmt.Sprintf("SITE%d%s: %s", sites, suffix, pattern))
+			}
+			ambiguous = suffix == "" && hasTwin(line, before)
 		}
 	}
 	return comments(leader, runs) + "\n" + comments(leader, checks) + "\n", nil

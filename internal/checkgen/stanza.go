@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/filecheck"
+	"github.com/hotlit/hotlit/internal/isa"
 	"github.com/hotlit/hotlit/internal/listing"
 )
 
@@ -69,24 +70,42 @@ func (c change) directives(context int) (lines []string) {
 	several := c.after[c.runs[0][0]].Function != c.after[c.runs[len(c.runs)-1][0]].Function
 	function, done := "", 0
 	for _, run := range c.runs {
+		from := done // where FileCheck will search from
 		if name := c.after[run[0]].Function; several && name != function {
 			function, lines = name, append(lines, "CHECK-LABEL: <"+name+">:")
+			from = slices.IndexFunc(c.after, func(l listing.Line) bool { return l.Function == name })
+		}
+		// FileCheck takes the first line that matches, so the checks start at one with no earlier twin.
+		start := max(run[0]-context, from)
+		for start > from && c.after[start].IsCode() && hasTwin(c.after[start], c.after[from:start]) {
+			start--
 		}
 		names := newNamer(c.replaced, c.after[run[0]].Function)
-		for i := max(run[0]-context, done); i < min(run[1]+context, len(c.after)); i++ {
+		for i := start; i < min(run[1]+context, len(c.after)); i++ {
 			line := c.after[i]
-			if !line.IsCode() {
-				continue
-			}
 			directive, text := "CHECK: ", plain(line)
 			if i == done {
 				directive = "CHECK-NEXT: "
 			}
-			if line.Origin == 0 {
+			switch _, label, _ := strings.Cut(text, " <"); {
+			case !line.IsCode() && (i > start || label == "" || i == from):
+				continue
+			case !line.IsCode():
+				text = "<" + label
+			case line.Origin == 0:
 				text = names.pattern(text)
 			}
 			lines, done = append(lines, directive+text+openEnd(line)), i+1
 		}
 	}
 	return lines
+}
+
+// hasTwin reports whether a check for line could match one of others.
+func hasTwin(line listing.Line, others listing.Listing) bool {
+	fixed := strings.Fields(line.Text)[0] // its registers may become variables
+	if line.Origin != 0 || line.Inst.Family == isa.SOPP {
+		fixed, _, _ = strings.Cut(plain(line), "{{")
+	}
+	return slices.ContainsFunc(others, func(other listing.Line) bool { return strings.HasPrefix(other.Text, fixed) })
 }
