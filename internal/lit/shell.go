@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -54,7 +53,7 @@ func runCommands(ctx context.Context, t *command.Test, commands []directive) err
 	s := &shell{test: t, abort: abort}
 	t.StartEnv = t.BaseEnv().With("LIT_CURRENT_TESTCASE=hotlit :: " + t.File)
 	runner, err := interp.New(interp.Dir(t.Scratch), interp.Env(expand.ListEnviron(t.StartEnv...)), interp.StdIO(nil, s, s),
-		interp.Params("-o", "pipefail"), interp.CallHandler(s.onCall), interp.OpenHandler(s.open), interp.ReadDirHandler2(s.readDir),
+		interp.Params("-o", "pipefail"), interp.CallHandler(s.onCall), interp.OpenHandler(s.open),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return s.exec }))
 	if err != nil {
 		return err
@@ -62,6 +61,11 @@ func runCommands(ctx context.Context, t *command.Test, commands []directive) err
 	for i, d := range commands {
 		t.Begin(display(d.text))
 		s.reset()
+		for word := range strings.FieldsSeq(d.text) {
+			if strings.ContainsAny(word, "*?") { // a new file that it matches is a new input
+				t.Uses(runner.Dir, display(word))
+			}
+		}
 		err := runner.Run(ctx, lines[i])
 		printed := command.Excerpt(s.output.String())
 		if printed != "" {
@@ -188,11 +192,6 @@ type stream struct {
 }
 
 func (stream) Close() error { return nil }
-
-func (s *shell) readDir(ctx context.Context, path string) ([]fs.DirEntry, error) {
-	s.test.Uses("", path+string(os.PathSeparator)+"*")
-	return interp.DefaultReadDirHandler2()(ctx, path)
-}
 
 // exec runs a program for the shell. Whatever is worse than an exit status ends
 // the test, so that neither "!" nor "|| true" can hide it.

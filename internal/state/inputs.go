@@ -30,14 +30,13 @@ type Hasher struct {
 	known sync.Map // name and stamp to hash
 }
 
-// Hash covers a file, a directory's tree, or with the name "*" the names in a directory.
+// Hash covers a file, a directory's tree, or the names that a pattern matches.
 func (h *Hasher) Hash(path string) string {
-	if filepath.Base(path) == "*" {
-		names, _ := filepath.Glob(path)
-		return files.HashStrings(names...)
-	}
 	info, err := os.Stat(path)
 	switch {
+	case err != nil && strings.ContainsAny(path, "*?"):
+		names, _ := filepath.Glob(path)
+		return files.HashStrings(names...)
 	case err != nil:
 		return "absent"
 	case info.IsDir():

@@ -1,0 +1,50 @@
+package state
+
+import (
+	"bytes"
+	"fmt"
+	"testing"
+
+	"github.com/hotlit/hotlit/internal/report"
+)
+
+func sample() []byte {
+	text := fmt.Appendf(nil, headerFmt, version)
+	text = append(text, encode(Record{Name: "a", Status: Running, Key: "k"})...)
+	return append(text, encode(Record{Name: "a", Status: Failed, Key: "k", Entry: &report.Entry{Result: report.Fail}})...)
+}
+
+// A machine may be lost after any byte.
+func TestEveryPrefixOfAFileOpens(t *testing.T) {
+	text := sample()
+	for n := range len(text) + 1 {
+		records, _, err := read(bytes.NewReader(text[:n]))
+		if finished := records["a"].Entry != nil; err != nil || finished != (n == len(text)) {
+			t.Fatalf("%d of %d bytes: %v, %+v", n, len(text), err, records)
+		}
+	}
+}
+
+func TestEveryFlippedBitIsNoticed(t *testing.T) {
+	for i := range 8 * (len(sample()) - 1) {
+		text := sample()
+		text[i/8] ^= 1 << (i % 8)
+		if records, _, err := read(bytes.NewReader(text)); err == nil {
+			t.Fatalf("bit %d: %+v", i, records)
+		}
+	}
+}
+
+func FuzzRead(f *testing.F) {
+	f.Add(sample())
+	f.Add([]byte("\x00\x00\n"))
+	f.Fuzz(func(t *testing.T, text []byte) {
+		records, sound, err := read(bytes.NewReader(text))
+		if err != nil {
+			return
+		}
+		if again, _, err := read(bytes.NewReader(text[:sound])); err != nil || len(again) != len(records) {
+			t.Errorf("the sound part reads as %d records and %v, the whole as %d", len(again), err, len(records))
+		}
+	})
+}
