@@ -66,17 +66,17 @@ func newKernel(name string, firstLine int) *bareKernel {
 
 func splitKernels(text []byte) []*bareKernel {
 	kernels := []*bareKernel{newKernel(DefaultKernel, 1)}
-	number := 0
+	number, named := 0, false
 	for line := range strings.Lines(string(text)) {
 		number++
 		k := kernels[len(kernels)-1]
 		code := Code(line)
 		switch word, rest := firstWord(code); {
 		case word == ".kernel":
-			if len(kernels) == 1 && k.firstLine == 1 && k.last == "" {
-				k.name = rest
+			if !named && k.last == "" {
+				k.name, named = rest, true
 			} else {
-				kernels = append(kernels, newKernel(rest, number+1))
+				kernels, named = append(kernels, newKernel(rest, number+1)), true
 				continue
 			}
 		case word == ".metadata":

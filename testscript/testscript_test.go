@@ -1,0 +1,41 @@
+package testscript_test
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/hotlit/hotlit/internal/testkit"
+	"github.com/hotlit/hotlit/testscript"
+)
+
+func TestStandardSuite(t *testing.T) {
+	t.Setenv("HOTLIT_CACHE", t.TempDir())
+	testscript.Run(t, testscript.Params{Dir: testkit.Repo("testdata", "hotswap"), Rewriter: "builtin", Verify: true})
+}
+
+// The example is a module of its own, so it sees only what other projects see.
+func TestAnotherModule(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS(testkit.Repo("examples", "module"))); err != nil {
+		t.Fatal(err)
+	}
+	// Our requirements keep it from asking for versions that this tree does not use.
+	_, requirements, _ := strings.Cut(string(testkit.Read(t, testkit.Repo("go.mod"))), "\n")
+	testkit.Write(t, dir, "go.mod", fmt.Sprintf("module example.com/patches\n%s\nrequire github.com/hotlit/hotlit v0.0.0\nreplace github.com/hotlit/hotlit => %q\n", requirements, testkit.Repo()))
+	testkit.Write(t, dir, "go.sum", testkit.Read(t, testkit.Repo("go.sum")))
+	goTest := func(rewriter string) (string, error) {
+		cmd := exec.Command("go", "test", "-count=1", "-v", "-vet=off", ".")
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), "HOTLIT_REWRITER="+rewriter, "HOTLIT_CACHE="+t.TempDir())
+		out, err := cmd.CombinedOutput()
+		return string(out), err
+	}
+	if out, err := goTest(testkit.Library(t, testkit.PatchesInPlace)); err != nil || !strings.Contains(out, "--- PASS: TestScripts/clause.txtar") {
+		t.Errorf("%v\n%s", err, out)
+	}
+	if out, err := goTest(testkit.Library(t, testkit.Crashes)); err == nil || !strings.Contains(out, "SIGSEGV") || !strings.Contains(out, "--- FAIL: TestScripts/clause.txtar") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
