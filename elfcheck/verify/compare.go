@@ -218,6 +218,8 @@ func (p *pass) attempt(w *window, passed int) outcome {
 func (p *pass) accept(w *window, o outcome) {
 	if p.relaid {
 		soften(o.findings, "the code was laid out again, so this may be right after all")
+	} else if !p.in.has(w.start, reached) {
+		soften(o.findings, "nothing is known to lead here")
 	}
 	p.add(o.findings...)
 	p.collector.note(len(o.steps))

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"debug/elf"
 	"encoding/binary"
 
 	"github.com/hotlit/hotlit/internal/isa"
@@ -39,6 +40,12 @@ func (m *image) explore(isInput bool) {
 	}
 	for _, k := range m.Kernels {
 		e.enter(k.Entry, 0)
+	}
+	for s := range m.AllSymbols {
+		// Handwritten code often exports a function without saying that it is one.
+		if s.Type() == elf.STT_NOTYPE && s.Bind() != elf.STB_LOCAL && s.Defined() && m.function(s.Value) == nil && (isInput || m.kernelAt[s.Value] == nil) {
+			e.enter(s.Value, 0)
+		}
 	}
 	for _, r := range m.Relocations {
 		if addr, ok := pointee(r); ok && !m.Relocatable() {

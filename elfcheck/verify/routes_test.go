@@ -112,6 +112,8 @@ func TestBadRoutes(t *testing.T) {
 		{name: "a trigger behind a jump to who knows where", code: "s_set_pc_i64 s[0:1]\n" + load2, want: "residue?"},
 		{name: "a gateway in data that looks like padding", want: "untouched", says: "zeros is data",
 			code: load2 + " => s_branch zeros\nback:\n--\n.type zeros,@object | zeros:\n.long 0, 0 => s_branch body\n.size zeros, 8\npool: body: | " + halves + " | s_branch back"},
+		{name: "a bad split that cannot run", code: "s_endpgm\n" + load2 + " ~> " + with(halves, ":12", ":3"), want: "effects?"},
+		{name: "a trigger in a function with no type", code: "v_nop\n--\n.globl f | f: | " + load2 + " | s_set_pc_i64 s[30:31]", want: "residue"},
 		{name: "a literal run as code", code: "s_mov_b32 s0, 0x7e020280 => s_mov_b32 s0, src_flat_scratch_base_lo | .long 0x7e020280", want: "untouched " + notKnown},
 		{name: "a detour for nothing", code: "v_add_f32 v0, v1, v2 ~> v_nop | v_add_f32 v0, v1, v2", want: "untouched", says: "--trigger v_add_f32"},
 		{name: "a moved s_get_pc_i64", code: load2 + " | s_get_pc_i64 s[8:9] ~> " + halves + " | s_get_pc_i64 s[8:9]\ns_add_nc_u64 s[8:9], s[8:9], -256", want: "references"},
