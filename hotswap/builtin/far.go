@@ -128,67 +128,6 @@ func (p *plan) movable(addr isa.Addr, f *function) bool {
 	return p.has(addr, isInst) && !p.has(addr, isPinned|isPlaced) && !f.opaque && p.function(addr) == f
 }
 
-// findGateways finds room nearby for the far jump of each window that is too
-// short: in padding, or else in another window, which grows to make it.
-func (p *plan) findGateways() error {
-	short := len(p.windows)
-	// The windows come in address order, so what is too far behind or full stays so.
-	holes, hosts, sites := p.holes, 0, p.detours
-	for i := range short {
-		if p.windows[i].size() >= farJumpSize {
-			continue
-		}
-		from := p.windows[i].start
-		behind := func(addr isa.Addr) bool { return addr < from && !isa.InBranchRange(from, addr) }
-		for len(holes) > 0 && (holes[0].size() < farJumpSize || behind(holes[0].start)) {
-			holes = holes[1:]
-		}
-		if len(holes) > 0 && isa.InBranchRange(from, holes[0].start) {
-			p.windows[i].gateway = holes[0].start
-			holes[0].start += farJumpSize
-			continue
-		}
-		gateway := isa.Addr(0)
-		for ; gateway == 0 && hosts < short; hosts++ {
-			host := &p.windows[hosts]
-			if spot := host.start + isa.Addr(host.used); spot > from && !isa.InBranchRange(from, spot) {
-				break
-			} else if !behind(spot) && p.makeRoom(host) {
-				gateway, hosts = spot, hosts-1 // it may have room for more
-			}
-		}
-		// A site in reach of the pool can be given a window just to be a host.
-		for ; gateway == 0 && len(sites) > 0 && (sites[0].addr < from || isa.InBranchRange(from, sites[0].end()+farJumpSize)); sites = sites[1:] {
-			if p.has(sites[0].addr, isPlaced) {
-				continue
-			}
-			if host, ok := p.windowAround(sites[0], 2*farJumpSize); ok && host.size() >= 2*farJumpSize && !behind(host.start) {
-				gateway, host.used = host.start+farJumpSize, 2*farJumpSize
-				p.keep(host)
-			}
-		}
-		if gateway == 0 {
-			return p.refuse(p.detoursIn(&p.windows[i])[0].addr, errors.New("no safe short-branch gateway for far site"))
-		}
-		p.windows[i].gateway = gateway
-	}
-	return nil
-}
-
-// makeRoom reserves the space for one more far jump in host.
-func (p *plan) makeRoom(host *window) bool {
-	grown := *host
-	if grown.used += farJumpSize; grown.size() < int(grown.used) {
-		p.growForward(&grown, int(grown.used))
-	}
-	if host.size() < farJumpSize || grown.size() < int(grown.used) {
-		return false
-	}
-	p.markRange(host.end, grown.end, isPlaced)
-	*host = grown
-	return true
-}
-
 func (p *plan) detoursIn(w *window) []edit {
 	rest := p.detours[sort.Search(len(p.detours), func(i int) bool { return p.detours[i].addr >= w.start }):]
 	n := 0
@@ -224,6 +163,9 @@ func (p *plan) writeWindows(out, pool []byte) {
 		} else {
 			fillWithNops(appendBranch(old[:0], w.start, w.gateway))
 		}
+	}
+	for _, h := range p.erased {
+		fillWithNops(p.span(out, h.start, h.end)[:0])
 	}
 	// Gateways go last, over the filler of their hosts.
 	for _, w := range p.windows {

@@ -20,8 +20,8 @@ const (
 	label       = "s_get_pc_i64 s[8:9]; .Lpc: s_add_nc_u64 s[8:9], s[8:9], .Lto-.Lpc;"
 	allVGPRs    = ".amdhsa_next_free_vgpr 1024;"
 	allSGPRs    = ".amdhsa_next_free_sgpr 106;"
-	// distance puts the pool out of s_branch range, without any padding.
-	distance = "s_endpgm; .fill 40000, 4, 0x7e000000;"
+	// distance puts the pool out of s_branch range, and offers no room.
+	distance = "s_endpgm; .pushsection .bss; .zero 200000; .popsection;"
 )
 
 // readSGPRs makes every SGPR pair live, but for those given.
@@ -73,6 +73,7 @@ func TestRefusals(t *testing.T) {
 		{label + load2 + nops(2) + "s_add_nc_u64 s[8:9], s[8:9], s[2:3]; s_branch 0; s_set_pc_i64 s[8:9]; .Lto: s_endpgm; .fill 9, 4, 0xbf800000;" + distance, "no safe short-branch gateway"},
 		{load2 + nops(2) + "s_add_nc_u64 s[8:9], s[8:9], s[2:3]; s_set_pc_i64 s[8:9];" + distance, "no safe short-branch gateway"},
 		{load2 + nops(2) + ".long 0xffffffff;" + distance, "no safe short-branch gateway"},
+		{"s_cbranch_scc1 4;" + load2 + "s_endpgm;" + nops(8) + distance, "no safe short-branch gateway"},
 		{"s_cbranch_scc1 1; s_mov_b32 s0, 0xbf850001", "inside an instruction"},
 		{noMetadata(load2+nops(2)) + "; .bss; .zero 0x80000000", "more than 2 GiB"},
 		{".text; .type f,@function; f: ds_store_addtid_b32 v1; s_set_pc_i64 s[30:31]", "only 0 are provably dead"},
@@ -127,6 +128,7 @@ func TestAnalyses(t *testing.T) {
 		{"far, through VCC", allSGPRs + load2 + nops(2) + readSGPRs() + distance, split2, 2},
 		{"far, with data that never runs", load2 + nops(2) + distance + ".long 0xffffffff", split2, 2},
 		{"a gateway in padding", "s_cbranch_scc1 2;" + load2 + "s_endpgm; .fill 4, 4, 0;" + distance, split2, 2},
+		{"a gateway in dead code", load2 + "s_endpgm; .fill 20000, 8, 0x7e0002ff", split2, 2},
 		{"a gateway in a window", load2 + nops(8) + "s_cbranch_scc1 2;" + load2 + distance, split2, 4},
 		{"a gateway in a near site", "s_cbranch_scc1 2;" + load2 + ".fill 20000, 4, 0x7e000000;" + load2 + ".fill 20000, 4, 0x7e000000", split2, 4},
 		{"a long branch of either sign", load2 + nops(2) + `s_get_pc_i64 s[8:9]; s_add_co_i32 s10, .Lto, 4; s_cmp_ge_i32 s10, 0; s_cbranch_scc1 4

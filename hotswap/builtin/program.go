@@ -27,6 +27,7 @@ const (
 	isPinned                     // the instruction cannot move
 	isRelocated                  // a relocation changes the instruction
 	isGuess                      // the word is in no known family, so its length and what follows are guesses
+	isPadding                    // it is an s_nop or zero that nothing falls into
 	isLast                       // the instruction ends a block
 	isDetour                     // its replacement is longer
 	isPlaced                     // a detour has claimed the word

@@ -90,9 +90,9 @@ func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	source := parse(t, assemble(t, pieces))
 	insts, _ := trace(t, source, source.Kernels[0].Entry)
-	const room, far = ".fill 64, 4, 0xbf800000;", ".pushsection .bss; .zero 200000; .popsection;"
+	const room = ".fill 64, 4, 0xbf800000;"
 	rng := rand.New(rand.NewPCG(9, 9))
-	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + far} {
+	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + distance} {
 		object, patched := assemble(t, kernel), 0
 		text := parse(t, object).Section(".text")
 		const programs = 600

@@ -18,7 +18,9 @@ type layout struct {
 	places  []isa.Addr
 	windows []window
 	// holes is the padding that is still free, in address order.
-	holes             []hole
+	holes []hole
+	// erased is the dead code that makes way for gateways.
+	erased            []hole
 	poolAddr, poolEnd isa.Addr
 }
 

@@ -89,12 +89,11 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 		if errors.Is(in.Decode(code, addr), isa.ErrTruncated) {
 			break
 		}
-		if stopped && (in.Op == isa.S_NOP || in.Words[0] == 0) {
-			p.addPadding(addr)
-		} else {
-			stopped = false
-		}
 		m := isInst
+		if stopped = stopped && (in.Op == isa.S_NOP || in.Words[0] == 0); stopped {
+			m |= isPadding
+			p.addPadding(addr)
+		}
 		if clause > 0 {
 			m, clause = m|isPinned, clause-1
 		}
