@@ -21,6 +21,7 @@ type block struct {
 	// mode holds on entry, and sets on exit unless it is unreached.
 	mode, sets isa.Mode
 	size       uint8
+	dead       bool // nothing leads here
 }
 
 func newBlock(start, size isa.Addr) block {

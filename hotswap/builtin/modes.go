@@ -79,7 +79,7 @@ func (p *program) guessDeadModes() {
 		if b.mode != unreached {
 			continue
 		}
-		if b.mode = 0; i > 0 && p.blocks[i-1].exits[0] == i {
+		if b.mode, b.dead = 0, true; i > 0 && p.blocks[i-1].exits[0] == i {
 			b.mode = p.blocks[i-1].exitMode()
 		}
 	}

@@ -116,7 +116,7 @@ func TestAnalyses(t *testing.T) {
 		{"the mode from a callee", "s_call_i64 s[30:31], 1; s_branch 2; s_set_vgpr_msb 0x10; s_set_pc_i64 s[30:31]; ds_store_2addr_b32 v0, v1, v2", "s_set_vgpr_msb 0x1014", 0},
 		{"the mode from s_setreg", "s_setreg_imm32_b32 hwreg(1, 25, 1), 0x40001; ds_store_2addr_b32 v0, v1, v2", "s_set_vgpr_msb 0x1014", 0},
 		{"a table in the code", "s_branch 1; .type t,@object; t: .long 0xbf850001; .size t, 4; v_nop", "v_nop", 0},
-		{"a workgroup that just fits", ".metadata .max_flat_workgroup_size: 1024; .amdhsa_next_free_vgpr 128; ds_store_addtid_b32 v1", "ds_store_b32 v127, v1", 0},
+		{"a workgroup that just fits", ".metadata .max_flat_workgroup_size: 1024; .amdhsa_next_free_vgpr 128; ds_store_addtid_b32 v1", "ds_store_b32 v0, v1", 0},
 		{"a dead VGPR", allVGPRs + "ds_store_addtid_b32 v1; v_mov_b32 v7, 0; v_movrels_b32 v0, v0", "s_wait_loadcnt_dscnt 0x0; " + nops(8) + "v_mbcnt_lo_u32_b32 v7,", 0},
 		{"addtid after a WMMA", iu8 + "ds_load_addtid_b32 v1", nops(8) + "v_mbcnt_lo_u32_b32 v1,", 0},
 		{"a hazard round a loop", "v_mov_b32 v30, v16; v_nop;" + iu8 + "v_nop; s_cbranch_scc1 -6", nops(7) + "v_mov_b32_e32 v30, v16", 0},

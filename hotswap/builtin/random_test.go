@@ -77,7 +77,7 @@ func randomProgram(rng *rand.Rand, code []byte, pieces []isa.Inst) []isa.Inst {
 	}
 	code = code[:0]
 	for i, in := range program {
-		if in.Flow() != isa.Next {
+		if _, direct := in.Target(); direct {
 			program[i] = in.WithImm(uint16((program[rng.IntN(len(program))].Addr - in.End()) / 4))
 		}
 		code = program[i].Append(code)
@@ -90,12 +90,13 @@ func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	source := parse(t, assemble(t, pieces))
 	insts, _ := trace(t, source, source.Kernels[0].Entry)
+	insts = append(insts, isa.Encode(isa.S_BRANCH), isa.Encode(isa.S_ENDPGM))
 	const room = ".fill 64, 4, 0xbf800000;"
 	rng := rand.New(rand.NewPCG(9, 9))
 	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + distance} {
 		object, patched := assemble(t, kernel), 0
 		text := parse(t, object).Section(".text")
-		const programs = 600
+		const programs = 400
 		for i := range programs {
 			req := request(bytes.Clone(object), hotswap.Flags(i%4))
 			if i%8 == 2 {

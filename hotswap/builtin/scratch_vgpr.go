@@ -87,9 +87,9 @@ func (s *scratch) vectorRoom(sc *scope) *vectorRoom {
 		room.above, room.allocated = max(room.above, k.Descriptor.VGPRs()), min(room.allocated, k.Descriptor.VGPRs())
 		room.limit = min(room.limit, mostVGPRs(k))
 	}
-	for r := isa.Reg(room.allocated); r > 0 && len(room.unnamed) < maxScratchVGPRs; r-- {
-		if !room.named.Has(r-1) && !room.wild {
-			room.unnamed = append(room.unnamed, r-1)
+	for r := isa.V0; int(r) < room.allocated && len(room.unnamed) < maxScratchVGPRs && !room.wild; r++ {
+		if !room.named.Has(r) {
+			room.unnamed = append(room.unnamed, r)
 		}
 	}
 	return room
@@ -113,11 +113,12 @@ func mostVGPRs(k *codeobj.Kernel) int {
 
 // vgprs returns n VGPRs that the replacement can overwrite: above the kernel's
 // allocation if its workgroup still fits, else unused within it, else dead.
+// Unused ones come first if growing would take bank switches.
 func (s *site) vgprs(n int) ([]isa.Operand, error) {
 	sc := s.scratch.scope(s.in.Addr)
 	room := s.scratch.vectorRoom(sc)
 	var regs []isa.Reg
-	if room.above+n <= room.limit {
+	if end := room.above + n; end <= room.limit && (end <= isa.BankSize || len(room.unnamed) < n) {
 		for i := range n {
 			regs = append(regs, isa.Reg(room.above+i))
 		}

@@ -51,6 +51,10 @@ func (p *plan) findHazards() {
 		if p.decode(&wmma, addr); !slices.Contains(integerWMMAs, wmma.Op) {
 			continue
 		}
+		// In code that never runs the mode is a guess, and a second rewrite could guess another.
+		if p.banked && p.blocks[p.blockAt(addr)].dead {
+			continue
+		}
 		var complete bool
 		if found, complete = p.dependents(wmma, found[:0]); !complete {
 			p.unfollowed[addr] = true
