@@ -139,10 +139,14 @@ func (p *pass) matches(was, is *isa.Inst) bool {
 	if !p.in.has(was.Addr, pcOffset) || was.Family != isa.SOP1 && was.Family != isa.SOP2 {
 		return false
 	}
-	for _, role := range [...]isa.Role{isa.Dst, isa.Src0, isa.Src1} {
-		if a, b := was.Operand(role, 0), is.Operand(role, 0); a != b && (!isConstant(a) || !isConstant(b)) {
-			return false
+	changed := was.Words[0] ^ is.Words[0]
+	for i, role := range [...]isa.Role{isa.Src0, isa.Src1} {
+		if isConstant(was.Operand(role, 0)) && isConstant(is.Operand(role, 0)) {
+			changed &^= 0xff << (8 * i)
 		}
+	}
+	if changed != 0 {
+		return false
 	}
 	p.repaired[was.Addr] = true
 	return true

@@ -91,7 +91,11 @@ func (r *replay) checkOperands(s *step) {
 	for role := isa.Dst; role <= isa.Src2; role++ {
 		o := s.Operand(role, r.haveMode)
 		apertures := o.Value == 230 || o.Value == 231 || 235 <= o.Value && o.Value <= 238
-		if o.Kind == isa.Register && o.Width > 1 && o.Reg%2 != 0 || o.Kind == isa.Special && !apertures && o.Value != 251 && o.Value != 252 {
+		odd := o.Reg%2 != 0
+		if s.Family <= isa.SOPC && role != isa.SDst && role != isa.Src2 { // decoding drops the low bit of an SGPR pair
+			odd = s.Words[0]>>[...]int{isa.Dst: 16, isa.Src0: 0, isa.Src1: 8}[role]&1 != 0
+		}
+		if o.Kind == isa.Register && o.Width > 1 && odd || o.Kind == isa.Special && !apertures && o.Value != 251 && o.Value != 252 {
 			r.add(effects.wrong(r.subject(), "%v has the operand %v, which is reserved or not aligned", r.describe(s), o))
 		}
 	}

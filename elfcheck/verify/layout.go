@@ -62,10 +62,22 @@ func (p *pass) checkContents(was, is *codeobj.Section) {
 	default:
 		if is.Size < was.Size {
 			p.add(layout.wrong(at, "%v had %d bytes and has %d", was, was.Size, is.Size))
+		} else if was.Type == elf.SHT_NOBITS && p.in.startsZero(was) && !p.out.startsZero(is) {
+			p.add(layout.wrong(at, "%v should start as zeros, but its segment now loads it from the file", was))
 		} else if offset, found := p.changedData(was, is); found {
 			p.add(layout.wrong(place{addr: was.Addr + isa.Addr(offset)}, "a byte of %v was %#02x and is %#02x", was, was.Data[offset], is.Data[offset]))
 		}
 	}
+}
+
+// startsZero reports whether a loader leaves a section without contents zero.
+func (m *image) startsZero(s *codeobj.Section) bool {
+	if s.Segment == nil {
+		return true
+	}
+	loaded := m.Data[s.Segment.Off:][:s.Segment.Filesz]
+	loaded = loaded[min(uint64(s.Addr)-s.Segment.Vaddr, s.Segment.Filesz):]
+	return len(bytes.TrimLeft(loaded[:min(s.Size, uint64(len(loaded)))], "\x00")) == 0
 }
 
 // changedData finds a changed byte outside the descriptors, which other rules judge.
@@ -101,7 +113,11 @@ func dynamicTags(s *codeobj.Section) (order []elf.DynTag, values map[elf.DynTag]
 // checkDynamic checks that the loader finds the same tables as the section headers give.
 func (p *pass) checkDynamic(was, is *codeobj.Section) {
 	tags, before := dynamicTags(was)
-	_, after := dynamicTags(is)
+	now, after := dynamicTags(is)
+	if len(now) > len(tags) {
+		ended := 16*len(now) < len(is.Data)
+		p.add(layout.finding(wrongUnless(ended), place{addr: is.Addr}, "the dynamic section had %d entries before its end and has %d", len(tags), len(now)))
+	}
 	for _, tag := range tags {
 		want := before[tag]
 		switch tag {

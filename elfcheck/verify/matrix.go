@@ -141,8 +141,8 @@ func sameMatrixModifiers(was, is *isa.Inst, how split, row int) bool {
 		return false
 	}
 	if how.rows == 1 && !how.scale16 {
-		const selects = 3 << 11
-		return is.Words[0]&(selects|reuseBits) == was.Words[0]&selects
+		const selects, unused = 3 << 11, 3 << 27 // LLVM sets the unused bits
+		return is.Words[0]&(selects|reuseBits) == was.Words[0]&selects && (is.Words[1]&unused == unused || (is.Words[1]^was.Words[1])&unused == 0)
 	}
 	wantA, wantB := formats(was, how)
 	if a, b := is.MatrixFormats(); a != wantA || b != wantB {

@@ -93,10 +93,9 @@ func (r *replay) offerTensor(s *step) {
 	}
 	r.add(r.sameRoles(nil, s, isa.Src0, isa.Src2, isa.Src3)...)
 	got, want := s.Operand(isa.Src1, 0), site.Operand(isa.Src1, 0)
-	if got.Kind != isa.Register || want.Kind != isa.Register || got.Reg%4 > want.Reg%4 {
-		r.add(r.sameOperand(nil, s, got, want)...)
-		r.complete(0)
-		return
+	// Each group starts at a multiple of four, below 128. Decoding drops the other bits.
+	if s.Words[2]&^site.Words[2]&0x83838383 != 0 {
+		r.add(effects.wrong(r.subject(), "%v names a group of SGPRs that is not aligned: %#08x", r.describe(s), s.Words[2]))
 	}
 	cleared := r.checkMask(s, got.Reg, want.Reg)
 	got.Reg, got.Width, want.Reg, want.Width = got.Reg+1, got.Width-1, want.Reg+1, want.Width-1

@@ -22,7 +22,7 @@ import (
 const withData = `s_get_pc_i64 s[8:9] | s_add_co_u32 s8, s8, table@rel32@lo+4 | s_add_co_ci_u32 s9, s9, table@rel32@hi+12
 	` + load2 + `
 	--
-	.data | .globl table | .hidden table | .type table,@object | table: | .quad table+8, 7 | .size table, 16`
+	.data | .globl table | .hidden table | .type table,@object | table: | .quad table+8, 7 | .size table, 16 | .bss | .zero 64`
 
 func symbol(table []codeobj.Symbol, name string) codeobj.Symbol {
 	for _, s := range table {
@@ -80,6 +80,9 @@ func damages() []damage {
 		{"revision", text("\xa2A0", "\xa2B0"), "identity", "is B0 after a rewrite to A0"},
 		{"note", func(f *codeobj.File) { f.Data[f.Notes[0].DescOffset] = 0xc1 }, "identity layout? " + unread, "malformed"},
 		{"note's owner", text("AMDGPU\x00", "AMDCPU"), "identity", "metadata notes"},
+		{"e_entry", add(at(24), 4), "identity", "e_entry"},
+		{"kernel's name", text("k.kd\x00", "j"), "identity layout? symbols", "no such kernel"},
+		{"metadata key", text(".max_flat", ".min_flat"), "identity", "is new"},
 		{"kernarg size", field(codeobj.KernargSize, 16), "identity", "kernarg_size"},
 		{"float mode", func(f *codeobj.File) { f.Data[f.Kernels[0].DescriptorOffset+49] ^= 0x10 }, "identity", "rsrc1"},
 		{"reserved bytes", func(f *codeobj.File) { f.Data[f.Kernels[0].DescriptorOffset+30]++ }, "identity", "reserved byte 30"},
@@ -88,14 +91,21 @@ func damages() []damage {
 		{"pool not executable", func(f *codeobj.File) { f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_X)+4] = byte(elf.PF_R) }, "layout", "holds code"},
 		{"data not writable", func(f *codeobj.File) { f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_W)+4] = byte(elf.PF_R) }, "layout", "was loaded as"},
 		{"data", add(in(".data", 8), 1), "layout", "was 0x07 and is 0x08"},
+		{"data cut short", func(f *codeobj.File) { f.Data[f.Section(".data").HeaderOffset+32] = 8 }, "layout symbols", "had 16 bytes and has 8"},
 		{"section type", func(f *codeobj.File) { f.Data[f.Section(".data").HeaderOffset+4] = byte(elf.SHT_NOBITS) }, "layout", "SHT_NOBITS"},
 		{"section name", text(".hash\x00", ".hush"), "layout", "lacks section"},
 		{"hash table", add(in(".gnu.hash", 16), 1), "layout", "has changed"},
 		{"dynamic entry", add(in(".dynamic", 8), 8), "layout", "dynamic entry"},
+		{"dynamic section's end", func(f *codeobj.File) { s := f.Section(".dynamic"); s.Data[s.Size-16] = 1 }, "layout", "before its end"},
+		{"zeros loaded from the file", func(f *codeobj.File) { f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_W)+32] += 16 }, "layout", "start as zeros"},
 		{"PT_DYNAMIC", func(f *codeobj.File) { f.Data[segment(f, elf.PT_DYNAMIC, elf.PF_R|elf.PF_W)+16] += 16 }, "layout", "PT_DYNAMIC"},
 
 		{"stub symbol for an old layout", func(f *codeobj.File) { f.Data[symbol(f.Symbols, "k.stub").Offset+9] -= 16 }, "symbols", "lies outside"},
 		{"stub symbol beside the stub", func(f *codeobj.File) { f.Data[symbol(f.Symbols, "k.stub").Offset+9]-- }, "symbols", "not at the kernel's entry"},
+		{"local symbol's name", func(f *codeobj.File) {
+			names := f.Section(".strtab").Data
+			names[bytes.Index(names, []byte("table"))] = 'c'
+		}, "symbols?", "only tools need"},
 		{"data symbol", func(f *codeobj.File) { f.Data[symbol(f.Symbols, "table").Offset+16] = 8 }, "symbols", "had 16 bytes"},
 		{"descriptor symbol", func(f *codeobj.File) { f.Data[symbol(f.DynSymbols, "k.kd").Offset+4] = 1 }, "symbols", "binding"},
 		{"entry", func(f *codeobj.File) { f.Data[f.Kernels[0].DescriptorOffset+19]++ }, "layout symbols flow residue " + notKnown, "no code"},
@@ -103,6 +113,7 @@ func damages() []damage {
 		{"PC-relative offset", add(in(".text", 8), 8), "references", "what it referred to"},
 		{"relocation's addend", func(f *codeobj.File) { f.Data[f.Relocations[0].Offset+16] += 8 }, "references", "a relocation gives"},
 		{"relocation's place", func(f *codeobj.File) { f.Data[f.Relocations[0].Offset] += 8 }, "references", "applies to"},
+		{"relocation gone", func(f *codeobj.File) { f.Data[f.Relocations[0].Table.HeaderOffset+32] = 0 }, "references", "has 1 relocations"},
 		{"relocation's type", func(f *codeobj.File) { f.Data[f.Relocations[0].Offset+8] = 3 }, "references", "of type 3"},
 		{"relocation's symbol", func(f *codeobj.File) { f.Data[f.Relocations[0].Offset+12] = 99 }, "identity? layout? symbols? references " + unread[21:], "symbol 99"},
 
@@ -144,12 +155,38 @@ func TestDamagedObjects(t *testing.T) {
 	})
 }
 
+func TestKernelsThatDiffer(t *testing.T) {
+	const (
+		small = ".kernel a\n.metadata .gfx1250_revision: B0\ns_endpgm\n.type f,@function\nf: v_cvt_f32_fp8 v0, v1 clamp\ns_set_pc_i64 s[30:31]\n"
+		other = ".kernel b\ns_endpgm\n"
+	)
+	in := testkit.Compile(t, "k.s", small+other)
+	out := rewriteWithBuiltin(t, in, verify.Options{})
+	expect(t, judge(t, in, out, verify.Options{}), "", "")
+	if report := judge(t, in, out, verify.Options{Target: b0}); !strings.Contains(report.String(), "was B0 and is A0, which was not asked for") {
+		t.Errorf("a retag for a target of B0 gives:\n%v", report)
+	}
+	f := parse(t, out)
+	setVGPRs(f, 16)
+	setMetadata(f, ".vgpr_count", parse(t, in).Kernels[0].Metadata.Get(".vgpr_count"))
+	expect(t, judge(t, in, out, verify.Options{}), "resources?", "not every kernel")
+
+	fewer := testkit.Compile(t, "k.s", small)
+	expect(t, judge(t, in, fewer, verify.Options{Target: b0}), "identity layout symbols untouched flow "+notKnown, "listed 2 kernels and lists 1")
+}
+
 func TestDataMovedUnderTheCode(t *testing.T) {
 	r := rewrite{relink: true, code: with(withData, load2, "v_nop") + "\n=> .text | .fill 64, 4, 0"}
 	in, out := r.build(t)
 	expect(t, judge(t, in, out, verify.Options{}), "", "")
 	copy(parse(t, out).Section(".text").Data, parse(t, in).Section(".text").Data)
 	expect(t, judge(t, in, out, verify.Options{}), "references", "what it referred to is at")
+}
+
+func TestInputThatHasAPool(t *testing.T) {
+	in := rewriteWithBuiltin(t, testkit.Compile(t, "k.s", tensor+"\n"+load2), strictB0)
+	expect(t, judge(t, in, in, strictB0), "", "")
+	expect(t, judge(t, in, in, verify.Options{}), "residue", "ds_load_2addr_b32")
 }
 
 func TestRelocatable(t *testing.T) {
@@ -161,6 +198,9 @@ func TestRelocatable(t *testing.T) {
 	f := parse(t, out)
 	f.Data[f.Relocations[0].Offset+16]++
 	expect(t, judge(t, in, out, verify.Options{}), "references", "addend was 4 and is 5")
+	out = bytes.Clone(in)
+	parse(t, out).Section(".text").Data[8]++
+	expect(t, judge(t, in, out, verify.Options{Target: b0}), "references", "not been linked")
 }
 
 func TestErrors(t *testing.T) {

@@ -229,6 +229,7 @@ func (r *replay) insert(s *step) {
 	case s.Op == isa.S_ADD_PC_I64:
 		r.rejectAddPC(s)
 	case s.jump && s.Operand(isa.Dst, 0).Kind == isa.None:
+		r.checkOperands(s)
 	case s.Op == isa.S_SET_VGPR_MSB:
 		r.switchMode(s)
 	case s.Op.Base() == isa.V_NOP:

@@ -179,11 +179,8 @@ func (r *rewrite) splice(t testing.TB, in []byte, code, pool string) []byte {
 	if r.far {
 		poolAddr += 1 << 18
 	}
-	if before, rest, ok := strings.Cut(code, "\n--\n"); ok {
-		code = before + "\ns_endpgm\n" + rest
-	} else {
-		code += "s_endpgm\n"
-	}
+	kernel, rest, _ := strings.Cut(code, "\n--\n")
+	code = kernel + "\ns_endpgm\n" + rest
 	offset := poolAddr - int(text.Addr)
 	cmd := exec.Command(testkit.Tool(t, "llvm-mc"), "-triple=amdgcn-amd-amdhsa", "-mcpu=gfx1250", "-filetype=obj", "-o", "-")
 	cmd.Stdin = strings.NewReader(fmt.Sprintf("k:\n%s\n.text\n.org %d\n%s\n.long 0xfeedface\n", code, offset, pool))

@@ -65,6 +65,7 @@ func TestValues(t *testing.T) {
 
 		{name: "addtid load", code: addTID, says: "sampled"},
 		{name: "addtid store", code: storeTID},
+		{name: "addtid, with an idle opcode that is not interpreted", code: with(addTID, "~>", "~> v_sin_f32 v64, v1 |"), want: "values?"},
 		{name: "addtid, 16 bits", code: with(addTID, "0xfffff", "0xffff"), want: "values", says: "with m0 = 0x"},
 		{name: "addtid, all bits", code: with(addTID, " | v_and_b32 v5, 0xfffff, v5", ""), want: "values"},
 		{name: "addtid, offset lost", code: with(addTID, "v5, v5 offset:128", "v5, v5"), want: "effects values"},

@@ -58,6 +58,29 @@ func TestTunedKernels(t *testing.T) {
 	expect(t, judge(t, in, in, verify.Options{}), "residue", "and 1580 more")
 }
 
+func TestEveryOpcode(t *testing.T) {
+	t.Parallel()
+	var lines []string
+	for _, stride := range []string{"", "_stride64"} {
+		for bits, regs := range map[int][3]string{32: {"v[0:1]", "v4", "v6"}, 64: {"v[0:3]", "v[4:5]", "v[6:7]"}} {
+			lines = append(lines, fmt.Sprintf("ds_load_2addr%[1]s_b%[2]d %[3]s, v8 offset1:3\nds_store_2addr%[1]s_b%[2]d v8, %[4]s, %[5]s offset1:3\n"+
+				"ds_storexchg_2addr%[1]s_rtn_b%[2]d %[3]s, v8, %[4]s, %[5]s offset1:3", stride, bits, regs[0], regs[1], regs[2]))
+		}
+	}
+	for _, form := range []string{"b32 v0", "b64 v[0:1]", "b128 v[0:3]", "async_to_lds_b8 v0", "async_to_lds_b32 v0", "async_to_lds_b64 v0", "async_to_lds_b128 v0"} {
+		lines = append(lines, "cluster_load_"+form+", v[8:9], off", "cluster_load_"+form+", v8, s[0:1]")
+	}
+	for _, formats := range []string{"fp8_fp8", "fp8_bf8", "bf8_fp8", "bf8_bf8"} {
+		lines = append(lines, "v_wmma_f32_16x16x128_"+formats+" v[32:39], v[0:15], v[16:31], 0", "v_wmma_f16_16x16x128_"+formats+" v[32:35], v[0:15], v[16:31], 0")
+	}
+	lines = append(lines, "v_wmma_scale_f32_32x16x128_f4 v[32:47], v[0:15], v[16:23], v[32:47], s1, v50")
+	in := testkit.Compile(t, "k.s", strings.Join(lines, "\n"))
+	expect(t, judge(t, in, rewriteWithBuiltin(t, in, verify.Options{}), verify.Options{}), "", "")
+	if sites, err := verify.Sites(in, verify.Options{}); len(sites) != 12+14+8 {
+		t.Errorf("%d sites: %v", len(sites), err)
+	}
+}
+
 func TestCompiledKernels(t *testing.T) {
 	t.Parallel()
 	in := testkit.Compile(t, "k.hip", `
