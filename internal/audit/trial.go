@@ -54,7 +54,7 @@ func (a *audit) try(ctx context.Context, s *command.Session, name string, object
 	if t.output != nil {
 		t.OutputSHA256 = files.Hash(t.output)
 	}
-	t.Outcome, t.Causes = classify(tried, err)
+	t.Outcome, t.Causes = classify(tried, err, s.Rewriter.Path)
 	if t.Outcome == report.Patched && bytes.Equal(t.output, object) {
 		t.Outcome = report.Unchanged
 	}
@@ -62,7 +62,7 @@ func (a *audit) try(ctx context.Context, s *command.Session, name string, object
 	return t
 }
 
-func classify(tried command.Trial, err error) (report.Outcome, []string) {
+func classify(tried command.Trial, err error, program string) (report.Outcome, []string) {
 	if err == nil {
 		if rules := command.Rules(tried.Report, verify.Unproven); len(rules) > 0 {
 			return report.Unproven, rules
@@ -89,7 +89,7 @@ func classify(tried command.Trial, err error) (report.Outcome, []string) {
 	case errors.As(err, new(*command.Refusal)):
 		return report.Refused, []string{strings.TrimPrefix(command.Signature(err), "refused: ")}
 	}
-	return report.Unanswered, []string{command.Signature(err)}
+	return report.Unanswered, []string{command.Generalize(firstLine(strings.TrimPrefix(err.Error(), program+": ")))}
 }
 
 // measure keeps the median time and the highest memory.
