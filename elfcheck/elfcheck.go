@@ -9,13 +9,11 @@
 package elfcheck
 
 import (
-	"bytes"
 	"debug/elf"
 	"fmt"
-	"io"
-	"os"
 
 	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/files"
 )
 
 // MaxSize is the size in bytes of the largest object that is read: 2 GiB.
@@ -85,7 +83,7 @@ func Parse(data []byte) (*Object, error) {
 
 // Open reads and parses the file at path.
 func Open(path string) (*Object, error) {
-	data, err := read(path)
+	data, err := files.Read(path, MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -94,23 +92,4 @@ func Open(path string) (*Object, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return o, nil
-}
-
-func read(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	if info.Size() > MaxSize {
-		return nil, fmt.Errorf("%s has %d bytes; the limit is %d", path, info.Size(), int64(MaxSize))
-	}
-	// A pipe has no size, so the limit applies to the reading too.
-	buf := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = buf.ReadFrom(io.LimitReader(f, MaxSize+1))
-	return buf.Bytes(), err
 }

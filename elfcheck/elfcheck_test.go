@@ -162,9 +162,9 @@ func TestOpenNamesTheFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]string{
-		huge:                                    "the limit is",
+		huge:                                    "over the limit",
 		testkit.Write(t, dir, "text.co", "abc"): "not an ELF file",
-		dir + "/missing.co":                     "open",
+		dir + "/missing.co":                     "missing.co: ",
 	} {
 		if _, err := elfcheck.Open(path); err == nil || !strings.Contains(err.Error(), path) || !strings.Contains(err.Error(), want) {
 			t.Errorf("Open(%s) = %v, want the path and %q", path, err, want)

@@ -1,8 +1,9 @@
-package codeobj
+package codeobj_test
 
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"strings"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/hotlit/hotlit/internal/codeobj"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -39,9 +41,11 @@ amdhsa.kernels:
 .end_amdgpu_metadata
 `
 
-func parse(t testing.TB, data []byte) *File {
+var le = binary.LittleEndian
+
+func parse(t testing.TB, data []byte) *codeobj.File {
 	t.Helper()
-	f, err := Parse(data)
+	f, err := codeobj.Parse(data)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -71,11 +75,11 @@ func TestLinkedAndRelocatable(t *testing.T) {
 }
 
 func TestSetChangesOneField(t *testing.T) {
-	var d Descriptor
-	d.Set(Rsrc3, 0xffffffff)
-	d.Set(PrefetchSize, 0x102)
-	if got := d.Get(Rsrc3); got != 0xfffff02f || d.Get(Rsrc1) != 0 {
-		t.Errorf("rsrc3 = %#x and rsrc1 = %#x, want 0xfffff02f and 0", got, d.Get(Rsrc1))
+	var d codeobj.Descriptor
+	d.Set(codeobj.Rsrc3, 0xffffffff)
+	d.Set(codeobj.PrefetchSize, 0x102)
+	if got := d.Get(codeobj.Rsrc3); got != 0xfffff02f || d.Get(codeobj.Rsrc1) != 0 {
+		t.Errorf("rsrc3 = %#x and rsrc1 = %#x, want 0xfffff02f and 0", got, d.Get(codeobj.Rsrc1))
 	}
 }
 
@@ -83,81 +87,81 @@ func TestMalformed(t *testing.T) {
 	good := parse(t, testkit.Compile(t, "k.s", source))
 	text, symtab := good.Section(".text"), good.Section(".symtab")
 	note := good.Notes[0]
-	segment := func(kind elf.ProgType, flags elf.ProgFlag) Offset {
+	segment := func(kind elf.ProgType, flags elf.ProgFlag) codeobj.Offset {
 		for i, p := range good.Segments {
 			if p.Type == kind && p.Flags == flags {
-				return Offset(good.Header.Phoff) + Offset(i)*ProgHeaderSize
+				return codeobj.Offset(good.Header.Phoff) + codeobj.Offset(i)*codeobj.ProgHeaderSize
 			}
 		}
 		t.Fatalf("no %v segment", kind)
 		return 0
 	}
 	code := segment(elf.PT_LOAD, elf.PF_R|elf.PF_X)
-	var kd Offset
+	var kd codeobj.Offset
 	for _, sym := range good.DynSymbols {
 		if sym.Name == "k.kd" {
 			kd = sym.Offset
 		}
 	}
-	kernels := note.DescOffset + Offset(bytes.Index(note.Root.Bytes(), []byte(KernelsKey))+len(KernelsKey))
+	kernels := note.DescOffset + codeobj.Offset(bytes.Index(note.Root.Bytes(), []byte(codeobj.KernelsKey))+len(codeobj.KernelsKey))
 	u32 := func(n uint32) []byte { return le.AppendUint32(nil, n) }
 	u64 := func(n uint64) []byte { return le.AppendUint64(nil, n) }
 	for _, c := range []struct {
-		at    Offset
+		at    codeobj.Offset
 		bytes []byte
-		part  Part
+		part  codeobj.Part
 		want  string
 	}{
-		{0, []byte("MZ"), NotELF64, "not an ELF file"},
-		{4, []byte{1}, NotELF64, "ELFCLASS32"},
-		{6, []byte{9}, Layout, "headers are malformed"},
-		{16, []byte{9}, Layout, "e_type is 9"},
-		{18, []byte{62}, Machine, "EM_X86_64"},
-		{32, u64(1 << 40), Layout, "program headers runs past"},
-		{52, []byte{9}, Layout, "e_ehsize is 9"},
-		{58, []byte{32}, Layout, "32 bytes each"},
-		{60, []byte{0}, Layout, "no section header table"},
-		{62, []byte{99}, Layout, "e_shstrndx is 99"},
-		{good.Section(".shstrtab").HeaderOffset + 32, u64(1 << 40), Layout, "section names"},
-		{code + 32, u64(1 << 40), Layout, "runs past the end of the file"},
-		{code + 40, u64(4), Layout, "cannot load"},
-		{code + 48, u64(3), Layout, "alignment 3"},
-		{code + 8, u64(4), Layout, "differ modulo"},
-		{code + 40, u64(1 << 20), Layout, "overlaps segment"},
-		{code + 32, u64(4), Layout, "has 0x4 bytes in the file"},
-		{text.HeaderOffset + 32, u64(1 << 40), Layout, "section .text (0x10000000000 bytes"},
-		{text.HeaderOffset + 16, u64(1<<64 - 256), Layout, "lies in no load segment"},
-		{text.HeaderOffset + 16, u64(uint64(text.Addr) + 4), Layout, "not a multiple of its alignment"},
-		{good.Section(".data").HeaderOffset + 16, u64(1<<64 - 4), Layout, "past the last address"},
-		{good.Section(".data").HeaderOffset + 16, u64(uint64(text.Addr)), Layout, "overlaps section .text at address"},
-		{text.HeaderOffset + 24, u64(0), Layout, "section .text overlaps the ELF header"},
-		{text.HeaderOffset + 24, u64(uint64(text.Offset) - 16), Layout, "but its segment loads"},
-		{text.HeaderOffset + 48, u64(3), Layout, "alignment 3"},
-		{segment(elf.PT_NOTE, elf.PF_R), u32(0), Layout, "do not hold the same metadata"},
-		{symtab.HeaderOffset + 4, u32(uint32(elf.SHT_DYNSYM)), SymbolTable, "a second table"},
-		{symtab.HeaderOffset + 40, u32(99), SymbolTable, "not a string table"},
-		{symtab.HeaderOffset + 56, u64(16), SymbolTable, "entries of 16"},
-		{good.Symbols[1].Offset, u32(1 << 20), SymbolTable, "has its name at 1048576"},
-		{good.Symbols[1].Offset + 6, []byte{99, 0}, SymbolTable, "is in section 99"},
-		{kd + 8, u64(8), SymbolTable, "descriptor k.kd at address 0x8"},
-		{good.Relocations[0].Offset + 12, u32(99), RelocationTable, "names symbol 99"},
-		{good.Relocations[0].Table.HeaderOffset + 56, u64(8), RelocationTable, "entries of 8"},
-		{note.Offset + 4, u32(1 << 20), Metadata, "contents of 1048576"},
-		{note.Offset + 4, u32(note.Size - 4), Metadata, "a note is cut short"},
-		{note.DescOffset, []byte{0xc1}, Metadata, "MessagePack byte 0"},
-		{note.DescOffset, []byte{0x94}, Metadata, "not a map"},
-		{kernels, []byte{0xd9, byte(len(note.Root.Get(KernelsKey).Bytes()) - 2)}, Metadata, "not an array"},
-		{kernels + 1, []byte{0xd9, byte(len(note.Root.Get(KernelsKey).Bytes()) - 3)}, Metadata, "item 0 of"},
+		{0, []byte("MZ"), codeobj.NotELF64, "not an ELF file"},
+		{4, []byte{1}, codeobj.NotELF64, "ELFCLASS32"},
+		{6, []byte{9}, codeobj.Layout, "headers are malformed"},
+		{16, []byte{9}, codeobj.Layout, "e_type is 9"},
+		{18, []byte{62}, codeobj.Machine, "EM_X86_64"},
+		{32, u64(1 << 40), codeobj.Layout, "program headers runs past"},
+		{52, []byte{9}, codeobj.Layout, "e_ehsize is 9"},
+		{58, []byte{32}, codeobj.Layout, "32 bytes each"},
+		{60, []byte{0}, codeobj.Layout, "no section header table"},
+		{62, []byte{99}, codeobj.Layout, "e_shstrndx is 99"},
+		{good.Section(".shstrtab").HeaderOffset + 32, u64(1 << 40), codeobj.Layout, "section names"},
+		{code + 32, u64(1 << 40), codeobj.Layout, "runs past the end of the file"},
+		{code + 40, u64(4), codeobj.Layout, "cannot load"},
+		{code + 48, u64(3), codeobj.Layout, "alignment 3"},
+		{code + 8, u64(4), codeobj.Layout, "differ modulo"},
+		{code + 40, u64(1 << 20), codeobj.Layout, "overlaps segment"},
+		{code + 32, u64(4), codeobj.Layout, "has 0x4 bytes in the file"},
+		{text.HeaderOffset + 32, u64(1 << 40), codeobj.Layout, "section .text (0x10000000000 bytes"},
+		{text.HeaderOffset + 16, u64(1<<64 - 256), codeobj.Layout, "lies in no load segment"},
+		{text.HeaderOffset + 16, u64(uint64(text.Addr) + 4), codeobj.Layout, "not a multiple of its alignment"},
+		{good.Section(".data").HeaderOffset + 16, u64(1<<64 - 4), codeobj.Layout, "past the last address"},
+		{good.Section(".data").HeaderOffset + 16, u64(uint64(text.Addr)), codeobj.Layout, "overlaps section .text at address"},
+		{text.HeaderOffset + 24, u64(0), codeobj.Layout, "section .text overlaps the ELF header"},
+		{text.HeaderOffset + 24, u64(uint64(text.Offset) - 16), codeobj.Layout, "but its segment loads"},
+		{text.HeaderOffset + 48, u64(3), codeobj.Layout, "alignment 3"},
+		{segment(elf.PT_NOTE, elf.PF_R), u32(0), codeobj.Layout, "do not hold the same metadata"},
+		{symtab.HeaderOffset + 4, u32(uint32(elf.SHT_DYNSYM)), codeobj.SymbolTable, "a second table"},
+		{symtab.HeaderOffset + 40, u32(99), codeobj.SymbolTable, "not a string table"},
+		{symtab.HeaderOffset + 56, u64(16), codeobj.SymbolTable, "entries of 16"},
+		{good.Symbols[1].Offset, u32(1 << 20), codeobj.SymbolTable, "has its name at 1048576"},
+		{good.Symbols[1].Offset + 6, []byte{99, 0}, codeobj.SymbolTable, "is in section 99"},
+		{kd + 8, u64(8), codeobj.SymbolTable, "descriptor k.kd at address 0x8"},
+		{good.Relocations[0].Offset + 12, u32(99), codeobj.RelocationTable, "names symbol 99"},
+		{good.Relocations[0].Table.HeaderOffset + 56, u64(8), codeobj.RelocationTable, "entries of 8"},
+		{note.Offset + 4, u32(1 << 20), codeobj.Metadata, "contents of 1048576"},
+		{note.Offset + 4, u32(note.Size - 4), codeobj.Metadata, "a note is cut short"},
+		{note.DescOffset, []byte{0xc1}, codeobj.Metadata, "MessagePack byte 0"},
+		{note.DescOffset, []byte{0x94}, codeobj.Metadata, "not a map"},
+		{kernels, []byte{0xd9, byte(len(note.Root.Get(codeobj.KernelsKey).Bytes()) - 2)}, codeobj.Metadata, "not an array"},
+		{kernels + 1, []byte{0xd9, byte(len(note.Root.Get(codeobj.KernelsKey).Bytes()) - 3)}, codeobj.Metadata, "item 0 of"},
 	} {
 		data := bytes.Clone(good.Data)
 		copy(data[c.at:], c.bytes)
-		_, err := Parse(data)
-		if e, ok := errors.AsType[*FormatError](err); !ok || e.Part != c.part || !strings.Contains(e.Msg, c.want) {
+		_, err := codeobj.Parse(data)
+		if e, ok := errors.AsType[*codeobj.FormatError](err); !ok || e.Part != c.part || !strings.Contains(e.Msg, c.want) {
 			t.Errorf("%x at %v: got %v, want part %d and %q", c.bytes, c.at, err, c.part, c.want)
 		}
 	}
 	for n := range len(good.Data) {
-		if _, err := Parse(good.Data[:n]); err == nil || !strings.Contains(err.Error(), "truncated") && n >= 4 {
+		if _, err := codeobj.Parse(good.Data[:n]); err == nil || !strings.Contains(err.Error(), "truncated") && n >= 4 {
 			t.Fatalf("the first %d bytes give %v, want an error that says truncated", n, err)
 		}
 	}
