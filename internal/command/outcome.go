@@ -77,7 +77,12 @@ var ErrUnstable = errors.New("a second rewrite does not leave the output as it i
 // the code moves or shrinks.
 func Signature(err error) string {
 	if crash, ok := errors.AsType[*proc.Crash](err); ok {
-		return "crash: " + Generalize(crash.Cause)
+		// Every failed assertion raises the same signal.
+		said := regexp.MustCompile(`Assertion .* failed|UNREACHABLE executed|LLVM ERROR: .*|\w+Sanitizer: [\w-]+`).FindString(crash.Stderr)
+		if !strings.HasPrefix(said, "Assertion") {
+			said = Generalize(said)
+		}
+		return strings.TrimSuffix(fmt.Sprintf("crash: %s: %s", Generalize(crash.Cause), said), ": ")
 	}
 	if wrong, ok := errors.AsType[*Rejected](err); ok {
 		return wrong.signature()

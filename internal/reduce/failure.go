@@ -24,6 +24,7 @@ type bench struct {
 	asked     command.Asked
 	variables []string
 	timeout   time.Duration
+	memory    int64
 }
 
 // signature is command.Signature, except that one rule stands for a rejection:
@@ -59,7 +60,7 @@ func (b *bench) call(ctx context.Context, s *command.Session, f func(context.Con
 		defer pin.Close()
 		c := s.NewTest("", &config.Config{}, s.Root).NewCall()
 		c.Env = c.Env.With(b.variables...)
-		return f(worker.With(ctx, func(p *worker.Policy) { p.Pin = pin }), c)
+		return f(worker.With(ctx, func(p *worker.Policy) { p.Pin, p.MemoryLimit = pin, b.memory }), c)
 	})
 }
 

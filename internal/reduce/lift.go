@@ -1,6 +1,7 @@
 package reduce
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"regexp"
@@ -38,11 +39,28 @@ func bodiesOf(f *codeobj.File) (bodies []body) {
 		}
 		end := isa.Addr(len(s.Data))
 		for j, b := range slices.Backward(starts) {
-			starts[j].code, end = s.Data[b.addr-s.Addr:end], b.addr-s.Addr
+			code := s.Data[b.addr-s.Addr : end]
+			if j+1 < len(starts) {
+				code = withoutAlignment(code)
+			}
+			starts[j].code, end = code, b.addr-s.Addr
 		}
 		bodies = append(bodies, starts...)
 	}
 	return bodies
+}
+
+// withoutAlignment drops the s_nop after a last s_endpgm that aligning the next kernel puts back.
+func withoutAlignment(code []byte) []byte {
+	const alignment = 256
+	nop, rest := isa.Nop(0).Append(nil), code
+	for bytes.HasSuffix(rest, nop) {
+		rest = rest[:len(rest)-len(nop)]
+	}
+	if len(code)%alignment == 0 && len(code)-len(rest) < alignment && bytes.HasSuffix(rest, isa.Encode(isa.S_ENDPGM).Append(nil)) {
+		return rest
+	}
+	return code
 }
 
 func (b body) holds(addr isa.Addr) bool { return addr >= b.addr && addr-b.addr < isa.Addr(len(b.code)) }

@@ -114,7 +114,7 @@ func (r *reduction) setUp(ctx context.Context, s *command.Session, cfg *config.C
 		}
 		r.asked.Triggers, r.asked.Allow = slices.Concat(judged.Triggers, r.Asked.Triggers), slices.Concat(judged.Allow, r.Asked.Allow)
 		r.asked.Strict = judged.Strict || r.Asked.Strict
-		r.timeout, variables = b.Limit(r.Timeout), variables.With(b.Evidence.Variables...)
+		r.timeout, r.memory, variables = b.Limit(r.Timeout), b.MemoryLimit, variables.With(b.Evidence.Variables...)
 	}
 	r.variables, _ = command.Switches(variables)
 	r.asked.Triggers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.asked.Triggers, cfg.Triggers))))

@@ -32,7 +32,7 @@ func (s *shrinker) run(ctx context.Context) {
 	// One line may be free to go only once a later one has.
 	for size := len(s.best) + 1; len(s.best) < size && ctx.Err() == nil; {
 		size = len(s.best)
-		s.pass(ctx, "", each, program.without, false)
+		s.pass(ctx, "again", each, program.without, false)
 	}
 }
 

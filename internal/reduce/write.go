@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -92,6 +91,9 @@ func (r *reduction) comparisons(ctx context.Context) (all []draft) {
 
 func (r *reduction) compose(d draft, source []byte) []byte {
 	lines := []string{display.Name(fmt.Sprintf("# Reduced from %s. The failure was: %s", filepath.Base(r.Input), r.want))}
+	if r.want == timeoutSignature {
+		lines[0] += fmt.Sprintf(", with --timeout %v", r.timeout)
+	}
 	if len(r.variables) > 0 {
 		lines = append(lines, words([]string{"env"}, r.variables))
 	}
@@ -103,23 +105,30 @@ func (r *reduction) compose(d draft, source []byte) []byte {
 	return txtar.Format(test)
 }
 
-// rehearse runs a test as hotlit run would.
-func (r *reduction) rehearse(ctx context.Context, s *command.Session, test []byte) error {
-	dir, err := os.MkdirTemp(s.Root, "rehearsal-")
+// rehearse runs a test as hotlit run would, in a session whose workers have served nothing yet.
+func (r *reduction) rehearse(ctx context.Context, like *command.Session, test []byte) error {
+	s, err := command.Open(like.Rewriter.Spec, "", nil)
 	if err != nil {
 		return err
 	}
-	t := s.NewTest(filepath.Join(dir, filepath.Base(r.Output)), &config.Config{}, dir)
+	defer s.Close()
+	s.LLVM = like.LLVM
+	t := s.NewTest(filepath.Join(s.Root, filepath.Base(r.Output)), &config.Config{}, s.Root)
 	if err := files.Write(t.File, test); err != nil {
 		return err
 	}
-	_, err = runner.Within(ctx, r.timeout, func(ctx context.Context) (report.Result, error) { return script.Run(ctx, t) })
+	// The limit for a candidate leaves no time to compile, which matters unless a hang is wanted.
+	limit := r.timeout
+	if limit > 0 && (like != r.suspect || r.want != timeoutSignature) {
+		limit += runner.DefaultTimeout
+	}
+	_, err = runner.Within(ctx, limit, func(ctx context.Context) (report.Result, error) { return script.Run(ctx, t) })
 	return err
 }
 
 // fails reports whether a test fails as the input did. Any check may be the one to see a difference.
 func (r *reduction) fails(ctx context.Context, test []byte) bool {
-	for range r.chances * r.chances { // a result this dear gets more chances than a candidate
+	for range 2*r.chances - 1 { // all the work is lost otherwise
 		err := r.rehearse(ctx, r.suspect, test)
 		if matches(err, r.want) || matches(errDiffers, r.want) && command.ResultOf(err) == report.Fail {
 			return true

@@ -73,11 +73,14 @@ func (d Debugger) command(ctx context.Context, program *exec.Cmd, stdout string)
 		if stdout != "" {
 			line += " >" + proc.Quote(stdout)
 		}
-		args = []string{"-q", "-return-child-result", "-ex", "set breakpoint pending on", "-ex", "set args " + line}
+		// Scripts are off while gdb loads us, or it warns at length of Go's.
+		args = []string{"-q", "-return-child-result", "-iex", "set auto-load python-scripts off", "-ex", "set auto-load python-scripts on",
+			"-ex", "set breakpoint pending on", "-ex", "set args " + line}
 		if preload != "" {
 			args = append(args, "-ex", "set exec-wrapper env "+proc.Quote("LD_PRELOAD="+preload))
 		}
-		args = slices.Concat(args, own, program.Args[:1])
+		// A last command that fails, as bt does after a clean exit, would replace the program's status.
+		args = slices.Concat(args, own, []string{"-ex", "echo"}, program.Args[:1])
 	case d.is("lldb"):
 		args = nil
 		if stdout != "" {
@@ -144,7 +147,19 @@ func (d Debugger) call(ctx context.Context, pool *Pool, req Request, env proc.En
 	if err != nil {
 		return reply, err
 	}
-	worker.Env = env
+	// What Go does around the call is of no interest, and valgrind takes much of it for faults.
+	worker.Env = env.With("GOTRACEBACK=none", "GODEBUG=asyncpreemptoff=1")
+	if d.is("valgrind") {
+		var rules []byte
+		for _, kind := range strings.Fields("Cond Value8 Addr1 Addr2 Addr4 Addr8 Addr16 Addr32") {
+			rules = fmt.Appendf(rules, "{\nhotlit\nMemcheck:%s\nobj:%s\n}\n", kind, worker.Path)
+		}
+		path := filepath.Join(dir, "go.supp")
+		if err := files.Write(path, rules); err != nil {
+			return reply, err
+		}
+		d = slices.Insert(slices.Clone(d), 1, "--suppressions="+path)
+	}
 	end := d.run(ctx, d.command(ctx, worker, ""))
 	reply.Object, err = load(filepath.Join(dir, "reply"), &reply)
 	switch {
