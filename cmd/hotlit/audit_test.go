@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -169,6 +168,7 @@ func TestBaselineExcusesOnlyWhatItHolds(t *testing.T) {
 		"--baseline=":                               "is empty",
 		"--against absent":                          "--against: .*no such file",
 		"--memory-limit -1":                         "want a number",
+		"--markdown r --json r":                     "named for both",
 		"--markdown old":                            "is a directory",
 		"--allow nothing":                           "nothing",
 	} {
@@ -249,6 +249,10 @@ func TestAuditKeepsNamesAsText(t *testing.T) {
 	if text := u.read("r.md"); !strings.Contains(text, "| `c/a\\x7cb\\x60<img>\\x0a# \\x1b[31m.co` |\n") {
 		t.Errorf("the name is not one code span in\n%s", text)
 	}
+	u.hotlit("audit", "c", "--markdown", "r.md", "--rewriter", testkit.Library(t, testkit.IsStub)).want(2)
+	if text := u.read("r.md"); strings.Contains(text, "passed") {
+		t.Errorf("an earlier summary stands for a run that did not finish:\n%s", text)
+	}
 }
 
 // benchmarkCode returns about 100 KB of a kernel's assembly, with a site in every hundred instructions.
@@ -271,25 +275,26 @@ func benchmarkCode() string {
 	return b.String()
 }
 
-// residentKB adds up a live process and its descendants.
-func residentKB(pid string) (total int) {
+// residentKB returns the size of a live process with its descendants, and that of the largest among them.
+func residentKB(pid string) (total, largest int) {
 	status, _ := os.ReadFile("/proc/" + pid + "/status")
-	if m := regexp.MustCompile(`VmRSS:\s*(\d+)`).FindSubmatch(status); m != nil {
-		total, _ = strconv.Atoi(string(m[1]))
-	}
+	_, rest, _ := strings.Cut(string(status), "VmRSS:")
+	_, _ = fmt.Sscan(rest, &total)
+	largest = total
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
-			total += residentKB(child)
+			all, one := residentKB(child)
+			total, largest = total+all, max(largest, one)
 		}
 	}
-	return total
+	return total, largest
 }
 
-// benchmarkAudit wants every object patched, and samples the memory of all processes together.
+// benchmarkAudit wants every object patched, and samples the memory.
 func benchmarkAudit(b *testing.B, u *user, objects int, every time.Duration) {
-	var peak int
+	var together, alone int
 	var cpu time.Duration
 	for b.Loop() {
 		cmd := u.command("hotlit", "audit", "c", "-j2", "--timeout", "0", "--json", "r.json")
@@ -298,15 +303,16 @@ func benchmarkAudit(b *testing.B, u *user, objects int, every time.Duration) {
 		if err := cmd.Start(); err != nil {
 			b.Fatal(err)
 		}
-		for now := 1; now > 0; peak = max(peak, now) { // a process that has ended has no size
+		for total, largest := 1, 0; total > 0; together, alone = max(together, total), max(alone, largest) { // a process that has ended has no size
 			time.Sleep(every)
-			now = residentKB(strconv.Itoa(cmd.Process.Pid))
+			total, largest = residentKB(strconv.Itoa(cmd.Process.Pid))
 		}
 		_ = cmd.Wait()
 		outcome{b, "hotlit audit", out.String(), cmd.ProcessState.ExitCode()}.want(0, fmt.Sprintf(`patched +%d$`, objects))
 		cpu += cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	}
-	b.ReportMetric(float64(peak)*1024/1e6, "peak-MB")
+	b.ReportMetric(float64(together)*1024/1e6, "all-processes-MB")
+	b.ReportMetric(float64(alone)*1024/1e6, "largest-process-MB")
 	b.ReportMetric(cpu.Seconds()/float64(b.N), "cpu-s/op")
 }
 
@@ -341,6 +347,6 @@ func BenchmarkAuditLargeObject(b *testing.B) {
 		fmt.Fprintf(&source, ".kernel k%d\nv_mov_b32 v120, s20\n.incbin %q\ns_endpgm\n", i, body)
 	}
 	u.object("c/large.co", source.String())
-	benchmarkAudit(b, u, 1, 5*time.Millisecond)
+	benchmarkAudit(b, u, 1, 10*time.Millisecond)
 	b.ReportMetric(float64(u.report("r.json").Objects[0].Size), "B/object")
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -19,6 +20,7 @@ import (
 	"github.com/hotlit/hotlit/internal/command"
 	"github.com/hotlit/hotlit/internal/config"
 	"github.com/hotlit/hotlit/internal/files"
+	"github.com/hotlit/hotlit/internal/proc"
 	"github.com/hotlit/hotlit/internal/report"
 	"github.com/hotlit/hotlit/internal/rewriter"
 	"github.com/hotlit/hotlit/internal/runner"
@@ -75,6 +77,12 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	if err := c.find(ctx, paths, o.Jobs); err != nil {
 		return nil, err
 	}
+	// If this run dies, an earlier one's summary must not stand for it.
+	if info, err := os.Stat(string(o.markdown)); err == nil && info.Mode().IsRegular() && !o.List {
+		if err := files.Replace(string(o.markdown), []byte(markdownTitle+"did not finish\n")); err != nil {
+			return nil, err
+		}
+	}
 	var jobs []runner.Job
 	var largest int64
 	for _, it := range c.items {
@@ -104,6 +112,11 @@ func (o *Options) check(fs *pflag.FlagSet) (processor string, err error) {
 	}
 	if o.memoryMiB < 0 || o.memoryMiB > math.MaxInt64>>20 {
 		return "", fmt.Errorf("--memory-limit %d: want a number of MiB, or 0 for no limit", o.memoryMiB)
+	}
+	for _, other := range []string{o.Reports.JSON, o.Reports.JUnit, o.State} {
+		if other != "" && proc.Abs("", other) == proc.Abs("", string(o.markdown)) {
+			return "", fmt.Errorf("%s is named for both the Markdown and another file of this run", other)
+		}
 	}
 	cfg, err := config.Finder{}.For(".")
 	if err != nil {

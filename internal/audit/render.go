@@ -54,6 +54,8 @@ func (s section) shownRows(safe func(string) string) (rows [][]string, more stri
 	return rows, more
 }
 
+const markdownTitle = "## hotlit audit: "
+
 // A MarkdownFile is where an audit's summary goes as Markdown; empty means nowhere.
 type MarkdownFile string
 
@@ -92,7 +94,7 @@ func markdown(r *report.Report) string {
 		verdict = "failed"
 	}
 	var b strings.Builder
-	fmt.Fprintf(&b, "## hotlit audit: %s\n\nRewriter %s, hotlit %s.\n", verdict, code(r.Rewriter.Description), code(r.Hotlit))
+	fmt.Fprintf(&b, markdownTitle+"%s\n\nRewriter %s, hotlit %s.\n", verdict, code(r.Rewriter.Description), code(r.Hotlit))
 	for _, s := range summarize(r) {
 		fmt.Fprintf(&b, "\n### %s\n\n", s.title)
 		for _, f := range s.facts {

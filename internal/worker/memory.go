@@ -5,12 +5,20 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime/debug"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/hotlit/hotlit/internal/proc"
 )
+
+// makeRoom gives this process's garbage back before another takes a copy of a large object.
+func makeRoom(object []byte) {
+	if len(object) >= 32<<20 {
+		debug.FreeOSMemory()
+	}
+}
 
 // peakMemory returns a live process's highest resident size, or 0 where there is no /proc.
 func peakMemory(pid int) int64 {

@@ -107,6 +107,7 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, last bool
 	defer watchMemory(p.pid, limit, func() { cancel(overLimit(p.name, limit)) })()
 
 	req.Setenv = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(p.env, entry) })
+	makeRoom(req.Object)
 	var reply Reply
 	err := send(p.requests, &req, req.Object)
 	if err == nil {

@@ -34,6 +34,7 @@ func Serve(role string, open func(arg string) Handler) {
 				return 0
 			}
 			reply := answer(handler, req)
+			makeRoom(reply.Object)
 			fmt.Fprint(os.Stderr, endOfLog)
 			if send(replies, &reply, reply.Object) != nil {
 				return 1
