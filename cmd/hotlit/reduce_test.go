@@ -102,8 +102,9 @@ func TestReduceTakesEachKindOfInput(t *testing.T) {
 func TestReduceAgainst(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ body, source, want string }{
-		"a missing patch": {testkit.Copies, "v_nop\n" + dsLoad, "CHECK: +ds_load_b32"},
-		"an extra patch":  {addsToSleep, "v_nop\n" + sleepSource, "^stanza reduced.s --unchanged"},
+		"a missing patch":  {testkit.Copies, "v_nop\n" + dsLoad, "CHECK: +ds_load_b32"},
+		"a changed header": {`o->bytes[15] = 1; return SUCCESS;`, "v_nop\n", "^cmp in.co out.co"},
+		"an extra patch":   {addsToSleep, "v_nop\n" + sleepSource, "^stanza reduced.s --unchanged"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
@@ -111,6 +112,13 @@ func TestReduceAgainst(t *testing.T) {
 			u.exec("cat", "out.txtar").want(0, c.want).lacks("v_nop")
 		})
 	}
+}
+
+func TestReduceADifferenceOutsideTheCode(t *testing.T) {
+	u, marks := parallelUser(t), testkit.Library(t, `o->bytes[15] = 1; return SUCCESS;`)
+	u.hotlit("reduce", u.object("in.co", "v_nop\n"), "-o", "out.txtar", "--against", marks).want(0, "^readelf --all out.co", "^and passes")
+	u.hotlit("run", "out.txtar").want(1)
+	u.hotlit("run", "out.txtar", "--rewriter", marks).want(0)
 }
 
 func TestReduceAHang(t *testing.T) {
