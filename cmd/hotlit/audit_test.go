@@ -61,12 +61,11 @@ func (u *user) link(name, target string) {
 	}
 }
 
-func (o outcome) wantResults(want map[string]string) outcome {
+func (o outcome) wantResults(want map[string]string) {
 	o.Helper()
 	if diff := cmp.Diff(want, o.results()); diff != "" {
 		o.Errorf("%s:\n%s\n%s", o.line, diff, o.text)
 	}
-	return o
 }
 
 func TestAuditTriesEachDistinctObjectOnce(t *testing.T) {
@@ -303,9 +302,10 @@ func benchmarkAudit(b *testing.B, u *user, objects int, every time.Duration) {
 		if err := cmd.Start(); err != nil {
 			b.Fatal(err)
 		}
-		for total, largest := 1, 0; total > 0; together, alone = max(together, total), max(alone, largest) { // a process that has ended has no size
-			time.Sleep(every)
-			total, largest = residentKB(strconv.Itoa(cmd.Process.Pid))
+		for running := true; running; time.Sleep(every) {
+			total, largest := residentKB(strconv.Itoa(cmd.Process.Pid))
+			together, alone = max(together, total), max(alone, largest)
+			running = total > 0 // a process that has ended has no size
 		}
 		_ = cmd.Wait()
 		outcome{b, "hotlit audit", out.String(), cmd.ProcessState.ExitCode()}.want(0, fmt.Sprintf(`patched +%d$`, objects))

@@ -21,8 +21,8 @@ const (
 
 	// maxInflated bounds one bundle, which is inflated into a temporary file.
 	maxInflated = 4 << 30
-	// maxWindow bounds the memory that a zstd stream may ask for.
-	maxWindow = 1 << 30
+	// A zstd stream may ask for memory in proportion to its bundle, within these bounds.
+	minWindow, maxWindow = 128 << 20, 1 << 30
 )
 
 // A packed is a compressed bundle whose header has been read.
@@ -148,7 +148,8 @@ func (c *packed) open() (io.ReadCloser, error) {
 	if c.method == methodZlib {
 		return zlib.NewReader(stream)
 	}
-	decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow), zstd.WithDecoderMaxMemory(maxWindow))
+	window := min(max(2*c.plainSize, minWindow), maxWindow)
+	decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
 	if err != nil {
 		return nil, err
 	}

@@ -139,8 +139,8 @@ func TestWhatRealToolsMake(t *testing.T) {
 // object is a code object that differs with n.
 func object(n byte) []byte { return tinyelf.Build([]byte{n, 0, 0x80, 0xbf, 0, 0, 0xb0, 0xbf}) }
 
-// bundleOf gives every entry the same ID.
-func bundleOf(id string, entries ...[]byte) []byte {
+func bundleOf(entries ...[]byte) []byte {
+	const id = gfx1250ID
 	out := le.AppendUint64([]byte("__CLANG_OFFLOAD_BUNDLE__"), uint64(len(entries)))
 	offset := len(out) + len(entries)*(24+len(id))
 	for _, entry := range entries {
@@ -189,7 +189,7 @@ func TestEveryCompressedFormatInARow(t *testing.T) {
 		for method := range uint16(2) {
 			// The zeros make a stream of several blocks.
 			want = append(want, append(object(byte(len(want))), make([]byte, 300<<10)...))
-			file = slices.Concat(file, compress(version, method, bundleOf(gfx1250ID, want[len(want)-1])), make([]byte, 5*method))
+			file = slices.Concat(file, compress(version, method, bundleOf(want[len(want)-1])), make([]byte, 5*method))
 		}
 	}
 	lines, got := members(t, testkit.Write(t, t.TempDir(), "f", file))
@@ -200,8 +200,8 @@ func TestEveryCompressedFormatInARow(t *testing.T) {
 
 // damaged maps the message that a file must get to the file.
 func damaged() map[string][]byte {
-	plain := bundleOf(gfx1250ID, object(0))
-	packed, two := compress(3, 1, plain), bundleOf(gfx1250ID, object(0), object(1))
+	plain := bundleOf(object(0))
+	packed, two := compress(3, 1, plain), bundleOf(object(0), object(1))
 	deep := object(0)
 	for range 9 {
 		deep = archiveOf("a/", deep)
@@ -214,9 +214,9 @@ func damaged() map[string][]byte {
 		"claims 18446744073709551615 bytes at offset 0x58":      changed(plain, 40, ^uint64(0)),
 		"its parts overlap":                                     changed(two, 88, le.Uint64(two[32:])),
 		`"junk" starts no offload bundle`:                       append(slices.Clone(plain), "\x00junk"...),
-		"neither a code object nor bitcode":                     bundleOf(gfx1250ID, []byte("junk")),
-		"the entry for gfx1250 holds code for gfx942":           bundleOf(gfx1250ID, changed(object(0), 48, byte(0x4c))),
-		"the entry for gfx1250 is an ELF file for EM_X86_64":    bundleOf(gfx1250ID, changed(object(0), 18, uint16(62))),
+		"neither a code object nor bitcode":                     bundleOf([]byte("junk")),
+		"the entry for gfx1250 holds code for gfx942":           bundleOf(changed(object(0), 48, byte(0x4c))),
+		"the entry for gfx1250 is an ELF file for EM_X86_64":    bundleOf(changed(object(0), 18, uint16(62))),
 		"its version is 4":                                      changed(packed, 4, uint16(4)),
 		"its method is 2":                                       changed(packed, 6, uint16(2)),
 		"less than its header":                                  changed(packed, 8, uint64(8)),
@@ -257,8 +257,8 @@ func TestReadObject(t *testing.T) {
 	dir := t.TempDir()
 	foreign := changed(object(0), 18, uint16(62))
 	for name, data := range map[string][]byte{
-		"two": compress(3, 1, bundleOf(gfx1250ID, object(1), object(2))), "two#7": object(7),
-		"foreign": foreign, "cut": foreign[:70], "text": []byte("text"), "bad": bundleOf(gfx1250ID, []byte("junk")),
+		"two": compress(3, 1, bundleOf(object(1), object(2))), "two#7": object(7),
+		"foreign": foreign, "cut": foreign[:70], "text": []byte("text"), "bad": bundleOf([]byte("junk")),
 	} {
 		testkit.Write(t, dir, name, data)
 	}
@@ -278,7 +278,7 @@ func TestReadObject(t *testing.T) {
 }
 
 func FuzzScan(f *testing.F) {
-	plain := bundleOf(gfx1250ID, object(0))
+	plain := bundleOf(object(0))
 	for _, seed := range damaged() {
 		f.Add(seed)
 	}
