@@ -3,7 +3,6 @@ package builtin_test
 import (
 	"fmt"
 	"math/rand/v2"
-	"runtime"
 	"strings"
 	"testing"
 
@@ -188,33 +187,6 @@ func TestProductionKernels(t *testing.T) {
 			strict := request(object, c.flags|hotswap.StrictMode)
 			strict.Target = b0
 			rewrite(t, strict)
-		})
-	}
-}
-
-// BenchmarkRewrite reports all that a rewrite allocates, output included, as a multiple of the input's size.
-func BenchmarkRewrite(b *testing.B) {
-	for _, s := range []shape{
-		{1, 166_000, 100, 96}, {1, 1_660_000, 100, 96},
-		{1, 166_000, 100, 106}, {1, 1_660_000, 100, 106},
-		{500, 166_000, 100, 106}, {5000, 1_660_000, 100, 106},
-		{1, 166_000, 10, 96}, {1, 1_660_000, 10, 96},
-		{1, 166_000, 10, 106}, {1, 1_660_000, 10, 106},
-	} {
-		b.Run(s.String(), func(b *testing.B) {
-			req := request(generate(b, 1, s), 0)
-			var before, after runtime.MemStats
-			runtime.ReadMemStats(&before)
-			var result hotswap.Result
-			for b.Loop() {
-				if result = answer(b, req); result.Status != hotswap.Success {
-					b.Fatal(result.Reason)
-				}
-			}
-			runtime.ReadMemStats(&after)
-			size := float64(len(req.Object))
-			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N)/size, "alloc/input")
-			b.ReportMetric(float64(len(result.Object))/size, "output/input")
 		})
 	}
 }
