@@ -14,6 +14,7 @@ var le = binary.LittleEndian
 // PC-relative reference changes; what is new, or has outgrown its place, follows them.
 func (p *plan) write() ([]byte, error) {
 	needs := p.scratch.needs()
+	p.scratch, p.graph = nil, graph{} // so that the output can take the analyses' memory
 	notes := p.newNotes(needs)
 	t := &tail{file: p.file, poolAddr: p.poolAddr, poolSize: p.poolSize()}
 	if err := t.moveGrownNotes(notes); err != nil {
