@@ -100,6 +100,8 @@ func TestScriptsThatPass(t *testing.T) {
 	u.runRows(".txtar", map[string]row{
 		"stanza":        {dsStanza, pass, "^$"},
 		"crlf":          {"\ufeff" + strings.ReplaceAll("exec echo a\ncmp stdout want\n"+dsStanza+"-- want --\na", "\n", "\r\n"), pass, "^$"},
+		"cr":            {strings.ReplaceAll(dsStanza, "\n", "\r"), pass, "^$"},
+		"blanks":        {strings.ReplaceAll(dsStanza, "\n", " \t\n"), pass, "^$"},
 		"utf16":         {"\xff\xfee\x00x\x00e\x00c\x00 \x00t\x00r\x00u\x00e\x00", pass, "^$"},
 		"ü and space":   {dsStanza, pass, "^$"},
 		"a/same":        {"exec cat f\nstdout 1\n-- f --\n1\n", pass, "^$"},

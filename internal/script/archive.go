@@ -38,7 +38,7 @@ func parse(file string, raw []byte) (*archive, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	a := &archive{Archive: txtar.Parse(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))), raw: raw}
+	a := &archive{Archive: txtar.Parse(normalize(text)), raw: raw}
 	for text := range strings.Lines(string(a.Comment)) {
 		l, err := parseLine(strings.TrimSuffix(text, "\n"))
 		if a.lines = append(a.lines, l); err != nil {
@@ -60,6 +60,18 @@ func parse(file string, raw []byte) (*archive, error) {
 		marker += 1 + bytes.Count(f.Data, []byte("\n"))
 	}
 	return a, nil
+}
+
+// normalize gives lines LF endings, and takes off a file marker the blanks that would hide it.
+func normalize(text []byte) []byte {
+	out := make([]byte, 0, len(text))
+	for line := range bytes.Lines(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))) {
+		if marker := bytes.TrimRight(line, " \t\n"); bytes.HasPrefix(marker, []byte("-- ")) && bytes.HasSuffix(marker, []byte(" --")) {
+			line = append(marker[:len(marker):len(marker)], '\n')
+		}
+		out = append(out, line...)
+	}
+	return out
 }
 
 // member returns the index of the file that is unpacked at path, or -1.

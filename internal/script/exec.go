@@ -145,6 +145,6 @@ func (r *run) kill(args []string) error {
 // reap waits for what is left once the context has ended.
 func (r *run) reap() {
 	for _, j := range r.background {
-		<-j.done
+		_ = <-j.done // a program that nobody waited for has no verdict
 	}
 }

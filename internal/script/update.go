@@ -45,8 +45,8 @@ func (r *run) applyEdits() error {
 	if now, _ := files.Read(r.test.File, MaxSize); !bytes.Equal(now, r.raw) {
 		return fmt.Errorf("%s: not updated: the file changed while it ran", r.test.File)
 	}
-	if bytes.IndexByte(r.raw, 0) >= 0 {
-		return errors.New(r.test.File + ": not updated: save it as UTF-8 first")
+	if bytes.IndexByte(r.raw, 0) >= 0 || bytes.IndexByte(r.raw, '\n') < 0 {
+		return errors.New(r.test.File + ": not updated: save it as UTF-8 with LF or CRLF line endings first")
 	}
 	lines := slices.Collect(strings.Lines(string(r.raw)))
 	for i, f := range slices.Backward(r.Files) {

@@ -12,8 +12,17 @@ import (
 )
 
 // Decode returns UTF-8 text without a byte-order mark. UTF-16 with a mark is
-// converted, and UTF-16 without one is an error. Line endings are kept.
+// converted, and UTF-16 without one is an error. Line endings are kept,
+// unless they are all a bare CR, which would make the text one line.
 func Decode(data []byte) ([]byte, error) {
+	text, err := toUTF8(data)
+	if bytes.IndexByte(text, '\n') < 0 {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	return text, err
+}
+
+func toUTF8(data []byte) ([]byte, error) {
 	switch {
 	case hasPrefix(data, "\xff\xfe\x00\x00"), hasPrefix(data, "\x00\x00\xfe\xff"):
 		return nil, errors.New("the text is UTF-32; save it as UTF-8")

@@ -79,7 +79,7 @@ func (b *bench) step(wantRun bool, files map[string]string, tool string, args ..
 		_ = os.Remove(filepath.Join(scratch, "out"))
 		err := llvm.Run(b.Context(), tool, toolchain.Step{Args: args, Dir: scratch, Env: b.env, Stdout: &stdout, Stderr: &stderr, Scratch: scratch})
 		file, _ := os.ReadFile(filepath.Join(scratch, "out"))
-		return fmt.Sprint(err, stdout.String(), stderr.String(), file)
+		return fmt.Sprint(err, stdout.String(), stderr.String(), string(file))
 	}
 	before := testkit.Read(b, filepath.Join(b.root, "runs"))
 	got := produce(toolchain.New(b.root, cache.At(filepath.Join(b.root, "cache"))))
