@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"debug/elf"
+	"runtime/debug"
 	"encoding/binary"
 
 	"github.com/hotlit/hotlit/internal/codeobj"
@@ -10,11 +11,17 @@ import (
 
 var le = binary.LittleEndian
 
+// largeObject is the size from which garbage is worth a collection of its own.
+const largeObject = 64 << 20
+
 // write carries out the plan. Every old byte keeps its address and offset, so no
 // PC-relative reference changes; what is new, or has outgrown its place, follows them.
 func (p *plan) write() ([]byte, error) {
 	needs := p.scratch.needs()
 	p.scratch, p.graph = nil, graph{} // so that the output can take the analyses' memory
+	if len(p.file.Data) >= largeObject {
+		debug.FreeOSMemory()
+	}
 	notes := p.newNotes(needs)
 	t := &tail{file: p.file, poolAddr: p.poolAddr, poolSize: p.poolSize()}
 	if err := t.moveGrownNotes(notes); err != nil {
