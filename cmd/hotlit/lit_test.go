@@ -50,6 +50,11 @@ func TestLITVerdictsAreLits(t *testing.T) {
 		"subshell":      {runLines(`(echo a; echo b) | count 2`, `echo c 2>&1 >/dev/stderr | count 1`), pass, "^$"},
 		"count":         {runLines("echo a | count 2"), fail, "Expected 2 lines, got 1"},
 		"not":           {runLines("not false", "not not true", "echo a | not %FileCheck %s", "not --crash sh -c 'kill -ABRT $$'") + "// CHECK: b\n", pass, "^$"},
+		"numbers":       {runLines(`not test "" -eq 0`, "test 1 -lt 2", `[ 0x1 -eq 0x2 ]`), fail, ":3: "},
+		"test-not":      {runLines("test ! -e /absent -a 1 = 2"), fail, ""},
+		"while":         {runLines("true", "echo a | while read l; do echo $l | grep b; done", "true"), fail, ":2: echo a"},
+		"trap":          {runLines("trap 'exit 1' EXIT"), fail, ""},
+		"bash-only":     {runLines("ulimit -c 0", "echo a 3>%t >&3", "for i in 1 2; do %FileCheck %s < %t; done", "[[ 1 -eq 1 ]]") + "// CHECK: a", pass, "^$"},
 		"not-true":      {runLines("not true"), fail, "true succeeded"},
 		"not-missing":   {runLines("not no-such-program"), fail, "no such program"},
 		"not-no-crash":  {runLines("not --crash false"), fail, "without crashing"},
@@ -126,6 +131,7 @@ func TestLITIsStricterThanLit(t *testing.T) {
 		"xfail-crash":   {"XFAIL: *\n" + runLines(segv), report.Crash, "SIGSEGV"},
 		"bang-missing":  {runLines("! no-such-program"), fail, "no such program"},
 		"not-unknown":   {runLines("not %llvm-nm"), fail, "unknown substitution"},
+		"unknown-file":  {runLines("not grep a %outfile"), fail, "unknown substitution %outfile"},
 		"undefined":     {runLines("echo %{flags}"), unresolved, "unknown substitution %.flags"},
 		"doubling":      {"DEFINE: %{a0} = x\n" + doublings(40) + runLines("echo %{a40}"), unresolved, "over the limit"},
 		"it's a (name)": {runLines("cp %s %t", "cmp %s '%t'", `test -d "%T"`), pass, "^$"},
@@ -146,13 +152,16 @@ func TestHollowLITFilesWarnAndFailUnderCI(t *testing.T) {
 	rows := map[string]row{
 		"near-miss":  {check + "// CHECK-NXET: b\n", pass, "near-miss.s:3: .*CHECK-NEXT"},
 		"unselected": {check + "// DISASM: s_nop 0\n// DISASM-NEXT: s_endpgm\n", pass, "unselected.s:3: .*DISASM"},
+		"shared":     {runLines("echo a | %FileCheck %S/Inputs/c"), pass, `\A\s*\S+/c:2: [^\n]*CHECK-NEXT[^\n]*\z`},
+		"if":         {check + runLines("%if system-lnux %{ false %}"), pass, "did you mean system-linux"},
 		"nothing":    {runLines("cp %s %t"), pass, "asserts nothing"},
 		"feature":    {"// REQUIRES: comgr-has-amdgpu-taget\n" + check, skipped, "did you mean comgr-has-amdgpu-target"},
 		"blind": {runLines("%llvm-mc -triple=amdgcn-amd-amdhsa -mcpu=gfx1250 -filetype=obj %s -o %t", "%llvm-objdump -d %t | %FileCheck %s") +
 			"// CHECK-NOT: tensor_load\n.long 0xd0310000, 0x00100000, 0x7c7c0400\n", pass, "blind.s:3: .*could not decode"},
 	}
 	u := parallelUser(t)
-	u.runRows(".s", rows).want(0, "5 warnings")
+	u.write("t/Inputs/c", "CHECK: a\nCHECK-NXET: b\nCHECK2: for another test\nCHECK2-NEXT: c\n")
+	u.runRows(".s", rows).want(0, "7 warnings")
 	for name, r := range rows {
 		rows[name] = row{r.text, fail, r.message}
 	}
@@ -171,6 +180,18 @@ func TestVerifyFlagJudgesRewritesInLITFiles(t *testing.T) {
 		u.hotlit("run", "--rewriter", spec, "t.c").want(0)
 		u.hotlit("run", "--rewriter", spec, "--verify", "t.c").want(1, "wrong: residue", "rerun: .* --verify")
 	}
+}
+
+func TestNoWrapperHidesACrashOrAWrongRewrite(t *testing.T) {
+	u := parallelUser(t)
+	rewrite := "hotswap-rewrite " + u.object("in.co", dsLoad) + strings.Repeat(" amdgcn-amd-amdhsa--gfx1250", 2) + " --output out.co"
+	u.write("t/timeout.c", runLines("timeout 100 "+rewrite+" || true"))
+	u.write("t/loop.c", runLines("for i in 1; do "+rewrite+"; done; true"))
+	u.write("t/shell.txtar", "exec sh -c '"+rewrite+"; true'\n")
+	u.write("t/background.txtar", "exec "+rewrite+" &\n! exists x\nexec sh -c 'until test -e out.co -o -e ../.shim-failure; do sleep 0.02; done'\n")
+	u.hotlit("run", "t", "--verify").want(0, "^4 passed")
+	u.hotlit("run", "t", "--rewriter", testkit.Library(t, testkit.Crashes)).want(1, "^4 crashed", "SIGSEGV")
+	u.hotlit("run", "t", "--filter-out", "background", "--verify", "--rewriter", testkit.Library(t, testkit.Copies)).want(1, "^3 failed", "wrong: residue")
 }
 
 func TestFileCheckCommandHasFileChecksExitCodes(t *testing.T) {

@@ -76,6 +76,11 @@ func TestScriptsCannotPassFalsely(t *testing.T) {
 		"not-no-program":   {"! exec no-such-program\n", fail, "no such program"},
 		"not-segfault":     {"! exec sh -c 'kill -SEGV $$'\n", report.Crash, "SIGSEGV"},
 		"not-in-the-back":  {"! exec sh -c 'kill -SEGV $$' &\nwait\n", report.Crash, "SIGSEGV"},
+		"not-in-a-shell":   {"! exec sh -c 'sh -c \"kill -SEGV \\$$\"; exit $?'\n", report.Crash, "SIGSEGV"},
+		"never-waits":      {"exec false &\n", fail, "asserts nothing"},
+		"not-clang-flag":   {"! compile k.s in.co --no-such-flag\n" + nop, fail, "no-such-flag"},
+		"not-include":      {"! compile k.s in.co\n-- k.s --\n.include \"absent\"\n", fail, "absent"},
+		"unused-checks":    {"exec true\n-- checks.txt --\nCHECK: s_nop 0\n", fail, ":3: .*CHECK"},
 		"back-fails":       {"exec false &\nwait\n", fail, ":2: .*exit status 1"},
 		"fail-then-skip":   {"exec false\nskip\n", fail, ":1: exec false"},
 		"refusal":          {compiled + "hotswap-rewrite in.co --zero-size --output out.co\n" + nop, fail, "refused with INVALID_ARGUMENT"},
@@ -120,6 +125,7 @@ func TestScriptsThatPass(t *testing.T) {
 		"c":             source("k.c", "int f(void) { return 1; }", "mach=gfx1250"),
 		"ir":            source("k.ll", "define amdgpu_kernel void @f() { ret void }", "symbol:f.kd=OBJECT"),
 		"yaml":          source("k.yaml", "--- !ELF\nFileHeader: {Class: ELFCLASS64, Data: ELFDATA2LSB, OSABI: ELFOSABI_AMDGPU_HSA, Type: ET_REL, Machine: EM_AMDGPU, Flags: [EF_AMDGPU_MACH_AMDGCN_GFX1250]}", "mach=gfx1250"),
+		"block-comment": source("k.s", "/* no\n.text */ s_nop 0", "symbol:kernel.kd=OBJECT"),
 		"upper-case":    source("K.S", "s_nop 0", "mach=gfx1250"),
 		"raw-words":     source("k.s", "s_set_vgpr_msb 0x40\n.long 0x7e0e0280 // v_mov_b32 v7, 0", "note:amdhsa.kernels[0].vgpr_count=264"),
 		"declared":      source("k.s", ".kernel a\n.amdhsa_next_free_sgpr 50\n.kernel b\n.metadata .sgpr_count: 7", "note:amdhsa.kernels[0].sgpr_count=50 note:amdhsa.kernels[1].sgpr_count=7"),
@@ -153,8 +159,8 @@ func TestStanza(t *testing.T) {
 		"unreachable":    {dsStanza + "s_endpgm\ns_sleep 1\n// CHECK-NOT: s_sleep\n", pass, "^$"},
 		"loop": {"stanza k.s\n-- k.s --\ns_set_vgpr_msb 0x41\nloop:\n" + dsLoad + "s_cbranch_scc1 loop\ns_set_vgpr_msb 0x4100\n" +
 			"// CHECK: <loop>:\n// CHECK-NEXT: ds_load_b32 v0 /*v256*/, v2 /*v258*/ offset:256\n// CHECK: s_cbranch_scc1 loop\n", pass, "^$"},
-		"vary":         {edit("ds.s", "ds.s --vary"), pass, ""},
-		"vary-refused": {"stanza k.s --vary\n-- k.s --\nds_load_2addr_b64 v[252:255], v2 offset1:1\n// CHECK: ds_load_b64\n", pass, ""},
+		"vary":       {edit("ds.s", "ds.s --vary"), pass, ""},
+		"vary-label": {"stanza k.s --vary\n-- k.s --\n.Lx:ds_load_2addr_b64 v[252:255], v2 offset1:1\n// CHECK: ds_load_b64\n", pass, ""},
 	})
 }
 

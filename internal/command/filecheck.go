@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -168,3 +169,19 @@ func (t *Test) Lint(path string, src filecheck.Source, skippedLines []string) {
 
 // Checked reports whether a file served as a check file.
 func (t *Test) Checked(path string) bool { return t.selected[path] != nil }
+
+// LintShared records the near misses in check files outside the test. Other
+// tests may select their other prefixes, so those are not reported.
+func (t *Test) LintShared() {
+	for _, path := range slices.Sorted(maps.Keys(t.selected)) {
+		if _, _, own := t.Locate(path); own || files.Within(t.Scratch, path) {
+			continue
+		}
+		text, _ := textfile.Read(path, maxCheckFile)
+		for _, problem := range filecheck.Lint(filecheck.Source{Name: path, Text: text}, t.selected[path]) {
+			if !problem.OtherPrefix {
+				t.Hollowf("%s:%d: %s", problem.File, problem.Line, problem.Message)
+			}
+		}
+	}
+}

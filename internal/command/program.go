@@ -47,6 +47,9 @@ func (c *Call) Program(ctx context.Context) error {
 		c.Stderr = io.MultiWriter(&stderr, c.Stderr)
 	}
 	err = c.Exec(ctx, path)
+	if fatal := c.ShimFailure(); fatal != nil {
+		return fatal
+	}
 	if errors.Is(err, syscall.EPIPE) || proc.BrokenPipe(err) {
 		return proc.Exit(141) // as a shell reports SIGPIPE
 	}

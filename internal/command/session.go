@@ -1,7 +1,6 @@
 package command
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,37 +69,19 @@ func RemoveAll(dir string) {
 	_ = os.RemoveAll(dir)
 }
 
-// Shim returns the path of a program that stands for an in-process command, for
-// the sake of programs that start it themselves, such as sh -c or xargs.
-func (s *Session) Shim(name string) string { return filepath.Join(s.Root, "bin", name) }
-
-// WriteShims must be called before tests run.
-func (s *Session) WriteShims() error {
-	cwd, err := os.Getwd()
-	if err != nil {
-		return err
-	}
-	if err := os.Mkdir(s.Shim(""), 0o777); err != nil {
-		return err
-	}
-	for _, name := range []string{"hotswap-rewrite", "FileCheck"} {
-		cmd, err := proc.Self(shimRole, cwd, s.Rewriter.Spec, name)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(s.Shim(name), fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", proc.Quote(cmd.Args...)), 0o777); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // passedOn are the caller's variables that lit hands to a test and that can matter here.
 var passedOn = strings.Fields(`HOME TERM TMPDIR TMP TEMP TEMPDIR SYSTEMROOT LIBRARY_PATH LD_LIBRARY_PATH LD_PRELOAD
 	CLANG LLVM_SYMBOLIZER_PATH LLVM_PROFILE_FILE FILECHECK_OPTS SOURCE_DATE_EPOCH GOCOVERDIR`)
 
-// BaseEnv returns the environment in which a test starts, as comgr's lit configuration builds it.
-func (s *Session) BaseEnv() proc.Env {
+// Settings returns the variables that reach a test and can change its result.
+func (s *Session) Settings() proc.Env {
+	return s.baseEnv().Only(func(key string) bool {
+		return !slices.Contains(strings.Fields("HOME PATH TERM TMPDIR TMP TEMP TEMPDIR"), key) && !strings.HasPrefix(key, "HOTLIT_")
+	})
+}
+
+// baseEnv is built as comgr's lit configuration builds it.
+func (s *Session) baseEnv() proc.Env {
 	env := s.Rewriter.Env.Only(func(key string) bool {
 		return slices.Contains(passedOn, key) || key == "PATH" || strings.HasPrefix(key, "AMD_COMGR_") ||
 			strings.HasPrefix(key, "HOTLIT_") || strings.HasSuffix(key, "SAN_OPTIONS") || strings.HasSuffix(key, "SAN_SYMBOLIZER_PATH")

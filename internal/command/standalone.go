@@ -11,22 +11,6 @@ import (
 	"github.com/hotlit/hotlit/internal/rewriter"
 )
 
-const shimRole = "command"
-
-func init() {
-	proc.Serve(shimRole, func(args []string) int {
-		if args[2] == "FileCheck" {
-			return FileCheckMain(args[3:])
-		}
-		// The SPEC is relative to where hotlit was started, the arguments to here.
-		dir, _ := os.Getwd()
-		if err := os.Chdir(args[0]); err != nil {
-			return exitStatus(err)
-		}
-		return driverMain(args[1], dir, args[3:])
-	})
-}
-
 // Standalone returns a call with this process's directory, environment and streams.
 func Standalone(s *Session, cfg *config.Config, args ...string) *Call {
 	t := s.NewTest("", cfg, s.Root)
@@ -41,21 +25,23 @@ func FileCheckMain(args []string) int {
 
 // DriverMain runs hotswap-rewrite as a program, on the rewriter that
 // HOTLIT_REWRITER names, and returns its exit status.
-func DriverMain(args []string) int { return driverMain(os.Getenv("HOTLIT_REWRITER"), "", args) }
+func DriverMain(args []string) int {
+	return exitStatus(runDriver(os.Getenv("HOTLIT_REWRITER"), false, &config.Config{}, "", args))
+}
 
-func driverMain(spec, dir string, args []string) int {
+func runDriver(spec string, verify bool, cfg *config.Config, dir string, args []string) error {
 	chosen, err := rewriter.Choose(spec)
 	if err != nil {
-		return exitStatus(err)
+		return err
 	}
-	c := Standalone(&Session{Rewriter: chosen}, &config.Config{}, args...)
+	c := Standalone(&Session{Rewriter: chosen, Verify: verify}, cfg, args...)
 	c.Dir = dir
-	// One call after another in one process, as in comgr's driver: no retry hides a crash.
 	err = Driver(context.Background(), c)
-	for _, retry := range c.Record().Retries {
-		err = errors.Join(err, &proc.Crash{Program: spec, Cause: "SIGABRT", Stderr: retry})
+	// comgr's driver makes its calls in one process, so no retry may hide a crash.
+	if retries := c.Record().Retries; len(retries) > 0 {
+		return &proc.Crash{Program: spec, Cause: "on a second call", Stderr: retries[0]}
 	}
-	return exitStatus(err)
+	return err
 }
 
 func exitStatus(err error) int {

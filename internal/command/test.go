@@ -63,7 +63,7 @@ func (s *Session) NewTest(file string, cfg *config.Config, scratch string) *Test
 // NewCall returns a call in the test's directory, with its streams going to the log.
 func (t *Test) NewCall(args ...string) *Call {
 	if t.StartEnv == nil {
-		t.StartEnv = t.BaseEnv()
+		t.StartEnv = t.Environ()
 	}
 	return &Call{Test: t, Args: args, Dir: t.Scratch, Env: t.StartEnv, Stdout: &t.Log, Stderr: &t.Log}
 }

@@ -44,12 +44,18 @@ func llvmTool(name string) func(context.Context, *Call) error {
 		if !errors.As(err, new(proc.Exit)) {
 			return err
 		}
-		err = fmt.Errorf("%s: %w\n%s", name, err, strings.TrimSpace(stderr.String()))
-		if lower := strings.ToLower(stderr.String()); strings.Contains(lower, "no such file") || strings.Contains(lower, "unknown argument") {
+		return toolError(fmt.Errorf("%s: %w\n%s", name, err, strings.TrimSpace(stderr.String())))
+	}
+}
+
+// toolError is a Failure unless the tool complains of a flag or a missing file.
+func toolError(err error) error {
+	for _, misuse := range []string{"no such file", "file not found", "could not find inc", "unknown argument", "unsupported option"} {
+		if strings.Contains(strings.ToLower(err.Error()), misuse) {
 			return err
 		}
-		return &Failure{err}
 	}
+	return &Failure{err}
 }
 
 func compile(ctx context.Context, c *Call) error {
@@ -69,7 +75,7 @@ func (c *Call) Compile(ctx context.Context, source, output string, flags []strin
 	fmt.Fprint(c.Stderr, diagnostics)
 	switch {
 	case errors.As(err, new(proc.Exit)):
-		return nil, Failuref("%s does not compile:\n%s", source, strings.TrimSpace(diagnostics))
+		return nil, toolError(fmt.Errorf("%s does not compile:\n%s", source, strings.TrimSpace(diagnostics)))
 	case err != nil:
 		return nil, err
 	}

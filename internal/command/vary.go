@@ -55,7 +55,7 @@ func (s *stanza) tryVariants(ctx context.Context, stem string, source []byte) er
 		if code := toolchain.Code(line); code != "" && !strings.HasPrefix(code, ".amdhsa_next_free") {
 			lines = append(lines, code)
 			word := strings.Fields(code)[0]
-			labels = labels || strings.HasSuffix(word, ":") || word == ".kernel" || word == ".macro"
+			labels = labels || strings.Contains(word, ":") || word == ".kernel" || word == ".macro"
 			if code[0] != '.' || word == ".long" {
 				count++
 			}

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A Problem is a line that looks like a check and would never be run.
@@ -12,6 +13,8 @@ type Problem struct {
 	File    string
 	Line    int
 	Message string
+	// OtherPrefix is set if the line names no selected prefix, so that another test could use it.
+	OtherPrefix bool
 }
 
 // Lint reports near misses of directives, and prefixes that are written and
@@ -32,7 +35,11 @@ func Lint(src Source, selected []string) []Problem {
 			continue
 		}
 		if message := lintLine(line, selected, reported); message != "" {
-			problems = append(problems, Problem{src.Name, src.fileLine(i + 1), message})
+			words := strings.FieldsFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+			own := slices.ContainsFunc(selected, func(prefix string) bool {
+				return strings.Contains(line, prefix) && slices.Contains(words, strings.Split(prefix, "-")[0])
+			})
+			problems = append(problems, Problem{src.Name, src.fileLine(i + 1), message, !own || strings.HasPrefix(message, unselected)})
 		}
 	}
 	return problems
@@ -77,6 +84,8 @@ func phrases(line string) []phrase {
 	return found
 }
 
+const unselected = "no FileCheck run selects the prefix"
+
 func lintLine(line string, selected []string, reported map[string]bool) string {
 	for _, p := range phrases(line) {
 		parts := suffixed.FindStringSubmatch(p.head)
@@ -97,7 +106,7 @@ func lintLine(line string, selected []string, reported map[string]bool) string {
 		}
 		if !slices.Contains(selected, prefix) && !reported[prefix] && p.isDirective(prefix, suffix, selected) {
 			reported[prefix] = true
-			return fmt.Sprintf("no FileCheck run selects the prefix %s, so its checks never run; select it with --check-prefix, or put COM: before them", prefix)
+			return fmt.Sprintf(unselected+" %s, so its checks never run; select it with --check-prefix, or put COM: before them", prefix)
 		}
 	}
 	return ""

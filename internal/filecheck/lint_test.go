@@ -124,8 +124,8 @@ Layout: packed
 func TestLintReportsAPrefixOnceAndInPlace(t *testing.T) {
 	src := Source{Name: "a.txtar", FirstLine: 10, Text: []byte("\ufeff// CHECK: a\r\n// BEFORE: b\r\n// CHECK-NEXT: c\r\n// BEFORE-NOT d")}
 	want := []Problem{
-		{"a.txtar", 10, "no FileCheck run selects the prefix CHECK, so its checks never run; select it with --check-prefix, or put COM: before them"},
-		{"a.txtar", 13, `"BEFORE-NOT" has no colon, so it checks nothing; did you mean "BEFORE-NOT:"?`},
+		{"a.txtar", 10, "no FileCheck run selects the prefix CHECK, so its checks never run; select it with --check-prefix, or put COM: before them", true},
+		{"a.txtar", 13, `"BEFORE-NOT" has no colon, so it checks nothing; did you mean "BEFORE-NOT:"?`, false},
 	}
 	if diff := cmp.Diff(want, Lint(src, []string{"BEFORE"})); diff != "" {
 		t.Error(diff)

@@ -34,7 +34,7 @@ func FuzzParse(f *testing.F) {
 		for _, d := range file.script {
 			if d.keyword != "RUN:" {
 				list, _ = define(list, d)
-			} else if line, err := substitute(d.text, list, nil); err == nil {
+			} else if line, err := substitute(d.text, list, func(text string) (bool, error) { return len(text)%2 == 0, nil }); err == nil {
 				_, _ = parseCommand(line)
 			}
 		}

@@ -43,8 +43,9 @@ func Run(ctx context.Context, t *command.Test) (report.Result, error) {
 	if err != nil {
 		return report.Unresolved, err
 	}
+	inBash := false
 	for attempt := 1; ; attempt++ {
-		if err = runCommands(ctx, t, commands); !command.IsFailure(err) || attempt > f.retries {
+		if inBash, err = runCommands(ctx, t, commands); !command.IsFailure(err) || attempt > f.retries {
 			break
 		}
 		t.Notef("attempt %d of %d failed at line %d", attempt, f.retries+1, command.LineOf(t.File, err))
@@ -53,7 +54,7 @@ func Run(ctx context.Context, t *command.Test) (report.Result, error) {
 	case err == nil && xfail != nil:
 		return report.XPass, &command.Located{File: t.File, Line: xfail.line, Err: errors.New("XFAIL: expects this test to fail, and it passed")}
 	case err == nil:
-		f.lint(t, text)
+		f.lint(t, text, inBash)
 	case command.IsFailure(err) && xfail != nil: // a crash or a timeout is never expected
 		return report.XFail, nil
 	}
@@ -62,17 +63,11 @@ func Run(ctx context.Context, t *command.Test) (report.Result, error) {
 
 // decide returns why the test is skipped, and the XFAIL that holds, if any.
 func (f *file) decide(t *command.Test) (skip string, xfail *directive, err error) {
-	known := t.Config.KnownFeatures()
 	for _, d := range f.conditions {
-		holds, names := d.keyword == "XFAIL:", []string(nil)
+		holds := d.keyword == "XFAIL:"
 		if d.text != "*" || !holds {
-			if holds, names, err = evaluate(d.text, t.Config.AvailableFeatures()); err != nil {
+			if holds, err = featureTest(t, d)(d.text); err != nil {
 				return "", nil, &command.Located{File: t.File, Line: d.line, Err: fmt.Errorf("%s %w", d.keyword, err)}
-			}
-		}
-		for _, name := range names {
-			if hint := suggest.Hint(name, known); hint != "" && !slices.Contains(known, name) {
-				t.Hollowf("%s:%d: %s unknown feature %s%s", t.File, d.line, d.keyword, name, hint)
 			}
 		}
 		switch {
@@ -83,6 +78,20 @@ func (f *file) decide(t *command.Test) (skip string, xfail *directive, err error
 		}
 	}
 	return skip, xfail, nil
+}
+
+// featureTest evaluates the expressions of a directive, and notes the features in them that look misspelt.
+func featureTest(t *command.Test, d directive) func(string) (bool, error) {
+	return func(expression string) (bool, error) {
+		holds, names, err := evaluate(expression, t.Config.AvailableFeatures())
+		known := t.Config.KnownFeatures()
+		for _, name := range names {
+			if hint := suggest.Hint(name, known); hint != "" && !slices.Contains(known, name) {
+				t.Hollowf("%s:%d: %s unknown feature %s%s", t.File, d.line, d.keyword, name, hint)
+			}
+		}
+		return holds, err
+	}
 }
 
 // tempName is %t.
@@ -105,7 +114,7 @@ func (f *file) commands(t *command.Test) (commands []directive, err error) {
 	for _, d := range f.script {
 		if d.keyword != "RUN:" {
 			list, err = define(list, d)
-		} else if d.text, err = substitute(d.text, list, t.Config.AvailableFeatures()); missing != nil && strings.Contains(d.text, noLLVM) {
+		} else if d.text, err = substitute(d.text, list, featureTest(t, d)); missing != nil && strings.Contains(d.text, noLLVM) {
 			err = missing
 		} else if d.text != "" {
 			commands = append(commands, d)
@@ -118,15 +127,16 @@ func (f *file) commands(t *command.Test) (commands []directive, err error) {
 }
 
 // lint runs once a test has passed, to see whether the pass means anything.
-func (f *file) lint(t *command.Test, text []byte) {
+func (f *file) lint(t *command.Test, text []byte, inBash bool) {
 	// These may select a prefix on another machine, or in a process of their own.
 	var unseen []string
 	for _, d := range f.script {
-		if d.keyword != "RUN:" || slices.ContainsFunc([]string{"%if ", "sh -c", "xargs ", "timeout ", "||", "/FileCheck"}, func(s string) bool { return strings.Contains(d.text, s) }) {
+		if inBash || d.keyword != "RUN:" || slices.ContainsFunc([]string{"%if ", "sh -c", "xargs ", "timeout ", "nice ", "||", "/FileCheck"}, func(s string) bool { return strings.Contains(d.text, s) }) {
 			unseen = append(unseen, d.text)
 		}
 	}
 	t.Lint(proc.Abs("", t.File), filecheck.Source{Name: t.File, Text: text}, unseen)
+	t.LintShared()
 	if !t.Asserted() {
 		t.Hollowf("%s:%d: the test asserts nothing: no RUN line checks what another made", t.File, f.script[0].line)
 	}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 
@@ -37,21 +38,28 @@ func (s *shell) Write(p []byte) (int, error) {
 }
 
 // runCommands returns a command.Failure if a line merely fails.
-func runCommands(ctx context.Context, t *command.Test, commands []directive) error {
-	located := func(d directive, err error) error {
-		return &command.Located{File: t.File, Line: d.line, Command: shorten(t, d.text), Err: err}
-	}
+func runCommands(ctx context.Context, t *command.Test, commands []directive) (inBash bool, err error) {
 	lines := make([]*syntax.Stmt, len(commands))
 	for i, d := range commands {
-		var err error
 		if lines[i], err = parseCommand(d.text); err != nil {
-			return located(d, err)
+			return false, located(t, d, err)
 		}
 	}
+	t.StartEnv = t.Environ().With("LIT_CURRENT_TESTCASE=hotlit :: " + t.File)
+	if slices.ContainsFunc(lines, needsBash) {
+		return true, runInBash(ctx, t, commands)
+	}
+	return false, interpret(ctx, t, commands, lines)
+}
+
+func located(t *command.Test, d directive, err error) error {
+	return &command.Located{File: t.File, Line: d.line, Command: shorten(t, d.text), Err: err}
+}
+
+func interpret(ctx context.Context, t *command.Test, commands []directive, lines []*syntax.Stmt) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &shell{test: t, abort: abort}
-	t.StartEnv = t.BaseEnv().With("LIT_CURRENT_TESTCASE=hotlit :: " + t.File)
 	runner, err := interp.New(interp.Dir(t.Scratch), interp.Env(expand.ListEnviron(t.StartEnv...)), interp.StdIO(nil, s, s),
 		interp.Params("-o", "pipefail"), interp.CallHandler(s.onCall), interp.OpenHandler(s.open),
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc { return s.exec }))
@@ -73,11 +81,11 @@ func runCommands(ctx context.Context, t *command.Test, commands []directive) err
 		}
 		switch {
 		case ctx.Err() != nil:
-			return located(d, withOutput(context.Cause(ctx), printed))
+			return located(t, d, withOutput(context.Cause(ctx), printed))
 		case errors.As(err, new(interp.ExitStatus)):
-			return located(d, s.failure(err, printed))
+			return located(t, d, s.failure(err, printed))
 		case err != nil:
-			return located(d, err)
+			return located(t, d, err)
 		case runner.Exited():
 			return nil
 		}
@@ -118,56 +126,13 @@ func withOutput(err error, printed string) error {
 	return fmt.Errorf("%w\n%s", err, printed)
 }
 
-func display(text string) string { return strings.ReplaceAll(reveal(text), percent, "%") }
-
-// shorten gives a command without the paths that differ from run to run.
-func shorten(t *command.Test, text string) string {
-	pairs := []string{t.Shim("FileCheck"), "%FileCheck", tempName(t), "%t", proc.Abs("", t.File), "%s"}
-	if llvm, err := t.LLVM.Dir(); err == nil {
-		pairs = append(pairs, llvm+string(os.PathSeparator), "%")
-	}
-	return strings.Join(strings.Fields(strings.NewReplacer(pairs...).Replace(display(text))), " ")
-}
-
-// parseCommand puts the line in braces as lit does, so the same lines are syntax errors.
-func parseCommand(text string) (*syntax.Stmt, error) {
-	file, err := syntax.NewParser().Parse(strings.NewReader("{ "+text+"; }"), "")
-	if parseErr, ok := errors.AsType[syntax.ParseError](err); ok {
-		err = errors.New(parseErr.Text)
-	}
-	if err == nil && len(file.Stmts) != 1 {
-		err = errors.New("unmatched }")
-	}
-	if err != nil {
-		return nil, command.Failuref("shell syntax: %w", err)
-	}
-	for node := range syntax.Preorder(file) {
-		switch n := node.(type) {
-		case *syntax.CallExpr:
-			if len(n.Args) > 0 && strings.HasPrefix(n.Args[0].Lit(), "%") {
-				return nil, unknownSubstitution(n.Args[0].Lit())
-			}
-		case *syntax.Lit:
-			n.Value = display(n.Value)
-		case *syntax.SglQuoted:
-			n.Value = display(n.Value)
-		}
-	}
-	return file.Stmts[0], nil
-}
-
-func unknownSubstitution(name string) error {
-	return fmt.Errorf("unknown substitution %s; define it in hotlit.toml or with --subst (a lit.cfg.py is never run)", name)
-}
-
 // onCall sees every command, the shell's own too.
 func (s *shell) onCall(ctx context.Context, args []string) ([]string, error) {
 	s.test.Uses(interp.HandlerCtx(ctx).Dir, args...)
 	if interp.IsBuiltin(args[0]) && !makesOnly(args) {
 		s.test.Assert()
 	}
-	// The interpreter's printf lacks some conversions, and precisions.
-	if args[0] == "printf" && len(args) > 1 && strings.Contains(strings.NewReplacer("%%", "", "%s", "", "%d", "").Replace(args[1]), "%") {
+	if wantsProgram(args) {
 		return append([]string{"env"}, args...), nil
 	}
 	return args, nil

@@ -123,8 +123,8 @@ func define(list []substitution, d directive) ([]substitution, error) {
 	}
 }
 
-func substitute(text string, list []substitution, features []string) (string, error) {
-	text, _, err := conditionals(strings.ReplaceAll(text, "%%", percent), features, 0)
+func substitute(text string, list []substitution, test func(string) (bool, error)) (string, error) {
+	text, _, err := conditionals(strings.ReplaceAll(text, "%%", percent), test, 0)
 	if err != nil {
 		return "", err
 	}
@@ -148,7 +148,7 @@ func substitute(text string, list []substitution, features []string) (string, er
 }
 
 // conditionals resolves %if COND %{ ... %} %else %{ ... %}. Inside a branch it stops at the closing %}.
-func conditionals(text string, features []string, depth int) (done, rest string, err error) {
+func conditionals(text string, test func(string) (bool, error), depth int) (done, rest string, err error) {
 	for {
 		start, end := strings.Index(text, "%if "), strings.Index(text, "%}")
 		switch {
@@ -165,19 +165,19 @@ func conditionals(text string, features []string, depth int) (done, rest string,
 		if !opened {
 			return "", "", errors.New("%{ is missing from %if")
 		}
-		holds, _, err := evaluate(condition, features)
+		holds, err := test(condition)
 		if err != nil {
 			return "", "", err
 		}
 		branches := map[bool]string{}
-		if branches[true], after, err = conditionals(after, features, depth+1); err != nil {
+		if branches[true], after, err = conditionals(after, test, depth+1); err != nil {
 			return "", "", err
 		}
 		if other, found := strings.CutPrefix(strings.TrimLeft(after, " \t"), "%else"); found {
 			if other, opened = strings.CutPrefix(strings.TrimLeft(other, " \t"), "%{"); !opened {
 				return "", "", errors.New("%{ is missing from %else")
 			}
-			if branches[false], after, err = conditionals(other, features, depth+1); err != nil {
+			if branches[false], after, err = conditionals(other, test, depth+1); err != nil {
 				return "", "", err
 			}
 		}

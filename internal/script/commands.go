@@ -87,12 +87,12 @@ func (r *run) adapt(name string, cmd command.Command) scriptCommand {
 		if name == "filecheck" { // like stdout and cmp, it leaves the text for the next check
 			_, _ = io.WriteString(ts.Stdout(), previous)
 		}
-		if cmd.Asserts || negated {
-			r.test.Assert()
-		}
-		if err == errStarted { //nolint:errorlint // never wrapped
+		if errors.Is(err, errStarted) {
 			r.background[len(r.background)-1].negated = negated
 			return
+		}
+		if cmd.Asserts || negated {
+			r.test.Assert()
 		}
 		r.check(cmd.Usage, applyNegation(err, negated))
 	}

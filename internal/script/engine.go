@@ -86,7 +86,7 @@ func (r *run) execute() *recorder {
 }
 
 func (r *run) setup(env *testscript.Env) error {
-	r.env = proc.Env(env.Vars).With(r.test.BaseEnv().Without("HOME", "TMPDIR")...)
+	r.env = proc.Env(env.Vars).With(r.test.Environ().Without("HOME", "TMPDIR")...)
 	env.Vars, r.test.StartEnv = slices.Clone(r.env), r.env.Without()
 	return nil
 }

@@ -42,7 +42,8 @@ func (r *run) exec(ctx context.Context, c *command.Call) error {
 	if r.tty {
 		return verdict(r.execOnTerminal(c), &stderr)
 	}
-	return verdict(c.Program(ctx), &stderr)
+	name := c.Args[0]
+	return verdict(proc.SeeThroughShell(name, c.Program(ctx)), &stderr)
 }
 
 // verdict makes a program's own report of failure, and nothing else, a Failure.
@@ -110,6 +111,7 @@ func (r *run) wait(_ context.Context, c *command.Call) error {
 	}
 	for _, j := range jobs {
 		err := <-j.done
+		r.test.Assert()
 		r.background = slices.DeleteFunc(r.background, func(other *job) bool { return other == j })
 		_, _ = c.Stdout.Write(j.stdout.Bytes())
 		_, _ = c.Stderr.Write(j.stderr.Bytes())

@@ -36,6 +36,7 @@ type run struct {
 	tty        bool
 	cut        bool // the last command's output was too long to keep
 	background []*job
+	compared   []string // golden files, under --update
 }
 
 // Run runs the script t.File. The error says why the result is not Pass.
@@ -60,6 +61,9 @@ func Run(ctx context.Context, t *command.Test) (report.Result, error) {
 	}
 
 	end := r.execute()
+	if fatal := t.ShimFailure(); fatal != nil { // from the background
+		end.failed, r.failure = true, fatal
+	}
 	switch {
 	case end.failed:
 		return r.failed(end.log)
@@ -97,16 +101,23 @@ func (r *run) lint() {
 		}
 	}
 	for _, f := range r.Files {
-		if path := r.path(f); r.test.Checked(path) || toolchain.IsSource(f.Name) || filepath.Ext(f.Name) == ".check" {
+		if path := r.path(f); r.test.Checked(path) || toolchain.IsSource(f.Name) || !r.names(f) {
 			r.test.Lint(path, r.test.Source(path, f.Name, f.Data), skipped)
 		}
 	}
+	r.test.LintShared()
 	if !r.test.Asserted() {
 		r.test.Hollowf("%s:1: the script asserts nothing; add a check such as stanza, filecheck, elfcheck, verify or stdout", r.test.File)
 	}
 }
 
 func (r *run) path(f txtar.File) string { return filepath.Join(r.work, f.Name) }
+
+// names reports whether a command names a file or its directory, and so may use it as data.
+func (r *run) names(f txtar.File) bool {
+	first, _, _ := strings.Cut(filepath.ToSlash(f.Name), "/")
+	return slices.ContainsFunc(r.lines, func(l line) bool { return strings.Contains(l.rest, first) })
+}
 
 // mayRun is false for a line that follows a stop with no condition.
 func (r *run) mayRun(i int) bool {

@@ -23,9 +23,12 @@ func (r *run) cmpOrUpdate(ts *testscript.TestScript, negated bool, args []string
 	}
 	got, want, golden := ts.ReadFile(args[0]), ts.ReadFile(args[1]), ts.MkAbs(args[1])
 	var err error
-	switch _, renewed := r.test.Edits()[golden]; {
+	// A file that an earlier line was content with must stay as it is.
+	settled := slices.Contains(r.compared, golden)
+	r.compared = append(r.compared, golden)
+	switch {
 	case got == want:
-	case negated || renewed || r.member(r.work, golden) < 0:
+	case negated || settled || r.member(r.work, golden) < 0:
 		err = command.Failuref("%s and %s differ\n%s", args[0], args[1], command.Excerpt(string(diff.Diff(args[0], []byte(got), args[1], []byte(want)))))
 	case txtar.NeedsQuote([]byte(got)) || got != "" && !strings.HasSuffix(got, "\n") || strings.ContainsAny(got, "\r\x00"):
 		err = fmt.Errorf("%s and %s differ, and an archive cannot hold the new contents as they are", args[0], args[1])
