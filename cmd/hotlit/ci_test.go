@@ -169,6 +169,12 @@ func TestReports(t *testing.T) {
 	}
 	u.exec("xmllint", "--noout", "--schema", testkit.Repo("cmd", "hotlit", "testdata", "junit.xsd"), "r.xml").want(0, "validates")
 	u.exec("cat", "r.xml").want(0, `tests="4" failures="1" errors="1" skipped="1"`, `]]&gt;red`, r.Rewriter.Identity)
+
+	u.hotlit("run", "--json", "t/ds.txtar", "t/skip.txtar").want(2, "would be overwritten")
+	u.hotlit("run", "t", "--json", "r.json", "--junit", "r.xml", "--rewriter", "failed-build").want(2)
+	if u.exists("r.json") || u.exists("r.xml") || u.read("t/ds.txtar") != dsStanza {
+		t.Error("an old report outlived a run that could not start, or a test was overwritten")
+	}
 }
 
 func TestShardsAndMerge(t *testing.T) {

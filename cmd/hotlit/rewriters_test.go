@@ -34,7 +34,8 @@ func TestEveryKindOfRewriterPassesEndToEnd(t *testing.T) {
 	for _, spec := range []string{"cmd:cp {in} {out}", "cmd:cat {in}"} {
 		u.hotlit("run", "--rewriter", spec, e2e).want(0, "2 passed")
 	}
-	u.with("HOTLIT_REWRITER="+filepath.Join(bin, "hotswap-rewrite")).hotlit("run", e2e).want(0, "2 passed")
+	u.with("HOTLIT_REWRITER="+filepath.Join(bin, "hotswap-rewrite")).hotlit("run", e2e).want(0, "2 passed.*serving builtin .*not comgr")
+	u.with("HOTLIT_REWRITER=cmd:false {in}").hotlit("run", e2e, "--rewriter", "hotswap-rewrite").want(1, `rerun: HOTLIT_REWRITER='cmd:false \{in\}' hotlit`)
 	u.hotlit("run", e2e).want(0, `rewriter: builtin .*not comgr`)
 }
 

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"syscall"
@@ -77,6 +78,30 @@ func TestStateIsUsedOnlyWhileNothingChanged(t *testing.T) {
 	u.resume(all, "--llvm", "llvm").want(0)
 	testkit.Program(t, u.dir, "llvm/clang", "echo clang version 22.0 # rebuilt")
 	u.resume(all, "--llvm", "llvm").want(0)
+}
+
+func TestStateFollowsLinksLimitsAndVariables(t *testing.T) {
+	u := statefulUser(t)
+	if err := os.Symlink(filepath.Dir(u.write("real/tests/.keep", "")), u.path("t")); err != nil {
+		t.Fatal(err)
+	}
+	u.counted("a.c", "grep -q good %S/../input")
+	u.counted("b.c", "sleep 0.2")
+	u.write("real/input", "good")
+	u.resume("a.c b.c", "--bundles", ".").want(0)
+	u.resume("", "--timeout", "1h").want(0)
+	u.write("real/input", "bad")
+	u.resume("a.c", "--bundles", ".").want(1)
+	u.hotlit("run", "t/b.c", "--state", "state", "--timeout", "100ms").want(1, "^TIMEOUT")
+	u.resume("b.c").want(1, "1 passed")
+	u.with("FILECHECK_OPTS=--ignore-case").resume("a.c b.c").want(1)
+}
+
+func TestRewriterThatChangesMidRunStopsTheRun(t *testing.T) {
+	u := statefulUser(t)
+	u.counted("a.c", "sh -c 'echo >> $HOTLIT_DIR/driver'")
+	u.counted("b.c", "true")
+	u.resume("a.c", "--rewriter", testkit.Program(t, u.dir, "driver", "echo RESULT: SUCCESS")).want(2, "changed during the run").lacks("PASS")
 }
 
 func TestDamagedState(t *testing.T) {

@@ -67,14 +67,22 @@ func (e Env) LookPath(dir, name string) (string, error) {
 }
 
 // Abs resolves path against dir; an empty dir is the working directory.
+// Behind a link, ".." leads where the system goes and not where the text suggests.
 func Abs(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
+	if !filepath.IsAbs(path) {
+		if !filepath.IsAbs(dir) {
+			cwd, _ := os.Getwd()
+			dir = cwd + string(os.PathSeparator) + dir
+		}
+		path = dir + string(os.PathSeparator) + path
 	}
-	if abs, err := filepath.Abs(filepath.Join(dir, path)); err == nil {
-		return abs
+	slashed := filepath.ToSlash(path) + "/"
+	if i := strings.LastIndex(slashed, "/../"); i >= 0 {
+		if resolved, err := filepath.EvalSymlinks(path[:i+3]); err == nil {
+			return filepath.Join(resolved, path[i+3:])
+		}
 	}
-	return path
+	return filepath.Clean(path)
 }
 
 // Quote joins words into a line that a POSIX shell splits into the same words.

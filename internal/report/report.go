@@ -3,9 +3,13 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"encoding/xml"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/hotlit/hotlit/internal/files"
@@ -100,13 +104,28 @@ func (f Files) Check() error {
 		return fmt.Errorf("%s is named for both the JSON and the JUnit report", f.JSON)
 	}
 	for _, path := range []string{f.JSON, f.JUnit} {
-		if path != "" {
-			if err := files.Writable(path); err != nil {
-				return fmt.Errorf("cannot write the report: %w", err)
-			}
+		if path == "" {
+			continue
+		}
+		// As after "--json *.txtar", where the report's name was forgotten.
+		isTest := slices.Contains(strings.Fields(".txtar .s .hip .cl .c .cpp .toml"), strings.ToLower(filepath.Ext(path)))
+		if isTest && files.HasPrefix(path, "") || files.HasPrefix(path, "\x7fELF") || files.HasPrefix(path, "#!") {
+			return fmt.Errorf("%s is no report, and would be overwritten", path)
+		}
+		if err := files.Writable(path); err != nil {
+			return fmt.Errorf("cannot write the report: %w", err)
 		}
 	}
 	return nil
+}
+
+// Withdraw removes the reports of an earlier run, so that they do not stand for one that could not start.
+func (f Files) Withdraw() {
+	for path, start := range map[string]string{f.JSON: "{\n  \"version\": ", f.JUnit: xml.Header + "<testsuites "} {
+		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && files.HasPrefix(path, start) {
+			_ = os.Remove(path)
+		}
+	}
 }
 
 // Write replaces each file atomically.

@@ -3,6 +3,7 @@ package rewriter
 
 import (
 	"context"
+	"debug/buildinfo"
 	"debug/elf"
 	"errors"
 	"fmt"
@@ -68,15 +69,27 @@ func Choose(spec string) (*Chosen, error) {
 	return c, nil
 }
 
-// String names the rewriter for people.
-func (c *Chosen) String() string { return Describe(c.Spec) }
-
-// Describe names a SPEC for people, so that nobody takes builtin's results for comgr's.
-func Describe(spec string) string {
-	if spec == string(Builtin) {
+// String names the rewriter for people, so that nobody takes builtin's results for comgr's.
+func (c *Chosen) String() string {
+	if c.Kind == Builtin {
 		return "builtin (hotlit's reference, not comgr)"
 	}
-	return spec
+	if inner := c.served(); inner != nil {
+		return fmt.Sprintf("%s, serving %v", c.Spec, inner)
+	}
+	return c.Spec
+}
+
+// served returns the rewriter behind hotlit's own driver, and nil for any other program.
+func (c *Chosen) served() *Chosen {
+	if c.Kind != Driver {
+		return nil
+	}
+	if info, err := buildinfo.ReadFile(c.Path); err != nil || !strings.HasPrefix(info.Path, "github.com/hotlit/hotlit/") {
+		return nil
+	}
+	inner, _ := Choose(c.Env.Get("HOTLIT_REWRITER"))
+	return inner
 }
 
 func (c *Chosen) fromTemplate(template string) error {
@@ -95,6 +108,8 @@ func (c *Chosen) fromTemplate(template string) error {
 		for _, name := range append(strings.FieldsFunc(word, func(r rune) bool { return strings.ContainsRune(" =;'\"", r) }), word) {
 			if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
 				c.named = append(c.named, name)
+			} else if program, err := exec.LookPath(name); err == nil {
+				c.named = append(c.named, program)
 			}
 		}
 	}

@@ -1,6 +1,7 @@
 package rewriter
 
 import (
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -52,4 +53,20 @@ func (c *Chosen) Hash(store *cache.Cache) (string, error) {
 		parts = append(parts, hash)
 	}
 	return files.HashStrings(parts...), nil
+}
+
+// Watch returns a function that fails once the rewriter's file, or a library
+// that it loads, has changed: later results would be another rewriter's.
+func (c *Chosen) Watch(store *cache.Cache, withLibraries bool) func() error {
+	paths := []string{c.Path}
+	if withLibraries {
+		paths = append(paths, store.Libraries(c.Path, c.Env)...)
+	}
+	stamp := files.Stamps(paths...)
+	return func() error {
+		if files.Stamps(paths...) != stamp {
+			return fmt.Errorf("rewriter %s changed during the run", c.Spec)
+		}
+		return nil
+	}
 }

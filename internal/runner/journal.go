@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/hotlit/hotlit/internal/display"
 	"github.com/hotlit/hotlit/internal/files"
@@ -19,7 +20,8 @@ const maxDeaths = 2
 type journal struct {
 	file   *state.File
 	hasher *state.Hasher
-	shared string // the part of the key that every job has
+	shared string        // the part of the key that every job has
+	limit  time.Duration // for all repeats of a job together; 0 for none
 }
 
 func (r *Runner) openJournal(rep *report.Report) (*journal, error) {
@@ -30,14 +32,14 @@ func (r *Runner) openJournal(rep *report.Report) (*journal, error) {
 	if file.Notice != "" {
 		r.display.Printf("warning: %s\n", display.Name(file.Notice))
 	}
-	hasher := &state.Hasher{Cache: r.Session.Cache}
-	for _, own := range []string{r.Session.Root, r.State, r.Reports.JSON, r.Reports.JUnit, r.Bundles, r.Session.Cache.Dir()} {
+	hasher := &state.Hasher{Cache: r.Session.Cache, Env: r.Session.Rewriter.Env}
+	for _, own := range []string{r.Session.Root, r.State, r.Reports.JSON, r.Reports.JUnit, r.Session.Cache.Dir()} {
 		if own != "" {
 			hasher.Ignore = append(hasher.Ignore, proc.Abs("", own))
 		}
 	}
 	self, _ := os.Executable() // another hotlit may judge differently
-	return &journal{file, hasher, files.HashStrings(hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat))}, nil
+	return &journal{file, hasher, files.HashStrings(hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings())), r.Timeout.Duration * time.Duration(r.Repeat)}, nil
 }
 
 // previous returns the job's key, and its record if that is about the same thing.
@@ -65,12 +67,17 @@ func (j *journal) resume(job Job, retryFailed bool) (entry *report.Entry, suspec
 			Message: fmt.Sprintf("skipped: the runner died twice while %s was running, the second time alone", job.Name)}, false
 	case record.Entry == nil:
 		return nil, record.Deaths > 0
-	case retryFailed && record.Entry.Result.Failed() || !j.hasher.Unchanged(record.Inputs):
+	case retryFailed && record.Entry.Result.Failed() || !j.hasher.Unchanged(record.Inputs) || j.otherLimitMatters(record):
 		return nil, false
 	default:
 		record.Entry.Resumed = true
 		return record.Entry, false
 	}
+}
+
+// otherLimitMatters reports whether a change of --timeout could change a result.
+func (j *journal) otherLimitMatters(record state.Record) bool {
+	return record.Limit != j.limit && (record.Entry.Result == report.Timeout || j.limit > 0 && record.Entry.Duration > j.limit)
 }
 
 // An attempt is a job that has been recorded as running.
@@ -85,7 +92,7 @@ func (j *journal) begin(job Job) (*attempt, error) {
 		return nil, nil
 	}
 	was := j.previous(job)
-	a := &attempt{j, state.Record{Name: was.Name, Key: was.Key, Deaths: was.Deaths, Status: state.Running}, j.hasher.Track()}
+	a := &attempt{j, state.Record{Name: was.Name, Key: was.Key, Deaths: was.Deaths, Limit: j.limit, Status: state.Running}, j.hasher.Track()}
 	return a, j.file.Append(a.record)
 }
 

@@ -15,7 +15,11 @@ import (
 // the session's rewriter and the variables that steer it.
 func (o *Options) Rerun(s *command.Session, subcommand string, flags []string, input string) string {
 	var words []string
-	for _, entry := range rewriter.Variables(os.Environ()) {
+	variables := rewriter.Variables(os.Environ())
+	if served := s.Rewriter.Env.Get("HOTLIT_REWRITER"); served != "" && s.Rewriter.Kind == rewriter.Driver {
+		variables = variables.With("HOTLIT_REWRITER=" + served)
+	}
+	for _, entry := range variables {
 		key, value, _ := strings.Cut(entry, "=")
 		words = append(words, key+"="+proc.Quote(value))
 	}

@@ -53,9 +53,10 @@ type Runner struct {
 	// Finish, if set, may change the report before it is written, and adds to the summary.
 	Finish func(*report.Report) (summary string)
 
-	display *display.Display
-	journal *journal // nil without --state
-	failed  atomic.Bool
+	display   *display.Display
+	journal   *journal // nil without --state
+	failed    atomic.Bool
+	unchanged func() error
 }
 
 // Run returns a report unless nothing was started. With --list it returns neither that nor an error.
@@ -71,6 +72,7 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*report.Report, error) {
 		return nil, nil
 	}
 	r.display = display.New(r.Out, r.Display)
+	r.unchanged = r.Session.Rewriter.Watch(r.Session.Cache, r.State != "")
 	rep, err := r.newReport(jobs, selection)
 	if err != nil {
 		return nil, err
@@ -188,7 +190,7 @@ func (r *Runner) runOne(ctx context.Context, job Job, slot *report.Entry) error 
 	}
 	r.display.Started(job.Name)
 	entry, err := job.Run(ctx, attempt.onCommand())
-	if err != nil || ctx.Err() != nil && entry.Result.Failed() { // we cut it short, so it has no verdict
+	if err = cmp.Or(err, r.unchanged()); err != nil || ctx.Err() != nil && entry.Result.Failed() { // we cut it short, so it has no verdict
 		if ctx.Err() != nil {
 			err = nil
 		}

@@ -24,6 +24,8 @@ const (
 // A Hasher hashes the inputs of tests, each once for as long as it is unchanged.
 type Hasher struct {
 	Cache *cache.Cache
+	// Env is where programs find their libraries, which count as part of them.
+	Env proc.Env
 	// Ignore holds absolute paths that the run itself writes.
 	Ignore []string
 
@@ -51,6 +53,12 @@ func (h *Hasher) Hash(path string) string {
 	hash, err := h.Cache.HashFile(path)
 	if err != nil {
 		return unknowable
+	}
+	if info.Mode()&0o111 != 0 && files.Interpreter(path) != "" {
+		for _, library := range h.Cache.Libraries(path, h.Env) {
+			own, _ := h.Cache.HashFile(library)
+			hash = files.HashStrings(hash, own)
+		}
 	}
 	h.known.Store(key, hash)
 	return hash
@@ -138,7 +146,7 @@ func (t *Tracker) Command(dir string, words []string) {
 }
 
 func (t *Tracker) add(path string, seen map[string]bool) {
-	if path = filepath.Clean(path); seen[path] || t.inputs[path] != "" || files.Within("/dev", path) || files.Within("/proc", path) {
+	if path = proc.Abs("", path); seen[path] || t.inputs[path] != "" || files.Within("/dev", path) || files.Within("/proc", path) {
 		return
 	}
 	seen[path] = true

@@ -17,6 +17,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hotlit/hotlit/internal/files"
 	"github.com/hotlit/hotlit/internal/report"
@@ -62,6 +63,8 @@ type Record struct {
 	Key string `json:"key"`
 	// Deaths counts the earlier runs that died while this test was running.
 	Deaths int `json:"deaths,omitempty"`
+	// Limit is the time that the test was given.
+	Limit time.Duration `json:"limit_ns,omitempty"`
 	// Inputs maps the other files that the test used to their hashes.
 	Inputs map[string]string `json:"inputs,omitempty"`
 	Entry  *report.Entry     `json:"entry,omitempty"`

@@ -48,7 +48,12 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 }
 
 // Run is hotlit run. fs is what Flags was given. Its results are Runner.Run's.
-func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, stdin io.Reader, out io.Writer) (*report.Report, error) {
+func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, stdin io.Reader, out io.Writer) (rep *report.Report, err error) {
+	defer func() {
+		if rep == nil && !o.List {
+			o.Reports.Withdraw()
+		}
+	}()
 	if len(args) == 0 {
 		if _, err := os.Stat("testdata"); err != nil {
 			return nil, errors.New("no tests named, and there is no testdata here; hotlit init DIR writes out the standard suite")

@@ -37,6 +37,9 @@ func firstWord(code string) (word, rest string) {
 // IsBare reports whether assembly is instructions alone, with no sections or
 // kernels of its own.
 func IsBare(text []byte) bool {
+	if bytes.Contains(text, []byte("/*")) {
+		text = regexp.MustCompile(`//.*|(?s:/\*.*?\*/)`).ReplaceAll(text, nil)
+	}
 	for line := range strings.Lines(string(text)) {
 		switch word, _ := firstWord(Code(line)); word {
 		case ".amdhsa_kernel", ".amdgcn_target", ".amdgpu_metadata", ".text", ".data", ".rodata", ".section", ".globl", ".global":

@@ -143,6 +143,7 @@ func TestWhatCannotBeAccountedForAlwaysRuns(t *testing.T) {
 	b := newBench(t)
 	for range 2 {
 		b.step(runs, tree{"k.s": "s_bogus\n"}, "llvm-mc", mc...)
+		b.step(runs, tree{"k.s": "/*\n// */ .include \"a\"\n", "a": ""}, "llvm-mc", mc...)
 		b.step(runs, tree{"k.s": "", "flags": "k.s"}, "llvm-mc", "@flags")
 		b.step(runs, tree{"k.s": ""}, "llvm-mc", append(mc, "-g")...)
 		b.step(runs, tree{"k.s": ".macro m x\n.in\\x \"a\"\n.endm\nm clude\n", "a": ""}, "llvm-mc", mc...)

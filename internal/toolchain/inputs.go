@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -77,9 +76,8 @@ func (d *digester) text(src source, data []byte) bool {
 		}
 		anywhere := false
 		for _, dir := range append([]string{first}, d.includes...) {
-			// Cleaning ".." away would be wrong behind a link, so the tool is left to find those.
 			found, ok := d.file(source{proc.Abs(proc.Abs(d.dir, dir), inc.path), inc.lang})
-			if !ok || slices.Contains(strings.Split(dir+"/"+inc.path, "/"), "..") {
+			if !ok {
 				return false
 			}
 			anywhere = anywhere || found
@@ -124,7 +122,7 @@ func assemblyIncludes(text string) (named []source, ok bool) {
 		return nil, true
 	}
 	for line := range strings.Lines(text) {
-		if !strings.Contains(strings.ToLower(line), ".inc") || strings.HasPrefix(strings.TrimSpace(line), "//") {
+		if !strings.Contains(strings.ToLower(line), ".inc") || strings.HasPrefix(strings.TrimSpace(line), "//") && !strings.Contains(line, "*/") {
 			continue
 		}
 		m := includePatterns().asm.FindStringSubmatch(line)
