@@ -72,6 +72,9 @@ func TestNewLITFixturePassesUnderLit(t *testing.T) {
 	for _, name := range []string{"clause", "ds-bank", "tensor", "entry"} {
 		u.typing(patches[name][0]).hotlit(append([]string{"new", "--lit", "t/" + name + ".s", "-"}, patches[name][1:]...)...).want(0)
 	}
+	// Two equal sites are two checks.
+	u.typing("s_barrier_signal_isfirst -1\nv_nop\ns_barrier_signal_isfirst -1").hotlit("new", "--lit", "twice.s", "-").want(0)
+	u.hotlit("run", "twice.s", "--rewriter", testkit.Library(t, `o->text[0] = 0xbe804ec1; o->text[2] = 0xbf800000; return SUCCESS;`)).want(1, "SITE1: expected")
 	for spec, want := range map[string]string{"builtin": "PASS", testkit.Library(t, testkit.Copies): "FAIL"} {
 		for name, result := range u.with("HOTLIT_REWRITER=" + spec).realLit("t") {
 			if result != want {
@@ -105,6 +108,7 @@ func TestUpdateRenewsGeneratedChecks(t *testing.T) {
 	for name, text := range map[string]string{
 		"own-check-fails.txtar": strings.Replace(edited, "CHECK: s_endpgm", "CHECK: s_sleep", 1),
 		"not-generated.txtar":   strings.Replace(dsStanza, "768", "3", 1),
+		"compared-twice.txtar":  "exec echo old\ncmp stdout want\nexec echo new\ncmp stdout want\n-- want --\nold\n",
 		"later-failure.txtar":   "exec echo new\ncmp stdout want\nexec false\n-- want --\nold\n",
 	} {
 		u.hotlit("run", u.write(name, text), "--update").want(1)

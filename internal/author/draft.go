@@ -150,7 +150,7 @@ func (d *Draft) rehearse(ctx context.Context, s *command.Session, cfg *config.Co
 		run = lit.Run
 	}
 	if result, err := run(ctx, t); result != report.Pass {
-		return fmt.Errorf("%s: %w", result, err)
+		return command.Failuref("%s\nchecks that the source already has must hold too, and come before the generated ones", strings.ReplaceAll(err.Error(), t.File, d.Output))
 	}
 	return nil
 }

@@ -24,34 +24,63 @@ func LIT(leader, compile, rewrite string, before, after listing.Listing) (string
 		"RUN: %llvm-objdump -d %t.out.elf > %t.txt",
 	}
 	checks := []string{"API: REWRITE: SUCCESS", "API-NEXT: IDEMPOTENT: YES"}
-	// objdump's notes on banks follow the listing's order, which is the layout's.
-	bankNote := regexp.MustCompile(` (/\*v[^*]*\*/|\{\{/\[\^/\]\+/\}\})`)
-	sites, gone := 0, c.gone()
-	for _, run := range c.runs {
-		var names *namer
-		ambiguous := false
-		for i := run[0]; i < run[1]; i++ {
-			line, suffix := after[i], "-NEXT"
-			if strings.HasPrefix(line.Text, ".long") {
-				return "", fmt.Errorf("llvm-objdump cannot decode %v, so a LIT fixture cannot check it; write a stanza", line.Inst)
+	stretches, err := c.stretches()
+	if err != nil {
+		return "", err
+	}
+	gone := c.gone()
+	for n, s := range stretches {
+		prefix := fmt.Sprint("SITE", n+1)
+		runs = append(runs, fmt.Sprintf("RUN: %%FileCheck --check-prefix=%s --input-file=%%t.txt%s %%s", prefix, gone))
+		gone = ""
+		// FileCheck takes the first line that matches, so one with a twin is matched together with the next.
+		lines, twins := s.patterns, slices.ContainsFunc(stretches, func(other *stretch) bool { return other != s && other.patterns[0] == s.patterns[0] })
+		if len(lines) > 1 && (twins || hasTwin(s.first, before)) {
+			lines = append([]string{lines[0] + "{{.*[[:space:]]+}}" + lines[1]}, lines[2:]...)
+		}
+		for range s.count {
+			checks = append(checks, prefix+": "+lines[0])
+			for _, line := range lines[1:] {
+				checks = append(checks, prefix+"-NEXT: "+line)
 			}
-			if i == run[0] || after[i-1].Inst.End() != line.Inst.Addr {
-				sites, suffix, names = sites+1, "", newNamer(c.replaced, line.Function)
-				runs = append(runs, fmt.Sprintf("RUN: %%FileCheck --check-prefix=SITE%d --input-file=%%t.txt%s %%s", sites, gone))
-				gone = ""
-			}
-			pattern := bankNote.ReplaceAllString(names.pattern(plain(line)), `{{( /[^/]+/)?}}`)
-			pattern += "{{ *(//|;)}}"
-			// FileCheck takes the first line that matches, so one with a twin is matched together with the next.
-			if ambiguous && suffix != "" {
-				checks[len(checks)-1] += "{{.*[[:space:]]+}}" + pattern
-			} else {
-				checks = append(checks, fmt.Sprintf("SITE%d%s: %s", sites, suffix, pattern))
-			}
-			ambiguous = suffix == "" && hasTwin(line, before)
 		}
 	}
 	return comments(leader, runs) + "\n" + comments(leader, checks) + "\n", nil
+}
+
+// A stretch is new code that lies in one piece, and how often it occurs.
+type stretch struct {
+	first    listing.Line
+	patterns []string
+	count    int
+}
+
+func (c change) stretches() (distinct []*stretch, err error) {
+	// objdump's notes on banks follow the listing's order, which is the layout's.
+	bankNote := regexp.MustCompile(` (/\*v[^*]*\*/|\{\{/\[\^/\]\+/\}\})`)
+	var all []*stretch
+	var names *namer
+	for _, run := range c.runs {
+		for i := run[0]; i < run[1]; i++ {
+			line := c.after[i]
+			if strings.HasPrefix(line.Text, ".long") {
+				return nil, fmt.Errorf("llvm-objdump cannot decode %v, so a LIT fixture cannot check it; write a stanza", line.Inst)
+			}
+			if i == run[0] || c.after[i-1].Inst.End() != line.Inst.Addr {
+				all, names = append(all, &stretch{first: line, count: 1}), newNamer(c.replaced, line.Function)
+			}
+			last := all[len(all)-1]
+			last.patterns = append(last.patterns, bankNote.ReplaceAllString(names.pattern(plain(line)), `{{( /[^/]+/)?}}`)+"{{ *(//|;)}}")
+		}
+	}
+	for _, s := range all {
+		if i := slices.IndexFunc(distinct, func(other *stretch) bool { return slices.Equal(other.patterns, s.patterns) }); i >= 0 {
+			distinct[i].count++
+		} else {
+			distinct = append(distinct, s)
+		}
+	}
+	return distinct, nil
 }
 
 // gone forbids the mnemonics that the rewrite removed altogether.
