@@ -117,7 +117,7 @@ func (p phrase) isDirective(prefix, suffix string, selected []string) bool {
 	switch {
 	case !p.colon || p.gap != "" || strings.ContainsAny(prefix, " {"):
 		return false
-	case suffix != "":
+	case suffix != "" || prefix == "CHECK":
 		return p.inComment || p.rest != "" // not a label
 	case !p.inComment || p.rest == "" || prefix != strings.ToUpper(prefix) || isDigit(prefix[0]):
 		return false

@@ -5,6 +5,7 @@ import (
 	"context"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -37,23 +38,28 @@ func (l *LLVM) cached(ctx context.Context, path string, s Step) error {
 	if !ok {
 		return s.run(ctx, path)
 	}
-	if entry, ok := l.cache.Get(key); ok && replay(entry, s, p.output) == nil {
-		return nil
+	if entry, ok := l.cache.Get(key); ok {
+		if err := replay(entry, s, p.output); err == nil || errors.As(err, new(proc.Exit)) {
+			return err
+		}
 	}
 
 	stdout, stderr := &proc.Capture{Limit: cache.MaxEntry}, &proc.Capture{}
 	tee := s
 	tee.Stdout, tee.Stderr = io.MultiWriter(stdout, s.Stdout), io.MultiWriter(stderr, s.Stderr)
-	if err := tee.run(ctx, path); err != nil {
+	err := tee.run(ctx, path)
+	// A failure may be the machine's, and gone next time. A clang too old for its triple is not.
+	status, _ := errors.AsType[proc.Exit](err)
+	if err != nil && (status != 1 || !bytes.Contains(stderr.Bytes(), []byte("error: unknown target triple"))) {
 		return err
 	}
 	// An input that changed while the tool ran would file the result under the wrong key.
 	if again, _ := l.key(path, s, p, stdin); again == key && stdout.Whole() && stderr.Whole() {
-		if entry, ok := record(s, p.output, stdout.Bytes(), stderr.Bytes()); ok {
+		if entry, ok := record(s, p.output, status, stdout.Bytes(), stderr.Bytes()); ok {
 			l.cache.Put(key, entry)
 		}
 	}
-	return nil
+	return err
 }
 
 func (l *LLVM) key(path string, s Step, p plan, stdin []byte) (string, bool) {
@@ -74,7 +80,7 @@ func (l *LLVM) key(path string, s Step, p plan, stdin []byte) (string, bool) {
 	if !ok {
 		return "", false
 	}
-	parts := slices.Concat([]string{"step", files.Stamps(append(programs, extra...)...), inputs}, s.Args, s.Env.Only(steersTools))
+	parts := slices.Concat([]string{"step with status", files.Stamps(append(programs, extra...)...), inputs}, s.Args, s.Env.Only(steersTools))
 	if s.Scratch != "" {
 		for i, part := range parts {
 			parts[i] = strings.ReplaceAll(part, s.Scratch, scratchMark)
@@ -108,16 +114,16 @@ func clangFiles(clang string, env proc.Env) ([]string, bool) {
 }
 
 // An entry is a header, then standard output, standard error and the output file.
-type entryHeader struct{ Stdout, Stderr, Mode uint32 }
+type entryHeader struct{ Stdout, Stderr, Mode, Status uint32 }
 
-func record(s Step, output string, stdout, stderr []byte) ([]byte, bool) {
+func record(s Step, output string, status proc.Exit, stdout, stderr []byte) ([]byte, bool) {
 	// The order in which two streams were written cannot be replayed.
 	if len(stdout) > 0 && len(stderr) > 0 || bytes.Contains(stdout, []byte(scratchMark)) {
 		return nil, false
 	}
-	var header entryHeader
+	header := entryHeader{Status: uint32(status)}
 	var file []byte
-	if output != "" {
+	if output != "" && status == 0 {
 		info, err := os.Lstat(output)
 		if err != nil || !info.Mode().IsRegular() {
 			return nil, false
@@ -148,14 +154,16 @@ func replay(entry []byte, s Step, output string) error {
 	stdout, rest := entry[n:][:header.Stdout], entry[n:][header.Stdout:]
 	if output != "" {
 		_ = os.Remove(output) // as the tools do, so that a link is not written through
+	}
+	if output != "" && header.Status == 0 {
 		if err := os.WriteFile(output, rest[header.Stderr:], os.FileMode(header.Mode)); err != nil {
 			return err
 		}
 	}
 	_, errOut := s.Stdout.Write(bytes.ReplaceAll(stdout, []byte(scratchMark), []byte(s.Scratch)))
 	_, errErr := s.Stderr.Write(bytes.ReplaceAll(rest[:header.Stderr], []byte(scratchMark), []byte(s.Scratch)))
-	if errOut != nil {
-		return errOut
+	if header.Status != 0 {
+		return proc.Exit(header.Status)
 	}
-	return errErr
+	return errors.Join(errOut, errErr)
 }

@@ -112,6 +112,9 @@ func TestAChangeIsNeverAnsweredFromTheCache(t *testing.T) {
 	b.step(runs, tree{"k.s": "s_nop 1\n"}, "clang", assembles...)
 	b.step(runs, source, "clang", append(assembles, "-mcpu=gfx1251")...)
 
+	b.step(runs, source, "clang", append(assembles, "--target=amdgpu99-amd-amdhsa")...)
+	b.step(replays, source, "clang", append(assembles, "--target=amdgpu99-amd-amdhsa")...)
+
 	b.buildTools("int rebuilt;")
 	b.step(runs, source, "clang", assembles...)
 	b.buildLibrary(2)

@@ -3,6 +3,7 @@ package toolchain
 
 import (
 	"context"
+	"debug/elf"
 	"fmt"
 	"os"
 	"os/exec"
@@ -14,6 +15,7 @@ import (
 	"time"
 
 	"github.com/hotlit/hotlit/internal/cache"
+	"github.com/hotlit/hotlit/internal/files"
 	"github.com/hotlit/hotlit/internal/proc"
 )
 
@@ -54,7 +56,15 @@ func New(dir string, store *cache.Cache) *LLVM {
 		if err != nil {
 			return "", err
 		}
-		return clangVersion(clang)
+		key := files.HashStrings("version", files.Stamps(append(l.cache.Libraries(clang, os.Environ()), clang)...))
+		if known, ok := l.cache.Get(key); ok {
+			return string(known), nil
+		}
+		version, err := clangVersion(clang)
+		if err == nil && files.HasPrefix(clang, elf.ELFMAG) { // a script could start any clang
+			l.cache.Put(key, []byte(version))
+		}
+		return version, err
 	})
 	return l
 }
