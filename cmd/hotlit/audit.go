@@ -24,7 +24,7 @@ An input that cannot be read always fails. FILE#N names one member of a containe
   hotlit audit librocblas.so --rewriter new/build --against old/build --repeat 5`,
 		Args: arguments(1, -1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return verdict(opts.Run(cmd.Context(), cmd.Flags(), args, os.Stdin, os.Stdout))
+			return verdict(opts.Run(cmd.Context(), cmd.Flags(), args, stdin{cmd.Context()}, os.Stdout))
 		},
 	}
 	opts.Flags(cmd.Flags())

@@ -11,9 +11,9 @@ import (
 )
 
 // releaseUser has the program as users get it; the test binary starts more slowly.
-func releaseUser(b *testing.B) *user {
-	u := newUser(b)
-	dir := b.TempDir()
+func releaseUser(t testing.TB) *user {
+	u := newUser(t)
+	dir := t.TempDir()
 	u.with("CGO_ENABLED=0").exec("go", "build", "-C", testkit.Repo(), "-o", filepath.Join(dir, "hotlit"), "./cmd/hotlit").want(0)
 	u.env = u.env.Prepend("PATH", dir)
 	return u

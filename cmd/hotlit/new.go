@@ -25,7 +25,7 @@ func newCommand() *cobra.Command {
 		Args: arguments(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			draft.Output, draft.Source = args[0], args[1]
-			if err := draft.Read(os.Stdin); err != nil {
+			if err := draft.Read(stdin{cmd.Context()}); err != nil {
 				return err
 			}
 			return session.with(cmd.Context(), filepath.Dir(draft.Output), func(s *command.Session, cfg *config.Config) error {

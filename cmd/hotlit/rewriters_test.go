@@ -135,7 +135,8 @@ func TestLibraryMisbehaviourIsNoPass(t *testing.T) {
 }
 
 func TestSanitizerIsPreloaded(t *testing.T) {
-	u := parallelUser(t)
+	t.Parallel()
+	u := releaseUser(t) // a test binary built with -race cannot share a process with a sanitizer
 	u.write("t.txtar", rewrites("s_nop 0"))
 	u.hotlit("run", "--rewriter", testkit.Library(t, testkit.Copies, "-fsanitize=address"), "t.txtar").want(0)
 	overflows := testkit.Library(t, `volatile char c = o->bytes[o->size]; return SUCCESS;`, "-fsanitize=address")

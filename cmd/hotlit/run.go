@@ -18,7 +18,7 @@ func runCommand() *cobra.Command {
   hotlit run --verify --rewriter ~/comgr/build ~/comgr/test-lit
   hotlit run --ci --rewriter build --shard 1/4 --state run.state --json shard1.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return verdict(opts.Run(cmd.Context(), cmd.Flags(), args, os.Stdin, os.Stdout))
+			return verdict(opts.Run(cmd.Context(), cmd.Flags(), args, stdin{cmd.Context()}, os.Stdout))
 		},
 	}
 	opts.Flags(cmd.Flags())

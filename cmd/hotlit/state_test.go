@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -170,7 +171,7 @@ func (u *user) awaitNoGrandchild() {
 func TestTimeoutKillsTheWholeGroup(t *testing.T) {
 	u := statefulUser(t)
 	for name, text := range map[string]string{"t.txtar": "! exec " + lingers + "\n", "t.c": "XFAIL: *\n" + runLines("not "+lingers+" || true")} {
-		u.hotlit("run", u.write(name, text), "--timeout", "1").want(1, "^TIMEOUT")
+		u.hotlit("run", u.write(name, text), "--timeout", "3").want(1, "^TIMEOUT")
 		u.awaitNoGrandchild()
 	}
 	u.hotlit("run", u.write("loop.c", runLines("while true; do :; done")), "--timeout", "100ms").want(1, "^TIMEOUT")
@@ -196,6 +197,21 @@ func TestSignalsSaveEverything(t *testing.T) {
 			u.hotlit("merge", "r.json").want(1)
 			u.with("HOTLIT_GO_ON=1").resume("b.c c.c").want(0).lacks("in flight")
 		})
+	}
+}
+
+func TestCtrlCEndsAWaitForInput(t *testing.T) {
+	u := parallelUser(t)
+	cmd := u.command("hotlit", "run", "-")
+	cmd.Stdin = nil
+	input, err := cmd.StdinPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = input.Write(make([]byte, 1<<20)) // more than a pipe holds, so hotlit is now reading
+	_ = cmd.Process.Signal(os.Interrupt)
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		t.Errorf("it ended with %v", cmd.ProcessState)
 	}
 }
 

@@ -2,8 +2,8 @@ package builtin
 
 import (
 	"debug/elf"
-	"runtime/debug"
 	"encoding/binary"
+	"runtime/debug"
 
 	"github.com/hotlit/hotlit/internal/codeobj"
 	"github.com/hotlit/hotlit/internal/isa"

@@ -3,6 +3,7 @@ package state
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/hotlit/hotlit/internal/report"
@@ -47,4 +48,17 @@ func FuzzRead(f *testing.F) {
 			t.Errorf("the sound part reads as %d records and %v, the whole as %d", len(again), err, len(records))
 		}
 	})
+}
+
+// What a released hotlit stored must open in every later one.
+func TestVersion1Opens(t *testing.T) {
+	text, err := os.ReadFile("testdata/version1.state")
+	if err != nil {
+		t.Fatal(err)
+	}
+	records, sound, err := read(bytes.NewReader(text))
+	a, b := records["t/a.c"], records["t/b.c"]
+	if err != nil || int(sound) != len(text) || a.Status != Passed || b.Status != Failed || b.Entry.Line != 1 || len(b.Inputs) != 1 {
+		t.Errorf("%v: %+v", err, records)
+	}
 }

@@ -110,7 +110,9 @@ func clangFiles(clang string, env proc.Env) ([]string, bool) {
 		}
 	}
 	headers, _ := filepath.Glob(filepath.Join(home, "..", "lib", "clang", "*", "include", "opencl-c-base.h"))
-	return append(headers, home, filepath.Join(home, "ld.lld"), filepath.Join(home, "lld")), true
+	// Distributions ship such files for their own host triple.
+	configs, _ := filepath.Glob(filepath.Join(home, "*.cfg"))
+	return append(slices.Concat(headers, configs), home, filepath.Join(home, "ld.lld"), filepath.Join(home, "lld")), true
 }
 
 // An entry is a header, then standard output, standard error and the output file.
