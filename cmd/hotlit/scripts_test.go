@@ -87,6 +87,7 @@ func TestScriptsCannotPassFalsely(t *testing.T) {
 		"ignored-flag":     {compiled + "hotswap-rewrite in.co --output out.co --check-idempotent\n" + nop, fail, "ignores --check-idempotent"},
 		"escapes":          {"exec true\n-- ../../../../escaped --\n", fail, ":2: file name"},
 		"escapes-by-var":   {"exec true\n-- $HOME/x --\n", fail, ":2: file name"},
+		"no-name":          {"exec true\n-- a --\n-- --\n", fail, ":3: this file marker has no name"},
 		"same-name":        {"exec true\n-- a --\n1\n-- ./a --\n2\n", fail, ":4: there is already"},
 		"cmp":              {"exec echo a\ncmp stdout want\n-- want --\nb\n", fail, ":2: .*differ.*-a\n\\+b"},
 		"too-long":         {"exec head -c 70000000 /dev/zero\n! stdout x\n", fail, "cannot be checked"},

@@ -12,8 +12,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rogpeppe/go-internal/txtar"
-
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/checkgen"
 	"github.com/hotlit/hotlit/internal/command"
@@ -66,8 +64,8 @@ func (d *Draft) Read(stdin io.Reader) (err error) {
 		return errors.New("--lit takes assembly or HIP")
 	case strings.ToLower(filepath.Ext(d.Output)) != want:
 		return fmt.Errorf("%s must end in %s, or hotlit run would not know what it is", d.Output, want)
-	case txtar.NeedsQuote(d.text):
-		return fmt.Errorf("%s has a line that would start a file in an archive, or is not UTF-8", d.Source)
+	case !script.CanHold(d.text):
+		return fmt.Errorf("%s has a line that would start a file in an archive, or is not text", d.Source)
 	}
 	return d.Asked.Options().Validate()
 }

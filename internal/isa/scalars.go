@@ -46,7 +46,8 @@ func (in *Inst) Scalars() (reads, writes Scalars) {
 		if code >= codeV0 || codeZero <= code && code < codeVCCZ || code > codeSCC || code == codeNull {
 			continue
 		}
-		if code+uint32(a.width) > NumSGPRs+2 { // the special registers have special cases
+		// The special registers have special cases, and a matrix's width depends on its format.
+		if code+uint32(a.width) > NumSGPRs+2 || a.width > 2 && in.Family.IsVALU() {
 			return in.scalarsOfAccesses()
 		}
 		first, _ := in.register(a, code, a.width, 0)

@@ -2,6 +2,7 @@ package script
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -38,7 +39,11 @@ func parse(file string, raw []byte) (*archive, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	a := &archive{Archive: txtar.Parse(normalize(text)), raw: raw}
+	text = normalize(text)
+	if before, _, found := bytes.Cut(append([]byte("\n"), text...), []byte("\n-- --\n")); found { // txtar panics on it
+		return nil, &command.Located{File: file, Line: bytes.Count(before, []byte("\n")) + 1, Err: errors.New("this file marker has no name")}
+	}
+	a := &archive{Archive: txtar.Parse(text), raw: raw}
 	for text := range strings.Lines(string(a.Comment)) {
 		l, err := parseLine(strings.TrimSuffix(text, "\n"))
 		if a.lines = append(a.lines, l); err != nil {
@@ -66,12 +71,29 @@ func parse(file string, raw []byte) (*archive, error) {
 func normalize(text []byte) []byte {
 	out := make([]byte, 0, len(text))
 	for line := range bytes.Lines(bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))) {
-		if marker := bytes.TrimRight(line, " \t\n"); bytes.HasPrefix(marker, []byte("-- ")) && bytes.HasSuffix(marker, []byte(" --")) {
+		if marker := asMarker(line); marker != nil {
 			line = append(marker[:len(marker):len(marker)], '\n')
 		}
 		out = append(out, line...)
 	}
 	return out
+}
+
+func asMarker(line []byte) []byte {
+	if line = bytes.TrimRight(line, " \t\r\n"); bytes.HasPrefix(line, []byte("-- ")) && bytes.HasSuffix(line, []byte(" --")) {
+		return line
+	}
+	return nil
+}
+
+// CanHold reports whether a script can carry text as a file and give it back unchanged.
+func CanHold(text []byte) bool {
+	for line := range bytes.Lines(text) {
+		if asMarker(line) != nil || !bytes.HasSuffix(line, []byte("\n")) || bytes.ContainsAny(line, "\r\x00") {
+			return false
+		}
+	}
+	return true
 }
 
 // member returns the index of the file that is unpacked at path, or -1.

@@ -9,7 +9,6 @@ import (
 
 	"github.com/rogpeppe/go-internal/diff"
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/hotlit/hotlit/internal/command"
 	"github.com/hotlit/hotlit/internal/files"
@@ -30,7 +29,7 @@ func (r *run) cmpOrUpdate(ts *testscript.TestScript, negated bool, args []string
 	case got == want:
 	case negated || settled || r.member(r.work, golden) < 0:
 		err = command.Failuref("%s and %s differ\n%s", args[0], args[1], command.Excerpt(string(diff.Diff(args[0], []byte(got), args[1], []byte(want)))))
-	case txtar.NeedsQuote([]byte(got)) || got != "" && !strings.HasSuffix(got, "\n") || strings.ContainsAny(got, "\r\x00"):
+	case !CanHold([]byte(got)):
 		err = fmt.Errorf("%s and %s differ, and an archive cannot hold the new contents as they are", args[0], args[1])
 	default:
 		r.test.Edit(golden, []byte(got))
