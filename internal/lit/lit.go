@@ -43,7 +43,7 @@ func Run(ctx context.Context, t *command.Test) (report.Result, error) {
 	if err != nil {
 		return report.Unresolved, err
 	}
-	inBash := false
+	var inBash bool
 	for attempt := 1; ; attempt++ {
 		if inBash, err = runCommands(ctx, t, commands); !command.IsFailure(err) || attempt > f.retries {
 			break

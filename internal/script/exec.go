@@ -27,7 +27,8 @@ type job struct {
 	negated, killed bool
 	cmd             *exec.Cmd
 	stdout, stderr  proc.Capture
-	done            chan error
+	done            chan struct{}
+	err             error // set before done closes
 }
 
 func (r *run) exec(ctx context.Context, c *command.Call) error {
@@ -76,14 +77,17 @@ func (r *run) start(ctx context.Context, c *command.Call, name string) error {
 	if err != nil {
 		return err
 	}
-	j := &job{name: name, cmd: exec.Command(path, c.Args[1:len(c.Args)-1]...), done: make(chan error, 1)}
+	j := &job{name: name, cmd: exec.Command(path, c.Args[1:len(c.Args)-1]...), done: make(chan struct{})}
 	j.stdout.Limit, j.stderr.Limit = maxOutput, maxOutput
 	j.cmd.Dir, j.cmd.Env, j.cmd.Stdin, j.cmd.Stdout, j.cmd.Stderr = c.Dir, c.Env, c.Stdin, &j.stdout, &j.stderr
 	p, err := proc.Start(ctx, j.cmd)
 	if err != nil {
 		return err
 	}
-	go func() { j.done <- p.Wait() }()
+	go func() {
+		j.err = p.Wait()
+		close(j.done)
+	}()
 	r.background = append(r.background, j)
 	return errStarted
 }
@@ -110,7 +114,8 @@ func (r *run) wait(_ context.Context, c *command.Call) error {
 		return err
 	}
 	for _, j := range jobs {
-		err := <-j.done
+		<-j.done
+		err := j.err
 		r.test.Assert()
 		r.background = slices.DeleteFunc(r.background, func(other *job) bool { return other == j })
 		_, _ = c.Stdout.Write(j.stdout.Bytes())
@@ -147,6 +152,6 @@ func (r *run) kill(args []string) error {
 // reap waits for what is left once the context has ended.
 func (r *run) reap() {
 	for _, j := range r.background {
-		_ = <-j.done // a program that nobody waited for has no verdict
+		<-j.done // a program that nobody waited for has no verdict
 	}
 }
