@@ -161,6 +161,7 @@ func TestStanza(t *testing.T) {
 		"loop": {"stanza k.s\n-- k.s --\ns_set_vgpr_msb 0x41\nloop:\n" + dsLoad + "s_cbranch_scc1 loop\ns_set_vgpr_msb 0x4100\n" +
 			"// CHECK: <loop>:\n// CHECK-NEXT: ds_load_b32 v0 /*v256*/, v2 /*v258*/ offset:256\n// CHECK: s_cbranch_scc1 loop\n", pass, "^$"},
 		"vary":       {edit("ds.s", "ds.s --vary"), pass, ""},
+		"vary-long":  {edit("ds.s", "ds.s --vary") + ".fill 33000, 4, 0xbe800000\n", pass, ""},
 		"vary-label": {"stanza k.s --vary\n-- k.s --\n.Lx:ds_load_2addr_b64 v[252:255], v2 offset1:1\n// CHECK: ds_load_b64\n", pass, ""},
 	})
 }

@@ -19,6 +19,10 @@ func variants(body string, count int, labels bool) []variant {
 	if !labels {
 		second += body
 	}
+	loop := "s_cbranch_execz .Lvary\n"
+	if strings.Contains(body, ".fill") || strings.Contains(body, ".rept") {
+		loop = "" // the way back could be too long for a branch
+	}
 	var uses strings.Builder
 	uses.WriteString("s_cselect_b32 s0, s0, m0\ns_xor_b32 s0, s0, vcc_lo\ns_xor_b32 s0, s0, vcc_hi\n")
 	for s := 1; s < 106; s++ {
@@ -37,7 +41,7 @@ func variants(body string, count int, labels bool) []variant {
 		{"high-bank", "s_set_vgpr_msb 0x55\n", ""},
 		{"mixed-banks", "s_set_vgpr_msb 0x79\n", ""},
 		{"clause", fmt.Sprintf("s_clause %d\n", min(max(count-1, 1), 62)), ""},
-		{"branch-target", "s_cbranch_scc0 .Lvary\ns_mov_b32 s0, s0\n.Lvary:\n", "s_cbranch_execz .Lvary\n"},
+		{"branch-target", "s_cbranch_scc0 .Lvary\ns_mov_b32 s0, s0\n.Lvary:\n", loop},
 		{"all-live", "", uses.String()},
 		{"second-kernel", "", second},
 	}
