@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime/debug"
 	"strings"
 	"time"
 
@@ -37,7 +36,7 @@ func limited[T any](ctx context.Context, a *audit, f func(context.Context) (T, e
 	return runner.Within(ctx, a.Timeout.Duration, func(ctx context.Context) (result T, err error) {
 		defer func() {
 			if p := recover(); p != nil {
-				err = fmt.Errorf("hotlit panicked: %v\n%s", p, debug.Stack())
+				err = command.Panicked(p)
 			}
 		}()
 		return f(ctx)

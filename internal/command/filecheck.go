@@ -103,7 +103,7 @@ func (c *Call) readInput(file string) (filecheck.Input, error) {
 }
 
 // checkSource reads a check file, and remembers which of its prefixes were selected.
-func (c *Call) checkSource(file string, prefixes []string) (filecheck.Source, error) {
+func (c *Call) checkSource(file string, prefixes []string, also ...string) (filecheck.Source, error) {
 	path := c.Path(file)
 	text, err := textfile.Read(path, maxCheckFile)
 	if err != nil {
@@ -113,7 +113,7 @@ func (c *Call) checkSource(file string, prefixes []string) (filecheck.Source, er
 	if len(prefixes) == 0 {
 		prefixes = []string{"CHECK"}
 	}
-	c.locked(func() { c.selected[path] = append(c.selected[path], prefixes...) })
+	c.locked(func() { c.selected[path] = slices.Concat(c.selected[path], prefixes, also) })
 	return src, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -18,6 +19,9 @@ import (
 type Timeout time.Duration
 
 func (t Timeout) Error() string { return fmt.Sprintf("timed out after %v", time.Duration(t)) }
+
+// Panicked is the error for what recover returned. Call it in the deferred function, while the stack is the panic's.
+func Panicked(value any) error { return fmt.Errorf("hotlit panicked: %v\n%s", value, debug.Stack()) }
 
 // A Located is an error at a line of a test.
 type Located struct {

@@ -25,7 +25,8 @@ type stanza struct {
 	file                 string
 	asked                Asked
 	unchanged, raw, vary bool
-	checkArgs            []string // FileCheck's command line
+	checkArgs            []string          // FileCheck's command line
+	checkOptions         filecheck.Options // the same, parsed
 	compilerFlags        []string
 
 	in, out       []byte
@@ -61,11 +62,11 @@ func parseStanza(c *Call) (*stanza, error) {
 	if err := fs.Parse(own); err != nil {
 		return nil, err
 	}
-	opts, err := filecheck.ParseArgs(s.checkArgs)
-	if err != nil {
+	var err error
+	if s.checkOptions, err = filecheck.ParseArgs(s.checkArgs); err != nil {
 		return nil, fmt.Errorf("%w (flags for the compiler go after --)", err)
 	}
-	if s.file = opts.CheckFile; opts.InputFile != "" {
+	if s.file = s.checkOptions.CheckFile; s.checkOptions.InputFile != "" {
 		return nil, errors.New("a stanza checks its own disassembly; it takes no --input-file")
 	}
 	return s, c.withSuite(s.asked).Options().Validate()
@@ -80,11 +81,7 @@ func runStanza(ctx context.Context, c *Call) error {
 	if !filepath.IsLocal(stem) { // nothing is written beside a source outside the test
 		stem = filepath.Base(stem)
 	}
-	opts, _ := filecheck.ParseArgs(s.checkArgs)
-	if len(opts.Prefixes) == 0 {
-		opts.Prefixes = []string{"CHECK"}
-	}
-	src, err := c.checkSource(s.file, append(opts.Prefixes, beforePrefix))
+	src, err := c.checkSource(s.file, s.checkOptions.Prefixes, beforePrefix)
 	if err != nil {
 		return err
 	}
@@ -175,7 +172,7 @@ func (s *stanza) check(ctx context.Context, src filecheck.Source) error {
 		return err
 	}
 	_, _ = s.Stdout.Write(after.Text)
-	opts, _ := filecheck.ParseArgs(s.checkArgs)
+	opts := s.checkOptions
 	opts.WholeWords = !s.raw
 	if mentions(src.Text, beforePrefix) {
 		beforeOpts := opts

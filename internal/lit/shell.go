@@ -7,7 +7,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"sync"
@@ -163,7 +162,7 @@ func (stream) Close() error { return nil }
 func (s *shell) exec(ctx context.Context, args []string) (err error) {
 	defer func() {
 		if p := recover(); p != nil { // a stage of a pipeline has a goroutine of its own
-			err = fmt.Errorf("hotlit panicked: %v\n%s", p, debug.Stack())
+			err = command.Panicked(p)
 			s.abort(err)
 		}
 	}()

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,7 +75,7 @@ func (r *run) execute() *recorder {
 		defer close(done)
 		defer func() {
 			if p := recover(); p != nil {
-				rec.failed, r.failure = true, fmt.Errorf("hotlit panicked: %v\n%s", p, debug.Stack())
+				rec.failed, r.failure = true, command.Panicked(p)
 			}
 		}()
 		testscript.RunT(rec, params)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -70,7 +69,7 @@ func (o *Options) Attempt(ctx context.Context, t *command.Test) (Attempt, error)
 	result, err := runner.Within(ctx, o.Timeout.Duration, func(ctx context.Context) (result report.Result, err error) {
 		defer func() {
 			if p := recover(); p != nil {
-				result, err = report.Unresolved, fmt.Errorf("hotlit panicked: %v\n%s", p, debug.Stack())
+				result, err = report.Unresolved, command.Panicked(p)
 			}
 		}()
 		if isScript(t.File) {
