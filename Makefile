@@ -1,7 +1,7 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null | sed 's/^v//' | grep . || echo devel)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 LINT := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
-BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/hotlit/hotlit/internal/version.release=$(VERSION)'
+BUILD := CGO_ENABLED=0 go build -trimpath -ldflags '-X github.com/hotlit/hotlit/internal/host/version.release=$(VERSION)'
 
 # scripts/setup.sh may have put an LLVM here, for a user who is not root.
 WITH_LLVM = if [ -z "$$HOTLIT_LLVM" ] && [ -x .llvm/bin/clang ]; then export HOTLIT_LLVM="$(CURDIR)/.llvm"; fi;

@@ -19,8 +19,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/hotlit/hotlit/internal/report"
-	"github.com/hotlit/hotlit/internal/toolchain"
+	"github.com/hotlit/hotlit/internal/llvm/toolchain"
+	"github.com/hotlit/hotlit/internal/report/result"
 )
 
 const rounds = 7
@@ -160,4 +160,4 @@ type samples struct {
 
 func (s *samples) add(one sample) { s.times, s.peak = append(s.times, one.time), max(s.peak, one.peak) }
 
-func (s *samples) median() time.Duration { return report.Summarize(s.times).Median }
+func (s *samples) median() time.Duration { return result.Summarize(s.times).Median }

@@ -4,7 +4,7 @@
 // It refuses much that debug/elf lets through, such as a section that runs past
 // the end of the file or lies in no load segment.
 //
-// This package is a small face on internal/codeobj. Code in this module that
+// This package is a small face on internal/amdgpu/codeobj. Code in this module that
 // needs raw headers, file offsets or relocations calls codeobj.Parse instead.
 package elfcheck
 
@@ -12,8 +12,8 @@ import (
 	"debug/elf"
 	"fmt"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/files"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/host/files"
 )
 
 // MaxSize is the size in bytes of the largest object that is read: 2 GiB.

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 )
 
 func (o *Object) lookUp(key string) (fact, error) {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/files"
-	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 // Command returns the rewriter behind any program. The words {in}, {out},

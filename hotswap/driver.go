@@ -10,9 +10,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/files"
-	"github.com/hotlit/hotlit/internal/proc"
-	"github.com/hotlit/hotlit/internal/worker"
+	"github.com/hotlit/hotlit/internal/backend/worker"
+	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 // maxOutput bounds the object that a program may hand back.

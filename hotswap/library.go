@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/hotlit/hotlit/internal/comgr"
-	"github.com/hotlit/hotlit/internal/files"
-	"github.com/hotlit/hotlit/internal/proc"
-	"github.com/hotlit/hotlit/internal/worker"
+	"github.com/hotlit/hotlit/internal/backend/comgr"
+	"github.com/hotlit/hotlit/internal/backend/worker"
+	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 // ErrUnusable is wrapped by the error for a library that cannot be loaded or has no hotswap entry point.

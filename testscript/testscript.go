@@ -13,9 +13,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/hotlit/hotlit/internal/report"
-	"github.com/hotlit/hotlit/internal/runner"
-	"github.com/hotlit/hotlit/internal/suite"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/run/runner"
+	"github.com/hotlit/hotlit/internal/run/suite"
 )
 
 // Params says which tests to run, and how.
@@ -64,7 +64,7 @@ func Run(t *testing.T, p Params) {
 			t.Log("\n" + entry.Log + strings.Join(append(entry.Warnings, entry.Notes...), "\n"))
 			if entry.Result.Failed() {
 				t.Fatalf("%s\n%s", entry.Result, entry.Message)
-			} else if entry.Result == report.Unsupported {
+			} else if entry.Result == result.Unsupported {
 				t.Skip(entry.Message)
 			}
 		})

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/audit"
+	"github.com/hotlit/hotlit/internal/tool/audit"
 )
 
 func auditCommand() *cobra.Command {

@@ -14,7 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -83,7 +83,7 @@ func TestAuditTriesEachDistinctObjectOnce(t *testing.T) {
 	u.hotlit("audit", "lib", "lib/ds.co", "--json", "r.json").want(0, `objects +3 distinct`, `further copies +1$`, `patched +2$`, `unchanged +1$`,
 		`passed over +1 gfx942, 1 other file$`, `1 +1 +ds-two-address`, `Slowest, by CPU time\n.*\n +[\d.]+ ms +[\d.]+ MiB`).
 		wantResults(map[string]string{"lib/ds.co": "PASS", "lib/packed.bin#1": "PASS", "lib/plain.hsaco": "PASS"})
-	if e := u.report("r.json").Objects[0]; e.Copies != 1 || e.Outcome != report.Patched || e.PeakMemory == 0 || len(e.SHA256) != 64 {
+	if e := u.report("r.json").Objects[0]; e.Copies != 1 || e.Outcome != result.Patched || e.PeakMemory == 0 || len(e.SHA256) != 64 {
 		t.Errorf("lib/ds.co is reported as %+v", e.Object)
 	}
 	u.typing("\ufefflib/packed.bin#1\r\n\r\n").hotlit("audit", "-").want(0).wantResults(map[string]string{"lib/packed.bin#1": "PASS"})

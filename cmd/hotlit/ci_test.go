@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -224,7 +224,7 @@ func TestRepeat(t *testing.T) {
 	u.runRows(".txtar", map[string]row{
 		"steady":  {dsStanza, pass, "^$"},
 		"failing": {"exec false\n", fail, ""},
-		"result":  {"exec mkdir " + u.path("once") + "\n", report.Flaky, "the first run gave PASS, and run 2 gave FAIL"},
+		"result":  {"exec mkdir " + u.path("once") + "\n", result.Flaky, "the first run gave PASS, and run 2 gave FAIL"},
 	}, "--repeat", "3").want(1, `over 3 runs, in ns: min \d+, median \d+, max \d+, stddev \d+, cv `)
 	if s := u.report("report.json").Tests[2].RewriteStats; s.Runs != 3 || s.Min <= 0 || s.Min > s.Median || s.Median > s.Max {
 		t.Errorf("statistics: %+v", s)

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/doctor"
-	"github.com/hotlit/hotlit/internal/proc"
-	"github.com/hotlit/hotlit/internal/runner"
-	"github.com/hotlit/hotlit/internal/suite"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/run/runner"
+	"github.com/hotlit/hotlit/internal/run/suite"
+	"github.com/hotlit/hotlit/internal/tool/doctor"
 )
 
 func doctorCommand() *cobra.Command {

@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotlit/hotlit"
-	"github.com/hotlit/hotlit/internal/author"
-	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/tool/author"
 )
 
 func initCommand() *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/inspect"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/tool/inspect"
 )
 
 func inspectCommand() *cobra.Command {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -30,7 +30,7 @@ func (u *user) realLit(dir string) map[string]string {
 
 func runLines(lines ...string) string { return "// RUN: " + strings.Join(lines, "\n// RUN: ") + "\n" }
 
-const unresolved, skipped = report.Unresolved, report.Unsupported
+const unresolved, skipped = result.Unresolved, result.Unsupported
 
 func TestLITVerdictsAreLits(t *testing.T) {
 	u := parallelUser(t)
@@ -78,8 +78,8 @@ func TestLITVerdictsAreLits(t *testing.T) {
 		"requires-not":  {"REQUIRES: system-linux && \\\nREQUIRES: (gpu || !true)\nRUN: false\n", skipped, "REQUIRES: system-linux && .gpu"},
 		"unsupported":   {"UNSUPPORTED: gpu, system-linux\nRUN: false\n", skipped, "UNSUPPORTED: system-linux"},
 		"bad-boolean":   {"REQUIRES: a &&\nRUN: true\n", unresolved, "missing feature"},
-		"xfail":         {"XFAIL: *\nRUN: false\n", report.XFail, "^$"},
-		"xpass":         {"XFAIL: system-linux\nRUN: true\n", report.XPass, ":1: XFAIL"},
+		"xfail":         {"XFAIL: *\nRUN: false\n", result.XFail, "^$"},
+		"xpass":         {"XFAIL: system-linux\nRUN: true\n", result.XPass, ":1: XFAIL"},
 		"xfail-not":     {"XFAIL: system-windows\nRUN: false\n", fail, ""},
 		"retries":       {"ALLOW_RETRIES: 2\nRUN: echo >> %t\nRUN: count 3 < %t\n", pass, "attempt 2 of 3 failed"},
 		"retries-spent": {"ALLOW_RETRIES: 1\nRUN: echo >> %t\nRUN: count 3 < %t\n", fail, ""},
@@ -125,10 +125,10 @@ func TestLITIsStricterThanLit(t *testing.T) {
 	u.write("t/hotlit.toml", "features = ['gpu']\nexclude = ['skip-*']\n[substitutions]\n'%tool' = 'test a'\n'%tool-b' = 'test b'\n")
 	u.write("t/skip-me.s", "")
 	u.runRows(".s", map[string]row{
-		"not-crash":     {runLines("not " + segv), report.Crash, "SIGSEGV"},
-		"bang-crash":    {runLines("! " + segv), report.Crash, "SIGSEGV"},
-		"hidden-crash":  {runLines(segv + " | true || true"), report.Crash, "SIGSEGV"},
-		"xfail-crash":   {"XFAIL: *\n" + runLines(segv), report.Crash, "SIGSEGV"},
+		"not-crash":     {runLines("not " + segv), result.Crash, "SIGSEGV"},
+		"bang-crash":    {runLines("! " + segv), result.Crash, "SIGSEGV"},
+		"hidden-crash":  {runLines(segv + " | true || true"), result.Crash, "SIGSEGV"},
+		"xfail-crash":   {"XFAIL: *\n" + runLines(segv), result.Crash, "SIGSEGV"},
 		"bang-missing":  {runLines("! no-such-program"), fail, "no such program"},
 		"not-unknown":   {runLines("not %llvm-nm"), fail, "unknown substitution"},
 		"unknown-file":  {runLines("not grep a %outfile"), fail, "unknown substitution %outfile"},

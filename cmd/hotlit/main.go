@@ -12,13 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/display"
-	"github.com/hotlit/hotlit/internal/proc"
-	"github.com/hotlit/hotlit/internal/report"
-	"github.com/hotlit/hotlit/internal/runner"
-	"github.com/hotlit/hotlit/internal/version"
-	"github.com/hotlit/hotlit/internal/worker"
+	"github.com/hotlit/hotlit/internal/backend/worker"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/host/version"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/terminal"
+	"github.com/hotlit/hotlit/internal/run/runner"
+	"github.com/hotlit/hotlit/internal/test/command"
 )
 
 const (
@@ -43,8 +43,8 @@ func run() int {
 	case err == nil || quiet:
 		return int(exit)
 	}
-	fmt.Fprintf(os.Stderr, "%s: %s\n", cmd.CommandPath(), display.Text(err.Error()))
-	if command.IsFailure(err) || command.ResultOf(err) != report.Fail || errors.As(err, new(report.MergeError)) {
+	fmt.Fprintf(os.Stderr, "%s: %s\n", cmd.CommandPath(), terminal.Text(err.Error()))
+	if command.IsFailure(err) || command.ResultOf(err) != result.Fail || errors.As(err, new(result.MergeError)) {
 		return exitFailed
 	}
 	return exitUsage
@@ -118,7 +118,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 }
 
 // verdict turns a report that has been shown into an exit status.
-func verdict(r *report.Report, err error) error {
+func verdict(r *result.Report, err error) error {
 	if err == nil && r != nil && r.Failed() {
 		return proc.Exit(exitFailed)
 	}

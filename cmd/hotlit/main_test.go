@@ -10,9 +10,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/proc"
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -97,9 +97,9 @@ func (u *user) object(name, source string) string {
 	return testkit.Write(u, u.dir, name, testkit.Compile(u, "k.s", source))
 }
 
-func (u *user) report(name string) *report.Report {
+func (u *user) report(name string) *result.Report {
 	u.Helper()
-	r, err := report.Read(u.path(name))
+	r, err := result.Read(u.path(name))
 	if err != nil {
 		u.Fatal(err)
 	}

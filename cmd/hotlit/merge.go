@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/audit"
-	"github.com/hotlit/hotlit/internal/display"
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/terminal"
+	"github.com/hotlit/hotlit/internal/tool/audit"
 )
 
 func mergeCommand() *cobra.Command {
-	var out report.Files
+	var out result.Files
 	var markdown audit.MarkdownFile
 	cmd := &cobra.Command{
 		Use:     "merge REPORT...",
@@ -24,11 +24,11 @@ func mergeCommand() *cobra.Command {
 			if err := cmp.Or(out.Check(), markdown.Check()); err != nil {
 				return err
 			}
-			merged, err := report.MergeFiles(args)
+			merged, err := result.MergeFiles(args)
 			if err != nil {
 				return err
 			}
-			d := display.New(os.Stdout, display.Options{})
+			d := terminal.New(os.Stdout, terminal.Options{})
 			d.Failures(merged)
 			d.Printf("%s", audit.Summary(merged))
 			d.Summary(merged)

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/author"
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/config"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/tool/author"
 )
 
 func newCommand() *cobra.Command {

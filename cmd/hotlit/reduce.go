@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/config"
-	"github.com/hotlit/hotlit/internal/reduce"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/tool/reduce"
 )
 
 func reduceCommand() *cobra.Command {

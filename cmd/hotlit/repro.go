@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/hotlit/hotlit/internal/bundle"
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/config"
-	"github.com/hotlit/hotlit/internal/repro"
-	"github.com/hotlit/hotlit/internal/rewriter"
-	"github.com/hotlit/hotlit/internal/worker"
+	"github.com/hotlit/hotlit/internal/backend/worker"
+	"github.com/hotlit/hotlit/internal/run/bundle"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/tool/repro"
 )
 
 func reproCommand() *cobra.Command {

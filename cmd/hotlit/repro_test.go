@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotlit/hotlit/internal/bundle"
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/run/bundle"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -27,7 +27,7 @@ func (u *user) forged(path string, edit func(*bundle.Bundle)) string {
 		u.Fatal(err)
 	}
 	edit(b)
-	var entry report.Entry
+	var entry result.Entry
 	b.Save(u.TempDir(), &entry)
 	return entry.Bundle
 }

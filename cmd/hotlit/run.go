@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/suite"
+	"github.com/hotlit/hotlit/internal/run/suite"
 )
 
 func runCommand() *cobra.Command {

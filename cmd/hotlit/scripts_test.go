@@ -5,14 +5,14 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotlit/hotlit/internal/report"
+	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
 // A row is a test file, the result that it must get, and a pattern for its message, warnings and notes.
 type row struct {
 	text    string
-	result  report.Result
+	result  result.Result
 	message string
 }
 
@@ -41,7 +41,7 @@ func (u *user) runRows(suffix string, rows map[string]row, flags ...string) outc
 }
 
 const (
-	pass, fail = report.Pass, report.Fail
+	pass, fail = result.Pass, result.Fail
 	nop        = "-- k.s --\ns_nop 0\n"
 	compiled   = "compile k.s in.co\n"
 )
@@ -74,9 +74,9 @@ func TestScriptsCannotPassFalsely(t *testing.T) {
 		"not-bad-rule":     {compiled + "! verify in.co in.co --allow flwo\n" + nop, fail, "flwo"},
 		"not-bad-stanza":   {"! stanza k.s\n-- k.s --\ns_bogus\n// CHECK: x\n", fail, "not-bad-stanza.txtar:3:1: error"},
 		"not-no-program":   {"! exec no-such-program\n", fail, "no such program"},
-		"not-segfault":     {"! exec sh -c 'kill -SEGV $$'\n", report.Crash, "SIGSEGV"},
-		"not-in-the-back":  {"! exec sh -c 'kill -SEGV $$' &\nwait\n", report.Crash, "SIGSEGV"},
-		"not-in-a-shell":   {"! exec sh -c 'sh -c \"kill -SEGV \\$$\"; exit $?'\n", report.Crash, "SIGSEGV"},
+		"not-segfault":     {"! exec sh -c 'kill -SEGV $$'\n", result.Crash, "SIGSEGV"},
+		"not-in-the-back":  {"! exec sh -c 'kill -SEGV $$' &\nwait\n", result.Crash, "SIGSEGV"},
+		"not-in-a-shell":   {"! exec sh -c 'sh -c \"kill -SEGV \\$$\"; exit $?'\n", result.Crash, "SIGSEGV"},
 		"never-waits":      {"exec false &\n", fail, "asserts nothing"},
 		"not-clang-flag":   {"! compile k.s in.co --no-such-flag\n" + nop, fail, "no-such-flag"},
 		"not-include":      {"! compile k.s in.co\n-- k.s --\n.include \"absent\"\n", fail, "absent"},
@@ -112,7 +112,7 @@ func TestScriptsThatPass(t *testing.T) {
 		"ü and space":   {dsStanza, pass, "^$"},
 		"a/same":        {"exec cat f\nstdout 1\n-- f --\n1\n", pass, "^$"},
 		"b/same":        {"! exists f\n", pass, "^$"},
-		"skip":          {"[!exec:no-such-program] skip 'no tool'\nexec false\n", report.Unsupported, "no tool"},
+		"skip":          {"[!exec:no-such-program] skip 'no tool'\nexec false\n", result.Unsupported, "no tool"},
 		"conditions":    {"[short] exec false\n[!net] exec true\n[library] exec false\n[system-windows] exec false\n[builtin] [unix] exec true\n", pass, "^$"},
 		"env-and-stdin": {"env A=1 B=\nstdin f\nexec sh -c 'cat; echo $A'\nstdout ^x\\n1$B$\n-- f --\nx\n", pass, "^$"},
 		"background":    {"exec echo early &e&\n! exec sleep 100 &s&\nkill s\nwait s\nwait e\nstdout early\nexec sleep 100 &\n", pass, "^$"},

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/hotlit/hotlit/internal/cache"
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/config"
-	"github.com/hotlit/hotlit/internal/runner"
-	"github.com/hotlit/hotlit/internal/suite"
+	"github.com/hotlit/hotlit/internal/host/cache"
+	"github.com/hotlit/hotlit/internal/run/runner"
+	"github.com/hotlit/hotlit/internal/run/suite"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/config"
 )
 
 // sessionFlags serve the subcommands that do one thing with a rewriter.

@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/command"
-	"github.com/hotlit/hotlit/internal/config"
-	"github.com/hotlit/hotlit/internal/proc"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/config"
 )
 
 func verifyCommand() *cobra.Command {

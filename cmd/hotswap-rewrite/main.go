@@ -6,7 +6,7 @@ package main
 import (
 	"os"
 
-	"github.com/hotlit/hotlit/internal/command"
+	"github.com/hotlit/hotlit/internal/test/command"
 )
 
 func main() { os.Exit(command.DriverMain(os.Args[1:])) }

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A window is a run of the input's instructions that the output has replaced.

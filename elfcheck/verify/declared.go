@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // What a declared trigger should become is not known. Its replacement must
 // still come back, write the original's results and leave other registers alone.

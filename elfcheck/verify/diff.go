@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A Change is a changed site, or a changed field of a header, descriptor or metadata.

@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 var effectsRule = rule{
 	name: "effects",

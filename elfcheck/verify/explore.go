@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // returnPair holds the return address in the calling convention.

@@ -2,9 +2,11 @@ package verify
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
+	"strings"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // maxFindings is how many findings a rule keeps.
@@ -72,22 +74,41 @@ func soften(list []finding, assumption string) {
 type tally struct {
 	kept    [Wrong + 1][]Finding
 	omitted int
+	causes  []Cause
+}
+
+// formatVerbs finds the parts of a finding's format that are not words.
+var formatVerbs = regexp.MustCompile(`%[#+0-9]*[a-z]|[^a-zA-Z0-9]`)
+
+// count adds a finding to its cause.
+func (t *tally) count(worded Finding, format string) {
+	mnemonic, _, _ := strings.Cut(worded.Instruction, " ")
+	kind := strings.Join(strings.Fields(formatVerbs.ReplaceAllString(format, " ")), "-")
+	for i := range t.causes {
+		if c := &t.causes[i]; c.Verdict == worded.Verdict && c.Mnemonic == mnemonic && c.Kind == kind {
+			c.Sites++
+			return
+		}
+	}
+	t.causes = append(t.causes, Cause{worded.Verdict, mnemonic, kind, 1, worded})
 }
 
 func (p *pass) add(list ...finding) {
 	for _, f := range list {
 		t := &p.results[f.rule]
-		if len(t.kept[f.verdict]) == maxFindings {
-			t.omitted++
-			continue
-		}
 		worded := Finding{Verdict: f.verdict, Kernel: f.kernel, Address: uint64(f.addr), Reason: fmt.Sprintf(f.format, f.args...)}
 		if f.image != nil {
 			worded.Kernel, worded.Instruction = p.owner(f.image, f.addr), f.image.text(f.addr)
 		}
-		if !slices.Contains(t.kept[f.verdict], worded) {
-			t.kept[f.verdict] = append(t.kept[f.verdict], worded)
+		if slices.Contains(t.kept[f.verdict], worded) {
+			continue
 		}
+		t.count(worded, f.format)
+		if len(t.kept[f.verdict]) == maxFindings {
+			t.omitted++
+			continue
+		}
+		t.kept[f.verdict] = append(t.kept[f.verdict], worded)
 	}
 }
 
@@ -97,7 +118,7 @@ func (p *pass) report(waived []string) *Report {
 		r := rules[id]
 		all := append(append([]Finding{}, t.kept[Wrong]...), t.kept[Unproven]...)
 		n := min(len(all), maxFindings)
-		result := RuleResult{Name: r.name, Doc: r.doc, Findings: all[:n], Omitted: t.omitted + len(all) - n, Waived: slices.Contains(waived, r.name)}
+		result := RuleResult{Name: r.name, Doc: r.doc, Causes: t.causes, Findings: all[:n], Omitted: t.omitted + len(all) - n, Waived: slices.Contains(waived, r.name)}
 		if n > 0 {
 			result.Verdict = all[0].Verdict
 		}

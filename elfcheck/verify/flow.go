@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // The tracer finds most faults of this rule: see path.fault.
 var flowRule = rule{

@@ -3,7 +3,7 @@ package verify
 import (
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // integerSlots is what A0 needs after an integer WMMA: more than compilers leave.

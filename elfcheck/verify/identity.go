@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
-	"github.com/hotlit/hotlit/internal/metadata"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/metadata"
 )
 
 var identityRule = rule{

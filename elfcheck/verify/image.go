@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // An image is a code object as it lies in memory, with what is known of its code.

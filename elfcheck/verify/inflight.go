@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // counters is a set of the hardware's counters of outstanding loads.
 type counters uint8

@@ -6,8 +6,8 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // That sections lie in load segments, at matching offsets, is checked as the output is parsed.

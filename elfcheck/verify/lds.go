@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // ldsHalf returns the opcode of each half of a two-address instruction, and the bytes in a unit of its offsets.
 func ldsHalf(op isa.Op) (single isa.Op, unit int) {

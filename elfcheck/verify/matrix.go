@@ -1,6 +1,6 @@
 package verify
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // A split is how a WMMA that A0 lacks is made of smaller ones: D, A and C are
 // cut into rows, and each row accumulates a number of passes over parts of K.

@@ -3,7 +3,7 @@ package verify
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // maskBits are the bits of m0, or of a tensor descriptor's first SGPR, that ask for a multicast.

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
-	"github.com/hotlit/hotlit/internal/isa/interp"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa/interp"
 )
 
 // observed follows each site with stores of the registers around it, so that harm can be seen.

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/hotswap"
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // Options say what the rewriter was asked to do. The zero value is B0 to A0.

@@ -3,7 +3,7 @@ package verify
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A replay runs a window twice, on symbols in place of values: once as the

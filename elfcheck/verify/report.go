@@ -54,11 +54,27 @@ type RuleResult struct {
 	// Findings has the first few, Wrong before Unproven, and Omitted counts the rest.
 	Findings []Finding `json:"findings"`
 	Omitted  int       `json:"omitted,omitempty"`
+	// Causes sorts all findings, the omitted ones too, by what they have in common.
+	Causes []Cause `json:"causes,omitempty"`
 	// Doc says what holds when the verdict is OK.
 	Doc string `json:"doc"`
 	// Note says how the verdict was reached, if that was by sampling.
 	Note   string `json:"note,omitempty"`
 	Waived bool   `json:"waived,omitempty"`
+}
+
+// A Cause is what findings of one rule share once addresses, register numbers
+// and names are taken away. Users store causes, so their spelling is kept from
+// one release to the next.
+type Cause struct {
+	Verdict Verdict `json:"verdict"`
+	// Mnemonic is that of the instruction at fault, if there is one.
+	Mnemonic string `json:"mnemonic,omitempty"`
+	// Kind names the kind of finding in a few words joined by hyphens.
+	Kind string `json:"kind"`
+	// Sites counts the findings, and Example is the first of them.
+	Sites   int     `json:"sites"`
+	Example Finding `json:"example"`
 }
 
 // A Finding is a place where a rule is broken or cannot be decided.

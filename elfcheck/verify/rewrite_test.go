@@ -15,8 +15,8 @@ import (
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/hotswap/builtin"
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/metadata"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/metadata"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 

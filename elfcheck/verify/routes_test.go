@@ -6,7 +6,7 @@ import (
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/hotswap"
-	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 )
 
 const (

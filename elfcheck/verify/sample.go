@@ -5,8 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
-	"github.com/hotlit/hotlit/internal/isa/interp"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa/interp"
 )
 
 const waveSize = 32

@@ -3,8 +3,8 @@ package verify
 import (
 	"iter"
 
-	"github.com/hotlit/hotlit/internal/isa"
-	"github.com/hotlit/hotlit/internal/isa/interp"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa/interp"
 )
 
 // A step is an instruction that the output runs in a window.

@@ -3,7 +3,7 @@ package builtin
 import (
 	"errors"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // On A0 the SCC that s_barrier_signal_isfirst gives can be stale. The plain signal

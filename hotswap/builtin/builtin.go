@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/hotlit/hotlit/hotswap"
-	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 )
 
 // New returns the rewriter. It keeps no state between requests.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/hotswap/builtin"
-	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 

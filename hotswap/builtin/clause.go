@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // A clause is invalid once a member is rewritten, and is only a hint, so all go.
 var dropClause = patch{

@@ -3,7 +3,7 @@ package builtin
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // The loads of these two lists correspond.

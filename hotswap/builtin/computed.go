@@ -3,7 +3,7 @@ package builtin
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // matchSignedJump recognises the long branch of a code generator that does not

@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 )
 
 // checkDataOnly makes sure that nothing in an object with an empty .text claims to be code.

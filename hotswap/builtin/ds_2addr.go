@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // twoAddressOps has each plain form before its stride64 form, and a pair for each of singleOps.

@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // These address M0 + 4*lane. A0 reads 16 bits of M0 where B0 reads 20, so the
 // address is computed in a VGPR: a load's own destination, or scratch for a store.

@@ -3,7 +3,7 @@ package builtin
 import (
 	"errors"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // Unsigned E5M3 has 5 bits of exponent with bias 15, and 3 of mantissa. Its last

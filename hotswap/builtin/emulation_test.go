@@ -8,8 +8,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hotlit/hotlit/internal/isa"
-	"github.com/hotlit/hotlit/internal/isa/interp"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa/interp"
 )
 
 // e5m3Value defines the format, for every code but NaN.

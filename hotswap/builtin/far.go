@@ -6,7 +6,7 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A far jump is s_get_pc_i64, s_add_nc_u64 and s_set_pc_i64, which leave SCC alone.

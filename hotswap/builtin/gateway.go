@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A gatewayFinder finds room for far jumps. It is asked in address order, so

@@ -5,7 +5,7 @@ import (
 	"iter"
 	"sort"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // maxBlock bounds a block's size in bytes, and so the cost of a question about its middle.

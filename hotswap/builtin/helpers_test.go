@@ -8,8 +8,8 @@ import (
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/hotswap/builtin"
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 

@@ -3,7 +3,7 @@ package builtin
 import (
 	"iter"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // liveness knows which scalar registers can be overwritten at each instruction.

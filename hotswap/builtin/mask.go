@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // A multicast mask is the low half of a scalar register.
 

@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // unreached is the mode of a block that no path has led to.
 const unreached = isa.UnknownMode + 1

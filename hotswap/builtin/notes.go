@@ -4,7 +4,7 @@ import (
 	"debug/elf"
 	"fmt"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 )
 
 // movedNotes is the new contents of a PT_NOTE segment.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"math"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A patch says what replaces some opcodes. Where that goes is the plan's job.

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A mark is a fact about one word of code. Marks stand in for a list of decoded

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/hotlit/hotlit/hotswap"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // Every trigger, with operands and bank modes drawn at random, is patched so

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sort"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 const (

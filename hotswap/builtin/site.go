@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 var errUnknownMode = errors.New("the replacement depends on the VGPR bank mode, which is unknown here")

@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/isa"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // liveTransfer is backward.
 func liveTransfer(in *isa.Inst) transfer {

@@ -7,7 +7,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A hole is a run of bytes that never execute.

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"math"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A tail is what is added to the end of a file, in this order: the pool; a

@@ -3,7 +3,7 @@ package builtin
 import (
 	"errors"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // A tensor load with a multicast mask hangs A0, so it runs with the mask cleared.

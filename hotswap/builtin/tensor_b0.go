@@ -3,8 +3,8 @@ package builtin
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // B0 needs a tensor load's mask cleared only when the kernel runs outside a cluster.

@@ -3,7 +3,7 @@ package builtin
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // integerWMMASlots is how many vector instructions A0 needs between an integer WMMA

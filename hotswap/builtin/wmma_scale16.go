@@ -3,7 +3,7 @@ package builtin
 import (
 	"errors"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 var refuseScale16 = patch{

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // The opcodes of these two lists correspond.

@@ -5,8 +5,8 @@ import (
 	"encoding/binary"
 	"runtime/debug"
 
-	"github.com/hotlit/hotlit/internal/codeobj"
-	"github.com/hotlit/hotlit/internal/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 var le = binary.LittleEndian

@@ -1,16 +1,25 @@
 package testkit
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
+// startDir is the directory of the package under test. It is taken before a test can leave it.
+var startDir, _ = os.Getwd()
+
 // Repo returns the path of a file in the source tree.
 func Repo(parts ...string) string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, parts...)...)
+	root := startDir
+	for root != filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			break
+		}
+		root = filepath.Dir(root)
+	}
+	return filepath.Join(append([]string{root}, parts...)...)
 }
 
 // Bodies for Library. CrashOnSleep spares the objects that have no s_sleep.

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/hotlit/hotlit/internal/toolchain"
+	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 )
 
 // LLVM returns the toolchain that hotlit would use, without a cache.

@@ -1,0 +1,89 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/hotlit/hotlit/internal/host/proc"
+)
+
+// A Pool keeps workers alive between calls. A library reads its variables
+// once, so a worker serves one environment. Idle workers end with this process.
+type Pool struct {
+	Role, Arg string // see Serve
+	Name      string // the rewriter, for messages
+
+	mu   sync.Mutex
+	idle []*process // oldest first
+}
+
+// Call sends one request to a worker whose environment is env.
+func (pool *Pool) Call(ctx context.Context, req Request, env proc.Env) (Reply, error) {
+	env, policy := env.Without(), policyOf(ctx)
+	req.Dir = proc.Abs("", req.Dir)
+	if policy.Debugger != nil {
+		return policy.Debugger.call(ctx, pool, req, env)
+	}
+	if pin := policy.Pin; pin != nil {
+		if pin.held == nil {
+			var err error
+			if pin.held, err = pool.start(env); err != nil {
+				return Reply{}, err
+			}
+		}
+		return pin.held.call(ctx, req, env, false)
+	}
+	var firstCrash error
+	if p := pool.take(env, policy); p != nil {
+		reply, err := pool.use(ctx, p, req, false)
+		if !errors.As(err, new(*proc.Crash)) {
+			return reply, err
+		}
+		firstCrash = err // an earlier call may be to blame
+	}
+	p, err := pool.start(env)
+	if err != nil {
+		return Reply{}, err
+	}
+	reply, err := pool.use(ctx, p, req, policy.Fresh)
+	if err == nil && firstCrash != nil {
+		if policy.Retried == nil {
+			return reply, firstCrash
+		}
+		policy.Retried(firstCrash)
+	}
+	return reply, err
+}
+
+func (pool *Pool) take(env proc.Env, policy Policy) *process {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	i := slices.IndexFunc(pool.idle, func(p *process) bool { return slices.Equal(p.env, env) })
+	if i < 0 || policy.Fresh {
+		return nil
+	}
+	p := pool.idle[i]
+	pool.idle = slices.Delete(pool.idle, i, i+1)
+	return p
+}
+
+func (pool *Pool) use(ctx context.Context, p *process, req Request, last bool) (Reply, error) {
+	reply, err := p.call(ctx, req, p.env, last)
+	if err != nil || last {
+		return reply, err
+	}
+	if ctx.Err() != nil { // it may have been killed just after it answered
+		p.kill()
+		return reply, context.Cause(ctx)
+	}
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if pool.idle = append(pool.idle, p); len(pool.idle) > 4*runtime.NumCPU() {
+		pool.idle[0].kill()
+		pool.idle = slices.Delete(pool.idle, 0, 1)
+	}
+	return reply, nil
+}

@@ -1,0 +1,158 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/proc"
+)
+
+// maxLog bounds the log of one call. Tests match logs, so it is generous.
+const maxLog = 16 << 20
+
+// A process is one running worker.
+type process struct {
+	name              string
+	env               proc.Env
+	pid               int
+	requests, replies *os.File
+	logs              chan string // one for each call, then what is left at the end
+	cancel            context.CancelFunc
+	ended             chan error
+}
+
+func (pool *Pool) start(env proc.Env) (*process, error) {
+	cmd, err := proc.Self(pool.Role, pool.Arg)
+	if err != nil {
+		return nil, err
+	}
+	var ends [3][2]*os.File // requests, replies, log: read end, write end
+	for i := range ends {
+		if ends[i][0], ends[i][1], err = os.Pipe(); err != nil {
+			return nil, err
+		}
+	}
+	defer closeAll(ends[0][0], ends[1][1], ends[2][1])
+	cmd.Env = env
+	cmd.ExtraFiles = []*os.File{ends[0][0], ends[1][1]}
+	cmd.Stdout, cmd.Stderr = ends[2][1], ends[2][1]
+	ctx, cancel := context.WithCancel(context.Background())
+	child, err := proc.Start(ctx, cmd)
+	if err != nil {
+		cancel()
+		closeAll(ends[0][1], ends[1][0], ends[2][0])
+		return nil, err
+	}
+	p := &process{name: pool.Name, env: env, pid: cmd.Process.Pid, requests: ends[0][1], replies: ends[1][0],
+		logs: make(chan string, 2), cancel: cancel, ended: make(chan error, 1)}
+	go splitLogs(ends[2][0], p.logs)
+	go func() {
+		p.ended <- child.Wait()
+		cancel() // whatever it forked would hold the pipes open
+	}()
+	return p, nil
+}
+
+func closeAll(files ...*os.File) {
+	for _, f := range files {
+		_ = f.Close()
+	}
+}
+
+func splitLogs(pipe *os.File, logs chan<- string) {
+	defer close(logs)
+	defer closeAll(pipe)
+	log := &proc.Capture{Limit: maxLog}
+	buf := make([]byte, 0, 32<<10)
+	for {
+		n, err := pipe.Read(buf[len(buf):cap(buf)])
+		rest := buf[:len(buf)+n]
+		if text, after, found := bytes.Cut(rest, []byte(endOfLog)); found {
+			_, _ = log.Write(text)
+			logs <- log.String()
+			log, rest = &proc.Capture{Limit: maxLog}, after
+		}
+		keep := min(len(rest), len(endOfLog)-1) // it may be the start of a marker
+		if err != nil {
+			keep = 0
+		}
+		_, _ = log.Write(rest[:len(rest)-keep])
+		if err != nil {
+			logs <- log.String()
+			return
+		}
+		buf = append(buf[:0], rest[len(rest)-keep:]...)
+	}
+}
+
+func (p *process) kill() {
+	p.cancel()
+	closeAll(p.requests, p.replies)
+}
+
+// call leaves the process dead if it returns an error. If last is set the
+// process then exits, and what it prints on the way joins the log.
+func (p *process) call(ctx context.Context, req Request, env proc.Env, last bool) (Reply, error) {
+	limit := policyOf(ctx).MemoryLimit
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(ctx, p.cancel)()
+	defer watchMemory(p.pid, limit, func() { cancel(overLimit(p.name, limit)) })()
+
+	req.Setenv = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(p.env, entry) })
+	makeRoom(req.Object)
+	var reply Reply
+	err := send(p.requests, &req, req.Object)
+	if err == nil {
+		reply.Object, err = receive(p.replies, &reply)
+	}
+	if err == nil {
+		reply.Log = <-p.logs
+		if limit > 0 && reply.Usage.PeakMemory > limit {
+			cancel(overLimit(p.name, limit))
+		} else if !last {
+			return reply, nil
+		}
+	}
+	defer p.kill()
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.As(err, new(*os.PathError)) {
+		cancel(&proc.Crash{Program: p.name, Cause: "it damaged its reply: " + err.Error()})
+	}
+	closeAll(p.requests)
+	end := <-p.ended
+	for text := range p.logs {
+		reply.Log += text
+	}
+	switch {
+	case ctx.Err() != nil:
+		return reply, context.Cause(ctx)
+	case err != nil || end != nil:
+		return reply, crashOf(p.name, end, reply.Log)
+	}
+	return reply, nil
+}
+
+// crashOf names the signal. Go's runtime catches a fault in C, prints its name
+// and its own goroutines, and exits with status 2; only the name is of use.
+func crashOf(name string, end error, log string) *proc.Crash {
+	crash := &proc.Crash{Program: name, Cause: "it exited during the call"}
+	if signalled, ok := errors.AsType[*proc.Crash](end); ok {
+		crash.Cause = signalled.Cause
+	} else if end != nil {
+		crash.Cause = fmt.Sprintf("it ended with %v", end)
+	}
+	if m := regexp.MustCompile(`(SIG[A-Z]+): [^\n]+\nPC=`).FindStringSubmatchIndex(log); m != nil {
+		crash.Cause, log = log[m[2]:m[3]], log[:m[0]]
+	}
+	var stderr proc.Capture
+	_, _ = io.WriteString(&stderr, strings.TrimRight(log, "\n"))
+	crash.Stderr = stderr.String()
+	return crash
+}

@@ -1,0 +1,171 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/hotlit/hotlit/internal/report/result"
+)
+
+// Options say how much to show.
+type Options struct {
+	// Plain rules out colour and the progress line.
+	Plain bool
+	// Verbose shows every command, All also what passing tests printed, and Succinct only failures.
+	Verbose, All, Succinct bool
+}
+
+// A Display prints one run. Its methods may be called from any goroutine.
+type Display struct {
+	Options
+	w      io.Writer
+	colour bool
+	github bool
+
+	mu          sync.Mutex
+	total, done int
+	progress    *progress // nil unless on a terminal
+}
+
+// New returns a display that prints to w.
+func New(w io.Writer, opts Options) *Display {
+	d := &Display{Options: opts, w: w, github: os.Getenv("GITHUB_ACTIONS") == "true"}
+	if f, ok := w.(*os.File); ok && !opts.Plain && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+		d.colour = os.Getenv("NO_COLOR") == ""
+		d.progress = &progress{terminal: f, running: map[string]time.Time{}}
+	}
+	return d
+}
+
+// Printf prints above the progress line. The caller makes foreign text safe.
+func (d *Display) Printf(format string, args ...any) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.print(fmt.Sprintf(format, args...))
+}
+
+func (d *Display) print(text string) {
+	if d.github { // it takes these for commands, wherever they came from
+		lines := strings.SplitAfter(strings.ReplaceAll(text, "##[", "## ["), "\n")
+		for i, line := range lines {
+			if strings.HasPrefix(strings.TrimSpace(line), "::") {
+				lines[i] = strings.Replace(line, "::", "| ::", 1)
+			}
+		}
+		text = strings.Join(lines, "")
+	}
+	if d.progress != nil && d.progress.shown {
+		text, d.progress.shown = clearLine+text, false
+	}
+	io.WriteString(d.w, text)
+}
+
+// Begin starts the count, and on a terminal the progress line, which stop removes.
+func (d *Display) Begin(total, workers int) (stop func()) {
+	d.total = total
+	if d.progress == nil {
+		return func() {}
+	}
+	quit, ended := make(chan struct{}), make(chan struct{})
+	go func() {
+		defer close(ended)
+		tick := time.NewTicker(100 * time.Millisecond)
+		defer tick.Stop()
+		for {
+			select {
+			case <-quit:
+				d.Printf("")
+				return
+			case now := <-tick.C:
+				d.mu.Lock()
+				d.progress.draw(d.done, d.total, workers, now)
+				d.mu.Unlock()
+			}
+		}
+	}()
+	return func() {
+		close(quit)
+		<-ended
+	}
+}
+
+// Started notes that a test is running.
+func (d *Display) Started(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.progress != nil {
+		d.progress.running[name] = time.Now()
+	}
+}
+
+// Finished prints a test's line.
+func (d *Display) Finished(e result.Entry) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.done++
+	if d.progress != nil {
+		d.progress.finished(e)
+	}
+	if d.Succinct && !e.Result.Failed() && len(e.Warnings) == 0 {
+		return
+	}
+	var b strings.Builder
+	if d.progress != nil {
+		b.WriteString(d.heading(e))
+	} else {
+		fmt.Fprintf(&b, "%s: hotlit :: %s (%d of %d)\n", e.Result, Name(e.Name), d.done, d.total)
+	}
+	if !e.Result.Failed() { // a failure's details come last
+		if e.Message != "" {
+			b.WriteString(Indent(e.Message, "  "))
+		}
+		b.WriteString(d.remarks(e))
+		for line := range strings.Lines(e.Log) {
+			if d.All || d.Verbose && strings.HasPrefix(line, "> ") {
+				b.WriteString(Indent(line, "  "))
+			}
+		}
+	}
+	d.print(b.String())
+}
+
+func (d *Display) paint(code, text string) string {
+	if !d.colour {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+func colourOf(r result.Result) string {
+	switch {
+	case r.Failed():
+		return "1;31"
+	case r == result.Pass:
+		return "32"
+	}
+	return "33"
+}
+
+func (d *Display) heading(e result.Entry) string {
+	return fmt.Sprintf("%s %5.2fs  %s\n", d.paint(colourOf(e.Result), fmt.Sprintf("%-7s", e.Result)), e.Duration.Seconds(), Name(e.Name))
+}
+
+func (d *Display) remarks(e result.Entry) string {
+	var b strings.Builder
+	for _, warning := range e.Warnings {
+		b.WriteString(Indent("warning: "+warning, "  "))
+	}
+	for _, note := range e.Notes {
+		b.WriteString(Indent(note, "  "))
+	}
+	if s := e.RewriteStats; s != nil {
+		fmt.Fprintf(&b, "  rewrite time over %d runs, in ns: min %d, median %d, max %d, stddev %d, cv %.3f\n", s.Runs, s.Min, s.Median, s.Max, s.StdDev, s.CV)
+	}
+	return b.String()
+}

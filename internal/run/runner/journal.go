@@ -1,0 +1,120 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/terminal"
+	"github.com/hotlit/hotlit/internal/run/state"
+)
+
+// maxDeaths is how often a job may be in flight when the runner dies before it is given up.
+const maxDeaths = 2
+
+// A journal decides what a state file's records are worth. A nil one records nothing.
+type journal struct {
+	file   *state.File
+	hasher *state.Hasher
+	shared string        // the part of the key that every job has
+	limit  time.Duration // for all repeats of a job together; 0 for none
+}
+
+func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
+	file, err := state.Open(r.State)
+	if err != nil {
+		return nil, err
+	}
+	if file.Notice != "" {
+		r.display.Printf("warning: %s\n", terminal.Name(file.Notice))
+	}
+	hasher := &state.Hasher{Cache: r.Session.Cache, Env: r.Session.Rewriter.Env}
+	for _, own := range []string{r.Session.Root, r.State, r.Reports.JSON, r.Reports.JUnit, r.Session.Cache.Dir()} {
+		if own != "" {
+			hasher.Ignore = append(hasher.Ignore, proc.Abs("", own))
+		}
+	}
+	self, _ := os.Executable() // another hotlit may judge differently
+	return &journal{file, hasher, files.HashStrings(hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings())), r.Timeout.Duration * time.Duration(r.Repeat)}, nil
+}
+
+// previous returns the job's key, and its record if that is about the same thing.
+func (j *journal) previous(job Job) state.Record {
+	// JSON would change a name that is not UTF-8, so the key holds the exact one.
+	fresh := state.Record{Name: strings.ToValidUTF8(job.id(), "?"), Key: files.HashStrings(j.shared, job.id(), job.Key(j.hasher))}
+	record := j.file.Previous[fresh.Name]
+	if record.Key != fresh.Key {
+		return fresh
+	}
+	if record.Status == state.Running {
+		record.Deaths++
+	}
+	return record
+}
+
+// resume returns a result that still stands, or says whether the job may have killed an earlier run.
+func (j *journal) resume(job Job, retryFailed bool) (entry *result.Entry, suspect bool) {
+	if j == nil {
+		return nil, false
+	}
+	switch record := j.previous(job); {
+	case record.Deaths >= maxDeaths && !retryFailed:
+		return &result.Entry{Result: result.Crash, Resumed: true,
+			Message: fmt.Sprintf("skipped: the runner died twice while %s was running, the second time alone", job.Name)}, false
+	case record.Entry == nil:
+		return nil, record.Deaths > 0
+	case retryFailed && record.Entry.Result.Failed() || !j.hasher.Unchanged(record.Inputs) || j.otherLimitMatters(record):
+		return nil, false
+	default:
+		record.Entry.Resumed = true
+		return record.Entry, false
+	}
+}
+
+// otherLimitMatters reports whether a change of --timeout could change a result.
+func (j *journal) otherLimitMatters(record state.Record) bool {
+	return record.Limit != j.limit && (record.Entry.Result == result.Timeout || j.limit > 0 && record.Entry.Duration > j.limit)
+}
+
+// An attempt is a job that has been recorded as running.
+type attempt struct {
+	journal *journal
+	record  state.Record
+	tracker *state.Tracker
+}
+
+func (j *journal) begin(job Job) (*attempt, error) {
+	if j == nil {
+		return nil, nil
+	}
+	was := j.previous(job)
+	a := &attempt{j, state.Record{Name: was.Name, Key: was.Key, Deaths: was.Deaths, Limit: j.limit, Status: state.Running}, j.hasher.Track()}
+	return a, j.file.Append(a.record)
+}
+
+func (a *attempt) onCommand() func(string, []string) {
+	if a == nil {
+		return nil
+	}
+	return a.tracker.Command
+}
+
+// end records the result, or with nil that the job was interrupted.
+func (a *attempt) end(entry *result.Entry) error {
+	if a == nil {
+		return nil
+	}
+	a.record.Status = state.Interrupted
+	if entry != nil {
+		kept := *entry
+		if !kept.Result.Failed() {
+			kept.Log = ""
+		}
+		a.record.Status, a.record.Deaths, a.record.Entry, a.record.Inputs = state.StatusOf(kept.Result), 0, &kept, a.tracker.Inputs()
+	}
+	return a.journal.file.Append(a.record)
+}

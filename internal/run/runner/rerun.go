@@ -1,0 +1,40 @@
+package runner
+
+import (
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+)
+
+// Rerun returns a line for a shell that runs a subcommand on one input, with
+// the session's rewriter and the variables that steer it.
+func (o *Options) Rerun(s *command.Session, subcommand string, flags []string, input string) string {
+	var words []string
+	variables := rewriter.Variables(os.Environ())
+	if served := s.Rewriter.Env.Get("HOTLIT_REWRITER"); served != "" && s.Rewriter.Kind == rewriter.Driver {
+		variables = variables.With("HOTLIT_REWRITER=" + served)
+	}
+	for _, entry := range variables {
+		key, value, _ := strings.Cut(entry, "=")
+		words = append(words, key+"="+proc.Quote(value))
+	}
+	args := slices.Concat([]string{os.Args[0], subcommand}, flags, []string{"--rewriter", s.Rewriter.Spec})
+	if o.CI {
+		args = append(args, "--ci")
+	}
+	if o.Repeat > 1 {
+		args = append(args, "--repeat", strconv.Itoa(o.Repeat))
+	}
+	if o.Timeout.Given {
+		args = append(args, "--timeout", o.Timeout.String())
+	}
+	if strings.HasPrefix(input, "-") {
+		input = "./" + input
+	}
+	return strings.Join(append(words, proc.Quote(append(args, input)...)), " ")
+}

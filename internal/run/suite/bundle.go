@@ -1,0 +1,20 @@
+package suite
+
+import (
+	"os"
+
+	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/run/bundle"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/script"
+)
+
+func (o *Options) bundle(a Attempt, entry *result.Entry) {
+	b, cfg := bundle.Of(a.Test, a.Err, entry), a.Test.Config
+	if text, err := files.Read(a.Test.File, script.MaxSize); err == nil {
+		b.Script = &bundle.Script{Text: text, CI: o.CI, Verify: a.Test.Verify, Isolate: o.Isolate, Repeat: o.Repeat,
+			Features: cfg.Features, Triggers: cfg.Triggers, Substitutions: cfg.Substitutions, Variables: rewriter.Variables(os.Environ())}
+	}
+	b.Save(o.Bundles, entry)
+}

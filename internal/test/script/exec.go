@@ -1,0 +1,157 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/test/command"
+)
+
+// These stand in for testscript's exec, wait and kill, under which a missing
+// program or a crash satisfies "!", output is unbounded, and a timeout leaves
+// grandchildren running.
+
+// errStarted tells the adapter that the verdict comes with wait.
+var errStarted = errors.New("started in the background")
+
+// A job is a program in the background.
+type job struct {
+	name            string
+	negated, killed bool
+	cmd             *exec.Cmd
+	stdout, stderr  proc.Capture
+	done            chan struct{}
+	err             error // set before done closes
+}
+
+func (r *run) exec(ctx context.Context, c *command.Call) error {
+	if len(c.Args) == 0 || c.Args[0] == "&" {
+		return command.ErrUsage
+	}
+	if last := c.Args[len(c.Args)-1]; strings.HasPrefix(last, "&") && strings.HasSuffix(last, "&") && last != "&&" {
+		return r.start(ctx, c, strings.Trim(last, "&"))
+	}
+	var stderr proc.Capture
+	c.Stderr = io.MultiWriter(&stderr, c.Stderr)
+	if r.tty {
+		return verdict(r.execOnTerminal(c), &stderr)
+	}
+	name := c.Args[0]
+	return verdict(proc.SeeThroughShell(name, c.Program(ctx)), &stderr)
+}
+
+// verdict makes a program's own report of failure, and nothing else, a Failure.
+func verdict(err error, stderr *proc.Capture) error {
+	if crash, ok := errors.AsType[*proc.Crash](err); ok && crash.Stderr == "" {
+		crash.Stderr = command.Excerpt(stderr.String())
+	}
+	if exit, ok := errors.AsType[proc.Exit](err); ok {
+		return command.Failuref("%w%s", exit, strings.TrimRight("\n"+command.Excerpt(stderr.String()), "\n"))
+	}
+	return err
+}
+
+// execOnTerminal leaves the program to testscript, which holds the terminal that ttyin made.
+func (r *run) execOnTerminal(c *command.Call) error {
+	if r.tty = false; c.Stdin != nil {
+		return errors.New("stdin and ttyin cannot serve the same exec")
+	}
+	err := r.ts.Exec(c.Args[0], c.Args[1:]...)
+	_, _ = io.WriteString(c.Stdout, r.ts.ReadFile("stdout"))
+	_, _ = io.WriteString(c.Stderr, r.ts.ReadFile("stderr"))
+	return proc.Classify(c.Args[0], err)
+}
+
+func (r *run) start(ctx context.Context, c *command.Call, name string) error {
+	if name != "" && len(r.jobs(name)) > 0 {
+		return fmt.Errorf("there is already a background program %q", name)
+	}
+	path, err := c.Env.LookPath(c.Dir, c.Args[0])
+	if err != nil {
+		return err
+	}
+	j := &job{name: name, cmd: exec.Command(path, c.Args[1:len(c.Args)-1]...), done: make(chan struct{})}
+	j.stdout.Limit, j.stderr.Limit = maxOutput, maxOutput
+	j.cmd.Dir, j.cmd.Env, j.cmd.Stdin, j.cmd.Stdout, j.cmd.Stderr = c.Dir, c.Env, c.Stdin, &j.stdout, &j.stderr
+	p, err := proc.Start(ctx, j.cmd)
+	if err != nil {
+		return err
+	}
+	go func() {
+		j.err = p.Wait()
+		close(j.done)
+	}()
+	r.background = append(r.background, j)
+	return errStarted
+}
+
+// jobs returns the job of that name, or all if it is empty.
+func (r *run) jobs(name string) []*job {
+	return slices.DeleteFunc(slices.Clone(r.background), func(j *job) bool { return name != "" && j.name != name })
+}
+
+func (r *run) named(args []string) ([]*job, error) {
+	if len(args) > 1 {
+		return nil, command.ErrUsage
+	}
+	jobs := r.jobs(strings.Join(args, ""))
+	if len(args) == 1 && len(jobs) == 0 {
+		return nil, fmt.Errorf("there is no background program %q", args[0])
+	}
+	return jobs, nil
+}
+
+func (r *run) wait(_ context.Context, c *command.Call) error {
+	jobs, err := r.named(c.Args)
+	if err != nil {
+		return err
+	}
+	for _, j := range jobs {
+		<-j.done
+		err := j.err
+		r.test.Assert()
+		r.background = slices.DeleteFunc(r.background, func(other *job) bool { return other == j })
+		_, _ = c.Stdout.Write(j.stdout.Bytes())
+		_, _ = c.Stderr.Write(j.stderr.Bytes())
+		if crash, ok := errors.AsType[*proc.Crash](err); ok && j.killed && (crash.Cause == "SIGKILL" || crash.Cause == "SIGINT") {
+			err = proc.Exit(1) // the script asked for it
+		}
+		if !j.stdout.Whole() || !j.stderr.Whole() {
+			return fmt.Errorf("%s printed more than %d MiB in the background", j.cmd.Args[0], maxOutput>>20)
+		}
+		if err := applyNegation(verdict(err, &j.stderr), j.negated); err != nil {
+			return fmt.Errorf("%s: %w", j.cmd.Args[0], command.NotFailure(err))
+		}
+	}
+	return nil
+}
+
+func (r *run) kill(args []string) error {
+	signal := os.Kill
+	if len(args) > 0 && strings.HasPrefix(args[0], "-") {
+		if signal = map[string]os.Signal{"-INT": os.Interrupt, "-KILL": os.Kill}[args[0]]; signal == nil {
+			return command.ErrUsage
+		}
+		args = args[1:]
+	}
+	jobs, err := r.named(args)
+	for _, j := range jobs {
+		j.killed = true
+		_ = j.cmd.Process.Signal(signal) // it may have ended
+	}
+	return err
+}
+
+// reap waits for what is left once the context has ended.
+func (r *run) reap() {
+	for _, j := range r.background {
+		<-j.done // a program that nobody waited for has no verdict
+	}
+}

@@ -1,0 +1,191 @@
+// Package audit tries a rewriter on every code object of a corpus, and compares
+// it with another rewriter or with a stored report.
+package audit
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"runtime/debug"
+	"slices"
+	"strconv"
+
+	"github.com/spf13/pflag"
+
+	"github.com/hotlit/hotlit/hotswap"
+	"github.com/hotlit/hotlit/internal/backend/worker"
+	"github.com/hotlit/hotlit/internal/host/cache"
+	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/run/runner"
+	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+)
+
+const defaultMemoryMiB = 4096
+
+// Options are the flags of hotlit audit.
+type Options struct {
+	runner.Options
+	asked                     command.Asked
+	againstSpec, baselineFile string
+	markdown                  MarkdownFile
+	memoryMiB                 int64
+}
+
+// Flags defines the flags.
+func (o *Options) Flags(fs *pflag.FlagSet) {
+	o.Options.Flags(fs)
+	o.asked.Flags(fs)
+	o.markdown.Flag(fs)
+	fs.StringVar(&o.againstSpec, "against", "", "try the rewriter `SPEC` on the same objects, and compare")
+	fs.StringVar(&o.baselineFile, "baseline", "", "compare with an earlier audit's JSON `REPORT`, and excuse the failures that it holds")
+	fs.Int64Var(&o.memoryMiB, "memory-limit", defaultMemoryMiB, "end a rewrite whose resident memory passes `MIB`; 0 for no limit")
+}
+
+// An audit is one run of the command.
+type audit struct {
+	*Options
+	session *command.Session
+	// against and baseline are nil unless asked for.
+	against   *command.Session
+	againstID *result.Rewriter
+	baseline  *baseline
+}
+
+// Run is hotlit audit. fs is what Flags was given. Its results are Runner.Run's.
+func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, stdin io.Reader, out io.Writer) (*result.Report, error) {
+	processor, err := o.check(fs)
+	if err != nil {
+		return nil, err
+	}
+	paths, err := runner.Paths(args, stdin)
+	if err != nil {
+		return nil, err
+	}
+	a := &audit{Options: o}
+	defer a.close()
+	if err := a.open(ctx); err != nil {
+		return nil, err
+	}
+	c := &corpus{processor: processor, spool: a.session.Root, prefer: o.Selects, guard: o.overwrites}
+	if err := c.find(ctx, paths, o.Jobs); err != nil {
+		return nil, err
+	}
+	// If this run dies, an earlier one's summary must not stand for it.
+	if info, err := os.Stat(string(o.markdown)); err == nil && info.Mode().IsRegular() && !o.List {
+		if err := files.Replace(string(o.markdown), []byte(markdownTitle+"did not finish\n")); err != nil {
+			return nil, err
+		}
+	}
+	var jobs []runner.Job
+	var largest int64
+	for _, it := range c.items {
+		jobs, largest = append(jobs, a.job(it)), max(largest, it.Size)
+	}
+	defer debug.SetGCPercent(debug.SetGCPercent(rewriter.GCPercent(largest)))
+
+	ctx = worker.With(ctx, func(p *worker.Policy) { p.Fresh, p.MemoryLimit = true, o.memoryMiB<<20 })
+	r := runner.Runner{Options: &o.Options, Session: a.session, Out: out, Audit: true, Tree: cmp.Or(a.session.Rewriter.Tree, "."),
+		Finish: func(rep *result.Report) string {
+			a.complete(rep, c)
+			return Summary(rep)
+		}}
+	rep, err := r.Run(ctx, jobs)
+	if rep != nil {
+		err = cmp.Or(err, o.markdown.Write(rep))
+	}
+	return rep, err
+}
+
+// check returns the processor whose objects are wanted.
+func (o *Options) check(fs *pflag.FlagSet) (processor string, err error) {
+	for _, name := range []string{"against", "baseline"} {
+		if fs.Changed(name) && fs.Lookup(name).Value.String() == "" {
+			return "", fmt.Errorf("--%s is empty; is a variable unset?", name)
+		}
+	}
+	if o.memoryMiB < 0 || o.memoryMiB > math.MaxInt64>>20 {
+		return "", fmt.Errorf("--memory-limit %d: want a number of MiB, or 0 for no limit", o.memoryMiB)
+	}
+	for _, other := range []string{o.Reports.JSON, o.Reports.JUnit, o.State} {
+		if other != "" && proc.Abs("", other) == proc.Abs("", string(o.markdown)) {
+			return "", fmt.Errorf("%s is named for both the Markdown and another file of this run", other)
+		}
+	}
+	cfg, err := config.Finder{}.For(".")
+	if err != nil {
+		return "", err
+	}
+	o.asked.Triggers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.asked.Triggers, cfg.Triggers))))
+	from, _, err := hotswap.ParsePair(o.asked.From, o.asked.To)
+	// A baseline that took in this run's failures would excuse them in the next.
+	return from.Processor, cmp.Or(err, o.asked.Options().Validate(), o.Check(fs, cfg.Defaults), o.markdown.Check(), o.overwrites(o.baselineFile))
+}
+
+func (o *Options) overwrites(input string) error {
+	if files.Same(string(o.markdown), input) {
+		return fmt.Errorf("%s is an input of this run, and would be overwritten", o.markdown)
+	}
+	return o.Overwrites(input)
+}
+
+func (a *audit) open(ctx context.Context) (err error) {
+	if a.baselineFile != "" {
+		if a.baseline, err = readBaseline(a.baselineFile, a.asked.DriverArgs()); err != nil {
+			return err
+		}
+	}
+	store := cache.Open()
+	if a.session, err = command.Open(a.Rewriter, "", store); err != nil {
+		return err
+	}
+	a.session.Rewriter.Isolate()
+	a.session.Trace = a.Bundles != ""
+	if a.againstSpec == "" {
+		return nil
+	}
+	if a.against, err = command.Open(a.againstSpec, "", store); err != nil {
+		return fmt.Errorf("--against: %w", err)
+	}
+	a.against.Rewriter.Isolate()
+	id, err := runner.RewriterOf(a.against)
+	a.againstID = &id
+	return cmp.Or(err, a.against.Rewriter.Probe(ctx))
+}
+
+func (a *audit) close() {
+	for _, s := range []*command.Session{a.session, a.against} {
+		if s != nil {
+			s.Close()
+		}
+	}
+}
+
+// judgingFlags are those, other than the runner's, that can change a result.
+func (o *Options) judgingFlags() []string {
+	flags := o.asked.Args()
+	if o.memoryMiB != defaultMemoryMiB {
+		flags = append(flags, "--memory-limit", strconv.FormatInt(o.memoryMiB, 10))
+	}
+	return flags
+}
+
+// complete adds what does not come from the jobs, and so is not taken from a state file.
+func (a *audit) complete(rep *result.Report, c *corpus) {
+	rep.Against = a.againstID
+	rep.Audit = result.Audit{Request: a.asked.DriverArgs(), Flags: a.judgingFlags(), PassedOver: c.passedOver}
+	if a.baseline != nil {
+		rep.Audit.Baseline = a.baseline.describe(c)
+	}
+	for _, e := range rep.Objects {
+		if e.Object != nil && e.SHA256 != "" {
+			e.Copies = c.byHash[e.SHA256].copies
+		}
+	}
+}
