@@ -92,16 +92,21 @@ func (c *Checks) MatchSpans(ctx context.Context, in Input) ([]Span, error) {
 }
 
 func (c *Checks) run(ctx context.Context, in Input) (*run, error) {
-	text := trimBOM(in.Text)
-	if len(text) == 0 && !c.opts.AllowEmpty {
+	if len(trimBOM(in.Text)) == 0 && !c.opts.AllowEmpty {
 		return nil, fmt.Errorf("%s: nothing to check: %s is empty (--allow-empty permits that)", c.src.Name, in.name())
 	}
-	r := &run{Checks: c, ctx: ctx, in: in, text: canonical(text, c.opts.StrictWhitespace), vars: c.initial.clone()}
+	r := c.newRun(ctx, in)
+	return r, r.sections()
+}
+
+func (c *Checks) newRun(ctx context.Context, in Input) *run {
+	text := canonical(trimBOM(in.Text), c.opts.StrictWhitespace)
+	r := &run{Checks: c, ctx: ctx, in: in, text: text, vars: c.initial.clone()}
 	r.searched, r.wholeWords = r.text, c.opts.WholeWords
 	if c.opts.IgnoreCase {
 		r.searched = lowerASCII(r.text)
 	}
-	return r, r.sections()
+	return r
 }
 
 func (c *Checks) lineOf(d *directive) int {

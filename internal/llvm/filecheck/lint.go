@@ -15,6 +15,8 @@ type Problem struct {
 	Message string
 	// OtherPrefix is set if the line names no selected prefix, so that another test could use it.
 	OtherPrefix bool
+	// MayBeRemark is set for an unselected prefix in lower case, which is how many remarks start too.
+	MayBeRemark bool
 }
 
 // Lint reports near misses of directives, and prefixes that are written and
@@ -34,12 +36,9 @@ func Lint(src Source, selected []string) []Problem {
 		if valid[i+1] {
 			continue
 		}
-		if message := lintLine(line, selected, reported); message != "" {
-			words := strings.FieldsFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-			own := slices.ContainsFunc(selected, func(prefix string) bool {
-				return strings.Contains(line, prefix) && slices.Contains(words, strings.Split(prefix, "-")[0])
-			})
-			problems = append(problems, Problem{src.Name, src.fileLine(i + 1), message, !own || strings.HasPrefix(message, unselected)})
+		if problem, found := lintLine(line, selected, reported); found {
+			problem.File, problem.Line = src.Name, src.fileLine(i+1)
+			problems = append(problems, problem)
 		}
 	}
 	return problems
@@ -84,32 +83,47 @@ func phrases(line string) []phrase {
 	return found
 }
 
-const unselected = "no FileCheck run selects the prefix"
-
-func lintLine(line string, selected []string, reported map[string]bool) string {
+// lintLine reports each unselected prefix once, and remembers it in reported.
+func lintLine(line string, selected []string, reported map[string]bool) (Problem, bool) {
 	for _, p := range phrases(line) {
 		parts := suffixed.FindStringSubmatch(p.head)
 		prefix, suffix := parts[1], parts[2]
-		if p.colon && !slices.Contains(selected, prefix) {
+		isSelected := slices.Contains(selected, prefix)
+		if p.colon && !isSelected {
 			if slices.Contains(keywords, prefix) {
-				return ""
+				break
 			}
 			if suffix == "" && slices.Contains(proseLabels, prefix) {
 				continue
 			}
 		}
 		if meant := p.nearMiss(selected); meant != "" {
+			message := fmt.Sprintf("%q is not a directive of any selected prefix; did you mean %q?", p.head+p.gap+":", meant+":")
 			if !p.colon {
-				return fmt.Sprintf("%q has no colon, so it checks nothing; did you mean %q?", p.head, meant+":")
+				message = fmt.Sprintf("%q has no colon, so it checks nothing; did you mean %q?", p.head, meant+":")
 			}
-			return fmt.Sprintf("%q is not a directive of any selected prefix; did you mean %q?", p.head+p.gap+":", meant+":")
+			return Problem{Message: message, OtherPrefix: !namesPrefix(line, selected)}, true
 		}
-		if !slices.Contains(selected, prefix) && !reported[prefix] && p.isDirective(prefix, suffix, selected) {
-			reported[prefix] = true
-			return fmt.Sprintf(unselected+" %s, so its checks never run; select it with --check-prefix, or put COM: before them", prefix)
+		if isSelected || reported[prefix] {
+			continue
+		}
+		if surely := p.isDirective(prefix, suffix, selected); surely || p.isLowerCaseDirective(selected) {
+			reported[prefix] = surely
+			const advice = "select it with --check-prefix, or put COM: before them"
+			message := fmt.Sprintf("no FileCheck run selects the prefix %s, so its checks never run; %s", prefix, advice)
+			return Problem{Message: message, OtherPrefix: true, MayBeRemark: !surely}, true
 		}
 	}
-	return ""
+	return Problem{}, false
+}
+
+// namesPrefix reports whether a selected prefix starts a word of the line.
+func namesPrefix(line string, selected []string) bool {
+	words := strings.FieldsFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(selected, func(prefix string) bool {
+		firstWord, _, _ := strings.Cut(prefix, "-")
+		return strings.Contains(line, prefix) && slices.Contains(words, firstWord)
+	})
 }
 
 // isDirective reports whether p is a well-formed directive rather than prose.
@@ -128,6 +142,25 @@ func (p phrase) isDirective(prefix, suffix string, selected []string) bool {
 	}
 	related := slices.ContainsFunc(selected, func(s string) bool { return stem(s) == stem(prefix) })
 	return related || slices.Contains(commonPrefixes, stem(prefix)) || isPattern(p.rest) || toolOutput.MatchString(p.rest)
+}
+
+// isLowerCaseDirective reports whether a phrase such as "b0: ds_load_b32" is a check. Remarks
+// start like that too, so it takes a regex, or a pattern and a selected prefix in the same style.
+func (p phrase) isLowerCaseDirective(selected []string) bool {
+	wellFormed := p.inComment && p.colon && p.gap == "" && !strings.ContainsAny(p.head, " {") && !isDigit(p.head[0])
+	upper := strings.ToUpper(p.head)
+	if !wellFormed || p.head == upper || slices.Contains(proseLabels, upper) {
+		return false
+	}
+	if regexBlock.MatchString(p.rest) {
+		return true
+	}
+	sameStyle := slices.ContainsFunc(selected, func(prefix string) bool {
+		// The steppings A0 and b0 differ only in their first letter.
+		sibling := strings.ContainsFunc(prefix, unicode.IsDigit) && strings.EqualFold(prefix[1:], p.head[1:])
+		return sibling || prefix != strings.ToUpper(prefix)
+	})
+	return sameStyle && !register.MatchString(p.head) && (isPattern(p.rest) || toolOutput.MatchString(p.rest))
 }
 
 // stem returns API for API2 and for API-ERROR.

@@ -124,10 +124,34 @@ Layout: packed
 func TestLintReportsAPrefixOnceAndInPlace(t *testing.T) {
 	src := Source{Name: "a.txtar", FirstLine: 10, Text: []byte("\ufeff// CHECK: a\r\n// BEFORE: b\r\n// CHECK-NEXT: c\r\n// BEFORE-NOT d")}
 	want := []Problem{
-		{"a.txtar", 10, "no FileCheck run selects the prefix CHECK, so its checks never run; select it with --check-prefix, or put COM: before them", true},
-		{"a.txtar", 13, `"BEFORE-NOT" has no colon, so it checks nothing; did you mean "BEFORE-NOT:"?`, false},
+		{"a.txtar", 10, "no FileCheck run selects the prefix CHECK, so its checks never run; select it with --check-prefix, or put COM: before them", true, false},
+		{"a.txtar", 13, `"BEFORE-NOT" has no colon, so it checks nothing; did you mean "BEFORE-NOT:"?`, false, false},
 	}
 	if diff := cmp.Diff(want, Lint(src, []string{"BEFORE"})); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestLintFindsAnUnselectedPrefixInLowerCase(t *testing.T) {
+	for _, c := range []struct {
+		selected, line string
+		want           bool
+	}{
+		{"a0", "// b0: ds_load_2addr_b32 v[4:5], v2", true},
+		{"A0", "// b0: ds_load_2addr_b32 v[4:5], v2", true},
+		{"patched", "; original: s_clause 0x1", true},
+		{"patched", "// meta: .sgpr_count: 4", true},
+		{"CHECK", "// old: s_clause {{.*}}", true},
+		{"CHECK", "// before: s_clause 0x1", false},
+		{"a0", "// a0: ds_load_b32", false},
+		{"a0", "// b0: this stepping needs no patch", false},
+		{"a0", "// note: s_clause", false},
+		{"a0", "// v0: s_mov_b32 s0, 1", false},
+		{"a0", "loop: s_nop 0", false},
+	} {
+		got := Lint(Source{Text: []byte(c.line)}, []string{c.selected})
+		if found := len(got) > 0; found != c.want || found && !got[0].MayBeRemark {
+			t.Errorf("%q beside the prefix %s: got %v", c.line, c.selected, got)
+		}
 	}
 }

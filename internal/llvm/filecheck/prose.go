@@ -20,6 +20,8 @@ var (
 
 	plainWord   = regexp.MustCompile(`^[A-Za-z][a-z]+[,.]?$`)
 	instruction = regexp.MustCompile(`^(?:[sv]|ds|t?buffer|global|flat|scratch|image|tensor|cluster)_\w+`)
+	register    = regexp.MustCompile(`^[sv]\d+$`)
+	regexBlock  = regexp.MustCompile(`\{\{.+\}\}|\[\[[#$]?[A-Z]\w*(?::.+)?\]\]`)
 	// toolOutput is a lone identifier or symbol, or a key and its value.
 	toolOutput = regexp.MustCompile(`^(?:\w+_\w+$|<.+>|(?:- )?\.[a-z]|[A-Za-z/]+: |\w+: [A-Z]|SUCCESS$|ERROR$)`)
 )
