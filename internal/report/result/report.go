@@ -28,6 +28,9 @@ type Report struct {
 	Rewriter Rewriter  `json:"rewriter"`
 	Against  *Rewriter `json:"against,omitempty"`
 	LLVM     LLVM      `json:"llvm"`
+	// Judging holds the flags and settings that can change a verdict.
+	Judging []string  `json:"judging,omitempty"`
+	Known   KnownFile `json:"known,omitzero"`
 	// Start counts from the Unix epoch.
 	Start    int64         `json:"start_ns"`
 	Duration time.Duration `json:"duration_ns"`
@@ -55,6 +58,20 @@ type LLVM struct {
 	Dir      string `json:"dir"`
 	Version  string `json:"version"`
 	Identity string `json:"identity"`
+}
+
+// A KnownFile identifies the known failures that a run was given.
+type KnownFile struct {
+	File string `json:"file"`
+	// Hash covers the entries, and not their comments or the file's line endings.
+	Hash string `json:"sha256"`
+}
+
+func (k KnownFile) String() string {
+	if k.File == "" {
+		return "none"
+	}
+	return fmt.Sprintf("%s (%.12s)", k.File, k.Hash)
 }
 
 // A Shard is part Index, from 1, of Count.
@@ -166,6 +183,9 @@ func Read(path string) (*Report, error) {
 	for _, e := range r.Entries() {
 		if !slices.Contains(Results, e.Result) {
 			return nil, fmt.Errorf("%s: %q has the unknown result %q", path, e.Name, e.Result)
+		}
+		if e.NotRun && !e.Result.Failed() {
+			return nil, fmt.Errorf("%s: %q is %s, although it did not run", path, e.Name, e.Result)
 		}
 	}
 	return r, nil

@@ -58,6 +58,14 @@ type Entry struct {
 	*Object
 }
 
+// ID tells one entry from all others of its run: an object's hash, or else the name.
+func (e Entry) ID() string {
+	if e.Object != nil && e.SHA256 != "" {
+		return e.SHA256
+	}
+	return e.Name
+}
+
 // Stats sums up repeated measurements.
 type Stats struct {
 	Runs   int           `json:"runs"`
