@@ -52,15 +52,6 @@ type Options struct {
 // OptionsSize is the Size of valid Options.
 const OptionsSize = 16
 
-// Flags ask for more than the default patches.
-type Flags uint64
-
-// The flags that comgr knows.
-const (
-	EntryTrampolines Flags = 1 << iota
-	StrictMode
-)
-
 // A Result is a rewriter's answer.
 type Result struct {
 	Status Status

@@ -42,6 +42,10 @@ type Entry struct {
 	// Line is where in the test it failed, and Message why it failed or was skipped.
 	Line    int    `json:"line,omitempty"`
 	Message string `json:"message,omitempty"`
+	// Failures has each step that failed. Line is that of the first, and Message joins theirs.
+	Failures []Failure `json:"failures,omitempty"`
+	// Unproven has each step with a rewrite that the verifier could not decide, and that did not fail for it.
+	Unproven []Failure `json:"unproven,omitempty"`
 	// Warnings fail under --ci; Notes never do.
 	Warnings []string `json:"warnings,omitempty"`
 	Notes    []string `json:"notes,omitempty"`

@@ -1,0 +1,158 @@
+package result
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/hotlit/hotlit/elfcheck/verify"
+	"github.com/hotlit/hotlit/internal/host/suggest"
+)
+
+// A Class is the broad sort of a failure.
+type Class string
+
+// The classes.
+const (
+	ClassWrong    Class = "wrong"    // the verifier found a fault
+	ClassUnproven Class = "unproven" // the verifier could not decide
+	ClassCrash    Class = "crash"
+	ClassTimeout  Class = "timeout"
+	ClassRefused  Class = "refused"  // a status other than SUCCESS
+	ClassUnstable Class = "unstable" // a second rewrite changes the output
+	ClassCheck    Class = "check"    // one of the test's own checks said no
+	ClassError    Class = "error"    // anything else, such as a missing file
+)
+
+var classes = []string{string(ClassWrong), string(ClassUnproven), string(ClassCrash), string(ClassTimeout),
+	string(ClassRefused), string(ClassUnstable), string(ClassCheck), string(ClassError)}
+
+// A Cause is what is left of a failure without addresses, register numbers and
+// names. Two failures are the same if their causes are equal. Users store the
+// text form, which is one line:
+//
+//	wrong: RULE [MNEMONIC] KIND
+//	crash: SIGSEGV
+//	timeout
+type Cause struct {
+	Class Class
+	// Rule and Mnemonic are set for the verifier's two classes alone, and
+	// Mnemonic only if an instruction is at fault.
+	Rule, Mnemonic string
+	// Kind is one word for a finding of the verifier, and any words otherwise.
+	Kind string
+}
+
+// NewCause returns a cause that is not the verifier's. The caller takes
+// addresses and names out of kind, usually with Generalize.
+func NewCause(class Class, kind string) Cause {
+	separates := func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }
+	words := strings.FieldsFunc(strings.ToValidUTF8(kind, "?"), separates)
+	return Cause{Class: class, Kind: strings.Join(words, " ")}
+}
+
+// FromVerifier reports whether the cause is a finding of one of the verifier's rules.
+func (c Cause) FromVerifier() bool { return c.Class == ClassWrong || c.Class == ClassUnproven }
+
+func (c Cause) String() string {
+	parts := slices.DeleteFunc([]string{c.Rule, c.Mnemonic, c.Kind}, func(part string) bool { return part == "" })
+	if len(parts) == 0 {
+		return string(c.Class)
+	}
+	return string(c.Class) + ": " + strings.Join(parts, " ")
+}
+
+// ParseCause is the inverse of Cause.String.
+func ParseCause(text string) (Cause, error) {
+	class, detail, _ := strings.Cut(text, ":")
+	class = strings.TrimSpace(class)
+	if !slices.Contains(classes, class) {
+		return Cause{}, fmt.Errorf("%q is not a cause, which starts with one of %s%s", text, strings.Join(classes, ", "), suggest.Hint(class, classes))
+	}
+	c := NewCause(Class(class), detail)
+	if !c.FromVerifier() {
+		return c, nil
+	}
+	switch words := strings.Fields(c.Kind); len(words) {
+	case 2:
+		return Cause{Class: c.Class, Rule: words[0], Kind: words[1]}, nil
+	case 3:
+		return Cause{Class: c.Class, Rule: words[0], Mnemonic: words[1], Kind: words[2]}, nil
+	}
+	return Cause{}, fmt.Errorf("%q is not a cause; want %s: RULE [MNEMONIC] KIND", text, class)
+}
+
+// MarshalText makes a Cause a string in JSON.
+func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText is the inverse of MarshalText.
+func (c *Cause) UnmarshalText(text []byte) (err error) {
+	*c, err = ParseCause(string(text))
+	return err
+}
+
+// A CauseCount is a cause, and at how many sites it was found.
+type CauseCount struct {
+	Cause Cause `json:"cause"`
+	Sites int   `json:"sites"`
+}
+
+// AddCauses adds more to counts, keeping each cause once, in the order in which they came.
+func AddCauses(counts []CauseCount, more ...CauseCount) []CauseCount {
+	for _, next := range more {
+		i := slices.IndexFunc(counts, func(c CauseCount) bool { return c.Cause == next.Cause })
+		if i < 0 {
+			counts = append(counts, next)
+		} else {
+			counts[i].Sites += next.Sites
+		}
+	}
+	return counts
+}
+
+// HasCause reports whether cause is among counts.
+func HasCause(counts []CauseCount, cause Cause) bool {
+	return slices.ContainsFunc(counts, func(c CauseCount) bool { return c.Cause == cause })
+}
+
+// VerifierCauses returns the causes of a report's findings with one verdict,
+// in the order of the rules. Waived rules are left out.
+func VerifierCauses(report *verify.Report, verdict verify.Verdict) (counts []CauseCount) {
+	for _, rule := range report.Rules {
+		for _, found := range rule.Causes {
+			if found.Verdict != verdict || rule.Waived {
+				continue
+			}
+			cause := Cause{Class: Class(verdict.String()), Rule: rule.Name, Mnemonic: found.Mnemonic, Kind: cmp.Or(found.Kind, "other")}
+			counts = AddCauses(counts, CauseCount{cause, found.Sites})
+		}
+	}
+	return counts
+}
+
+// A Failure is one step of a test that failed, or that holds an unproven rewrite.
+type Failure struct {
+	// Step is one word that names the step and survives edits to the test's
+	// other lines. It is empty for a fault of the test as a whole.
+	Step    string       `json:"step,omitempty"`
+	Line    int          `json:"line,omitempty"`
+	Message string       `json:"message"`
+	Causes  []CauseCount `json:"causes"`
+}
+
+var particulars = sync.OnceValue(func() *regexp.Regexp {
+	const (
+		address       = `\b0[xX][0-9a-fA-F]+\b`
+		registerRange = `\b[vs]\[\d+:\d+\]`
+		number        = `\b[vs]?\d+\b` // or one register
+		quotedName    = `\B'[^' ]*'\B|"[^" ]*"`
+	)
+	return regexp.MustCompile(strings.Join([]string{address, registerRange, number, quotedName}, "|"))
+})
+
+// Generalize takes addresses, numbers, registers and quoted names out of a message.
+func Generalize(message string) string { return particulars().ReplaceAllString(message, "_") }
