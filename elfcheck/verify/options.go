@@ -17,6 +17,8 @@ type Options struct {
 	// Source and Target are ISA names. Empty means hotswap.GFX1250.
 	Source, Target string
 	Flags          hotswap.Flags
+	// Errata says what a rewrite from B0 to A0 may and must change.
+	Errata Errata
 	// Triggers declares instructions that a patch unknown to hotlit may change.
 	// Each is a mnemonic or, for an opcode that has none here, FAMILY:OPCODE as in vop3:0x3ab.
 	Triggers []string
