@@ -1,0 +1,150 @@
+// Package litsite reads lit's configuration files as data. None is ever run.
+//
+// CMake writes comgr's site file, lit.site.cfg.py, into the build tree's
+// test-lit directory. It says where the tests and LLVM are, and what was built.
+package litsite
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/files"
+)
+
+// Name is the site file's name.
+const Name = "lit.site.cfg.py"
+
+// A Site is one build tree's site file.
+type Site struct {
+	// Dir holds the file, and the test programs.
+	Dir string
+	// Sources is the directory of the tests.
+	Sources string
+	// Tools is the directory of LLVM's programs, or empty.
+	Tools string
+	// Features says of each feature that the build decides whether it holds.
+	Features map[string]bool
+}
+
+// Find returns the site at or above an absolute path, which need not exist. It
+// returns nil if there is none, or if the nearest site file is not comgr's.
+func Find(path string) (*Site, error) {
+	dir, found := nearest(path, Name, suiteFile)
+	if !found || !exists(filepath.Join(dir, Name)) {
+		return nil, nil
+	}
+	return Read(dir)
+}
+
+// Read returns the site whose file is in dir, or nil if that is not comgr's.
+func Read(dir string) (*Site, error) {
+	config, err := readSettings(filepath.Join(dir, Name))
+	if err != nil {
+		return nil, err
+	}
+	sources, isComgrs := config["my_src_root"]
+	if !isComgrs {
+		return nil, nil
+	}
+	site := &Site{Dir: dir}
+	if site.Sources, err = sources.text(); err != nil {
+		return nil, err
+	}
+	if !filepath.IsAbs(site.Sources) {
+		return nil, sources.notA("an absolute path")
+	}
+	if tools, given := config["llvm_tools_dir"]; given {
+		if site.Tools, err = tools.text(); err != nil {
+			return nil, err
+		}
+	}
+	site.Features, err = features(config)
+	return site, err
+}
+
+// Source returns the test or the directory of tests for which a path under Dir stands, as it does for lit.
+func (s *Site) Source(path string) (string, error) {
+	if !exists(s.Sources) {
+		return "", fmt.Errorf("%s puts the tests in %s, which does not exist; run CMake again, or name the tests and give --rewriter",
+			filepath.Join(s.Dir, Name), s.Sources)
+	}
+	inSuite, err := filepath.Rel(s.Dir, path)
+	return filepath.Join(s.Sources, inSuite), err
+}
+
+// switchedFeatures gives the feature that each of the build's switches turns on.
+var switchedFeatures = map[string]string{
+	"comgr_amdgpu_target_available":    "comgr-has-amdgpu-target",
+	"comgr_spirv_backend_available":    "comgr-has-spirv-backend",
+	"comgr_spirv_translator_available": "comgr-has-spirv-translator",
+	"comgr_transpiler_available":       "comgr-has-transpiler",
+	"comgr_enable_hotswap_transpile":   "comgr-hotswap-transpile",
+}
+
+// embeddedRuntimes gives the libraries that comgr must embed for each feature.
+var embeddedRuntimes = map[string][]string{
+	"comgr-has-amdgpu-profile-runtime":       {"libclang_rt.profile.a"},
+	"comgr-has-embedded-amdgpu-asan-runtime": {"libclang_rt.asan.a", "libclang_rt.asan_static.a"},
+}
+
+func features(config settings) (map[string]bool, error) {
+	holds := map[string]bool{}
+	for _, name := range slices.Sorted(maps.Keys(config)) {
+		var err error
+		switch setting := config[name]; {
+		case name == "comgr_disable_spirv":
+			var disabled bool
+			disabled, err = setting.boolean()
+			holds["comgr-has-spirv"] = !disabled
+		case name == "comgr_resource_dir_file":
+			err = addRuntimes(holds, setting)
+		case switchedFeatures[name] != "":
+			holds[switchedFeatures[name]], err = setting.boolean()
+		}
+		if err != nil {
+			return nil, err
+		}
+		// The transpiler's switch has had several names.
+		if on, err := config[name].boolean(); err == nil && strings.Contains(name, "hotswap_transpile") {
+			holds["comgr-has-hotswap-transpile"] = on
+		}
+	}
+	return holds, nil
+}
+
+// addRuntimes looks into the generated source file that lists what comgr embeds.
+func addRuntimes(holds map[string]bool, file setting) error {
+	const maxListing = 1 << 30
+	path, err := file.text()
+	if err != nil || !exists(path) {
+		return err
+	}
+	listing, err := files.Read(path, maxListing)
+	for feature, libraries := range embeddedRuntimes {
+		isMissing := func(library string) bool { return !bytes.Contains(listing, []byte(library)) }
+		holds[feature] = !slices.ContainsFunc(libraries, isMissing)
+	}
+	return err
+}
+
+// nearest returns the first directory at or above path that holds one of the names.
+func nearest(path string, names ...string) (dir string, found bool) {
+	for dir := path; ; dir = filepath.Dir(dir) {
+		if slices.ContainsFunc(names, func(name string) bool { return exists(filepath.Join(dir, name)) }) {
+			return dir, true
+		}
+		if dir == filepath.Dir(dir) {
+			return "", false
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
