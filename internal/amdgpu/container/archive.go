@@ -79,7 +79,7 @@ func (a *archive) member(s *scanner, p part) (int64, error) {
 			path = dir + path
 		}
 		body.depth++
-		s.file(path, body.named(name))
+		s.file(path, body.named(name), s.scan)
 	}
 	return int64(size), nil
 }

@@ -3,15 +3,12 @@ package container
 import (
 	"bufio"
 	"cmp"
-	"errors"
 	"fmt"
-	"io"
 	"strings"
 )
 
 const (
-	bundleMagic  = "__CLANG_OFFLOAD_BUNDLE__"
-	offloadMagic = "\x10\xff\x10\xad"
+	bundleMagic = "__CLANG_OFFLOAD_BUNDLE__"
 
 	// maxEntries bounds the targets of one bundle, and maxName the name of one.
 	maxEntries = 4096
@@ -22,11 +19,21 @@ func isFatBinary(head string) bool {
 	return strings.HasPrefix(head, bundleMagic) || strings.HasPrefix(head, compressedMagic) || strings.HasPrefix(head, offloadMagic)
 }
 
+// fatSection scans a host's section of bundles. Damage in it leaves the other sections readable.
+func (s *scanner) fatSection(p part) {
+	p.depth++
+	s.reportDamage(p, s.fatBinary(p))
+}
+
 // fatBinary scans bundles that lie one after another with zeros between, as a linker leaves them.
 func (s *scanner) fatBinary(p part) error {
 	for at := int64(0); !s.done(); {
 		padding, err := zeros(p.from(at))
-		if at += padding; err != nil || at == p.Size {
+		if at == 0 && padding > 0 && padding == p.Size {
+			return errMovedCode
+		}
+		at += padding
+		if err != nil || at == p.Size {
 			return err
 		}
 		rest := p.from(at)
@@ -121,62 +128,4 @@ func targetOf(id string) string {
 		return "gfx" + processor
 	}
 	return cmp.Or(id[strings.LastIndexByte(id, '-')+1:], "other")
-}
-
-// offloadBinary returns the size of the binary of clang's newer driver that p starts with.
-func (s *scanner) offloadBinary(p part) (size int64, err error) {
-	var header struct {
-		Magic, Version               uint32
-		Size, EntryOffset, EntrySize uint64
-	}
-	if err := readHeader(p.Open(), &header); err != nil {
-		return 0, err
-	}
-	if header.Version != 1 {
-		return 0, fmt.Errorf("its version is %d, and only 1 is known", header.Version)
-	}
-	if p, err = p.slice(0, header.Size); err != nil {
-		return 0, err
-	}
-	var entry struct {
-		ImageKind, OffloadKind                       uint16
-		Flags                                        uint32
-		Strings, StringCount, ImageOffset, ImageSize uint64
-	}
-	if err := p.readAt(header.EntryOffset, &entry); err != nil {
-		return 0, err
-	}
-	image, err := p.slice(entry.ImageOffset, entry.ImageSize)
-	if err != nil {
-		return 0, fmt.Errorf("its image: %w", err)
-	}
-	if entry.StringCount > maxEntries {
-		return 0, fmt.Errorf("it claims %d strings; the limit is %d", entry.StringCount, maxEntries)
-	}
-	image.target = "other"
-	for i := range entry.StringCount {
-		var pair struct{ Key, Value uint64 }
-		if err := p.readAt(entry.Strings+16*i, &pair); err != nil {
-			return 0, err
-		}
-		if p.stringAt(pair.Key) == "arch" {
-			image.target = targetOf("-" + p.stringAt(pair.Value))
-		}
-	}
-	s.inside(image)
-	return p.Size, nil
-}
-
-func (p part) readAt(offset uint64, header any) error {
-	if offset > uint64(p.Size) {
-		return errors.New("a table lies past its end")
-	}
-	return readHeader(p.from(int64(offset)).Open(), header)
-}
-
-// stringAt reads a short string. A bad one only loses a label, so it is no error.
-func (p part) stringAt(offset uint64) string {
-	data, _ := io.ReadAll(io.LimitReader(p.from(int64(min(offset, uint64(p.Size)))).Open(), 128))
-	text, _, _ := strings.Cut(string(data), "\x00")
-	return text
 }

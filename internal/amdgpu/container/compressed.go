@@ -9,9 +9,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/hotlit/hotlit/internal/host/files"
 )
 
 const (
@@ -38,19 +39,15 @@ type packed struct {
 // compressed returns the size of the compressed bundle that p starts with.
 func (s *scanner) compressed(p part) (size int64, err error) {
 	if p.File == "" {
-		return 0, errors.New("it lies inside another, which is past the limit on nesting")
+		return 0, errInsideCompressed
 	}
 	c, err := readPacked(p)
 	if err != nil {
 		return 0, err
 	}
-	temp, err := os.CreateTemp("", "hotlit-bundle-")
+	temp, err := files.Nameless()
 	if err != nil {
 		return 0, err
-	}
-	// Where an open file can lose its name, not even a kill leaves it behind.
-	if os.Remove(temp.Name()) != nil {
-		defer func() { _ = os.Remove(temp.Name()) }()
 	}
 	defer func() { _ = temp.Close() }()
 	if err := c.inflate(s.ctx, temp); err != nil {
@@ -71,23 +68,18 @@ func readPacked(p part) (*packed, error) {
 		return nil, err
 	}
 	c := &packed{method: start.Method}
-	var total uint64
-	var narrow [2]uint32
-	fields, known := map[uint16][]any{1: {&narrow[1]}, 2: {&narrow}, 3: {&total, &c.plainSize}}[start.Version]
-	if !known {
-		return nil, fmt.Errorf("its version is %d, and only 1 to 3 are known", start.Version)
+	total, err := c.readSizes(r, start.Version)
+	if err != nil {
+		return nil, err
 	}
-	for _, field := range append(fields, &c.digest) {
-		if err := readHeader(r, field); err != nil {
-			return nil, err
-		}
+	if err := readHeader(r, &c.digest); err != nil {
+		return nil, err
 	}
-	total, c.plainSize = total+uint64(narrow[0]), c.plainSize+uint64(narrow[1])
 	switch {
 	case c.method != methodZlib && c.method != methodZstd:
 		return nil, fmt.Errorf("its method is %d, neither zlib nor zstd", c.method)
 	case c.plainSize > maxInflated:
-		return nil, fmt.Errorf("it claims to inflate to %d bytes, over the limit of %d GiB", c.plainSize, maxInflated>>30)
+		return nil, overInflationLimit(c.plainSize)
 	}
 	headerSize, _ := r.Seek(0, io.SeekCurrent)
 	if start.Version == 1 {
@@ -97,7 +89,7 @@ func readPacked(p part) (*packed, error) {
 		}
 		total = uint64(headerSize + size)
 	}
-	p, err := p.slice(0, total)
+	p, err = p.slice(0, total)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +98,26 @@ func readPacked(p part) (*packed, error) {
 	}
 	c.stream, c.size = p.from(headerSize), p.Size
 	return c, nil
+}
+
+// readSizes sets the inflated size, and returns the stored one, which version 1 lacks.
+func (c *packed) readSizes(r io.Reader, version uint16) (total uint64, err error) {
+	var narrow struct{ Total, Plain uint32 }
+	switch version {
+	case 1:
+		err = readHeader(r, &narrow.Plain)
+	case 2:
+		err = readHeader(r, &narrow)
+	case 3:
+		var wide struct{ Total, Plain uint64 }
+		err = readHeader(r, &wide)
+		c.plainSize = wide.Plain
+		return wide.Total, err
+	default:
+		err = fmt.Errorf("its version is %d, and only 1 to 3 are known", version)
+	}
+	c.plainSize = uint64(narrow.Plain)
+	return uint64(narrow.Total), err
 }
 
 // streamSize finds the end of a bundle of version 1, whose header does not give it.
@@ -143,12 +155,20 @@ func streamSize(p part, method uint16, plainSize uint64) (int64, error) {
 	return size, err
 }
 
+func overInflationLimit(size uint64) error {
+	return fmt.Errorf("it claims to inflate to %d bytes, over the limit of %d GiB", size, maxInflated>>30)
+}
+
 func (c *packed) open() (io.ReadCloser, error) {
-	stream := bufio.NewReader(c.stream.Open())
 	if c.method == methodZlib {
-		return zlib.NewReader(stream)
+		return zlib.NewReader(bufio.NewReader(c.stream.Open()))
 	}
-	window := min(max(2*c.plainSize, minWindow), maxWindow)
+	return openZstd(c.stream.Open(), c.plainSize)
+}
+
+func openZstd(r io.Reader, plainSize uint64) (io.ReadCloser, error) {
+	stream := bufio.NewReader(r)
+	window := min(max(2*plainSize, minWindow), maxWindow)
 	decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
 	if err != nil {
 		return nil, err

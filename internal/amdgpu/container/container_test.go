@@ -6,6 +6,7 @@ import (
 	"crypto/md5"
 	"encoding/binary"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -207,7 +208,7 @@ func damaged() map[string][]byte {
 		deep = archiveOf("a/", deep)
 	}
 	offload, _ := binary.Append([]byte("\x10\xff\x10\xad\x01\x00\x00\x00"), le, []uint64{72, 32, 40, 0, 0, 0, 72, 0})
-	return map[string][]byte{
+	files := map[string][]byte{
 		"offload bundle at offset 0x0: it ends inside a header": plain[:40],
 		"claims 1099511627776 entries":                          changed(plain, 24, uint64(1<<40)),
 		"claims a name of 1099511627776 bytes":                  changed(plain, 48, uint64(1<<40)),
@@ -235,11 +236,16 @@ func damaged() map[string][]byte {
 		"is not in the table of names":                          archiveOf("/7", plain),
 		`its name claims "9999" bytes`:                          archiveOf("#1/9999", plain),
 		"ELF file: it ends inside a header":                     object(0)[:20],
-		"its version is 2, and only 1":                          changed(offload, 4, uint32(2)),
+		"its version is 3, and only 1 and 2":                    changed(offload, 4, uint32(3)),
 		"a table lies past its end":                             changed(offload, 16, uint64(99)),
 		"claims 9999 strings":                                   changed(offload, 48, uint64(9999)),
 		"its image: it claims 1 bytes":                          changed(offload, 64, uint64(1)),
+		"it claims 0 entries":                                   changed(offloadV2(object(0)), 24, uint64(0)),
+		"it is a zip file that holds a/b.kpack":                 zipOf("a/b.kpack"),
+		"embedded at 0x4: error: it claims":                     append([]byte("text"), object(0)[:100]...),
 	}
+	maps.Copy(files, damagedKpacks())
+	return files
 }
 
 func TestDamageIsNamed(t *testing.T) {
@@ -285,9 +291,10 @@ func FuzzScan(f *testing.F) {
 	host := changed(tinyelf.Build(plain), 18, uint16(62))
 	f.Add(bytes.Replace(host, []byte(".text\x00.symtab"), []byte(".hip_fatbin\x00\x00"), 1))
 	f.Add(slices.Concat(compress(1, 0, plain), compress(1, 1, plain), compress(2, 1, archiveOf("#1/1", append([]byte("n"), plain...)))))
+	f.Add(offloadV2(object(0), nil, object(1)))
 	dir := f.TempDir()
 	f.Fuzz(func(t *testing.T, data []byte) {
-		if bytes.HasPrefix(data, []byte("!<thin>")) { // it could name any file of the machine
+		if bytes.HasPrefix(data, []byte("!<thin>")) || bytes.Contains(data, []byte("kpack_search_paths")) { // it could name any file of the machine
 			return
 		}
 		count := 0
@@ -295,7 +302,8 @@ func FuzzScan(f *testing.F) {
 			if count++; m.Number != count || (m.Kind == "") == (m.Err == nil) {
 				t.Fatalf("member %d is %+v", count, m)
 			}
-			if m.Err == nil && m.Size < 1<<20 {
+			// Damage inside a frame shows only when it is inflated.
+			if at, _ := m.Locate(); m.Err == nil && m.Size < 1<<20 && !at.Compressed {
 				if _, err := m.Read(); err != nil {
 					t.Fatalf("%s cannot be read: %v", m.Name, err)
 				}

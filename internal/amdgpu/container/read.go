@@ -49,22 +49,57 @@ func (m Member) Problem() error {
 	return fmt.Errorf("%s (%s): %w", m.Name, m.Within, m.Err)
 }
 
+// CheckSize fails if the bytes are too many for a code object.
+func (e Extent) CheckSize() error {
+	if e.Size > codeobj.MaxSize {
+		return fmt.Errorf("%d bytes is over the limit of %d MiB", e.Size, codeobj.MaxSize>>20)
+	}
+	return nil
+}
+
 // Read returns the bytes of an extent, unless they are too many for a code object.
 func (e Extent) Read() ([]byte, error) {
-	if e.Size > codeobj.MaxSize {
-		return nil, fmt.Errorf("%d bytes is over the limit of %d MiB", e.Size, codeobj.MaxSize>>20)
+	if err := e.CheckSize(); err != nil {
+		return nil, err
 	}
-	if e.source == nil {
-		f, err := os.Open(e.File)
-		if err != nil {
-			return nil, files.Plain(e.File, err)
-		}
-		defer func() { _ = f.Close() }()
-		e.source = f
+	if f, isFrame := e.wholeFrame(); isFrame {
+		err := f.inflate(f.size)
+		return f.plain, err
 	}
 	data := make([]byte, e.Size)
 	_, err := io.ReadFull(e.Open(), data)
 	return data, err
+}
+
+// A Location is where a member's bytes lie in a file. It can be read at any time.
+type Location struct {
+	File string
+	// Offset and Stored give the bytes in the file, and Size the member's own length.
+	Offset, Stored, Size int64
+	// Compressed is set if the stored bytes are a zstd frame.
+	Compressed bool
+}
+
+// Locate returns where the bytes lie. They lie nowhere if they were compressed together with others.
+func (e Extent) Locate() (at Location, found bool) {
+	if f, isFrame := e.wholeFrame(); isFrame {
+		return Location{File: f.frame.File, Offset: f.frame.Offset, Stored: f.frame.Size, Size: e.Size, Compressed: true}, true
+	}
+	return Location{File: e.File, Offset: e.Offset, Stored: e.Size, Size: e.Size}, e.File != ""
+}
+
+// Read is Extent.Read, from the file as it is now.
+func (at Location) Read() ([]byte, error) {
+	f, err := os.Open(at.File)
+	if err != nil {
+		return nil, files.Plain(at.File, err)
+	}
+	defer func() { _ = f.Close() }()
+	e := Extent{Offset: at.Offset, Size: at.Stored, source: f}
+	if at.Compressed {
+		e = inflating(e, at.Size)
+	}
+	return e.Read()
 }
 
 // ReadObject returns the bytes that name, relative to dir, stands for: a file, or

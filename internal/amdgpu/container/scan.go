@@ -1,5 +1,5 @@
 // Package container finds GPU code objects in the files that carry them: offload
-// bundles and binaries, host executables and libraries, and archives.
+// bundles and binaries, host executables and libraries, and ar and kpack archives.
 package container
 
 import (
@@ -15,10 +15,19 @@ import (
 	"github.com/hotlit/hotlit/internal/host/files"
 )
 
-// maxDepth bounds how many containers may lie around a member.
-const maxDepth = 8
+const (
+	// maxDepth bounds how many containers may lie around a member.
+	maxDepth = 8
+	// headSize bytes tell a file's format, and a code object's processor.
+	headSize = 64
+)
 
 var le = binary.LittleEndian
+
+var (
+	errOverlap          = errors.New("its parts overlap")
+	errInsideCompressed = errors.New("it lies inside another that is compressed, which is past the limit on nesting")
+)
 
 // A Member is one piece of device code, or a part of a file that cannot be read.
 type Member struct {
@@ -37,8 +46,7 @@ type Member struct {
 	whole bool
 }
 
-// An Extent is a run of bytes. A member's can be read only until its visit ends;
-// one made of the exported fields can be Read at any time.
+// An Extent is a run of bytes, which can be read only until its member's visit ends.
 type Extent struct {
 	// File holds the bytes at Offset, unless they were compressed: then it is empty.
 	File         string
@@ -84,6 +92,13 @@ func (p part) head(n int64) (string, error) {
 	return string(data), err
 }
 
+func (p part) readAt(offset uint64, header any) error {
+	if offset > uint64(p.Size) {
+		return errors.New("a table lies past its end")
+	}
+	return readHeader(p.from(int64(offset)).Open(), header)
+}
+
 func readHeader(r io.Reader, header any) error {
 	err := binary.Read(r, le, header)
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -97,7 +112,7 @@ func disjoint(parts []part, whole part) error {
 	room := whole.Size
 	for _, p := range parts {
 		if room -= p.Size; room < 0 {
-			return errors.New("its parts overlap")
+			return errOverlap
 		}
 	}
 	return nil
@@ -115,12 +130,13 @@ type scanner struct {
 // ends. Damage, also a file that cannot be opened, is a member with an Err.
 func Scan(ctx context.Context, path string, visit func(Member) (more bool)) {
 	s := &scanner{ctx: ctx, path: path, visit: visit}
-	s.file(path, part{})
+	s.file(path, part{}, s.scan)
 }
 
 func (s *scanner) done() bool { return s.ended || s.ctx.Err() != nil }
 
-func (s *scanner) file(path string, p part) {
+// file opens a file, and reports the error with which scan fails on it.
+func (s *scanner) file(path string, p part, scan func(part) error) {
 	f, size, err := open(path)
 	if err != nil {
 		s.report(p, "", errors.Unwrap(files.Plain(path, err)))
@@ -128,7 +144,7 @@ func (s *scanner) file(path string, p part) {
 	}
 	defer func() { _ = f.Close() }()
 	p.Extent = Extent{File: path, Size: size, source: f}
-	s.scan(p)
+	s.reportDamage(p, scan(p))
 }
 
 func open(path string) (*os.File, int64, error) {
@@ -155,35 +171,52 @@ func (s *scanner) report(p part, kind string, err error) {
 	s.ended = !s.visit(m)
 }
 
-// inside scans a part of a container.
-func (s *scanner) inside(p part) {
-	if p.depth++; p.depth > maxDepth {
-		s.report(p, "", fmt.Errorf("containers are nested more than %d deep, which is the limit", maxDepth))
-	} else if !s.done() {
-		s.scan(p)
-	}
-}
-
-func (s *scanner) scan(p part) {
-	head, err := p.head(64)
-	switch {
-	case err != nil:
-	case isFatBinary(head):
-		p.depth, p.target = p.depth+1, ""
-		err = s.fatBinary(p)
-	case isArchive(head):
-		p.depth, p.target = p.depth+1, ""
-		err = s.archive(p, strings.HasPrefix(head, thinMagic))
-	case strings.HasPrefix(head, elfMagic):
-		err = s.elf(p, head)
-	case strings.HasPrefix(head, bitcodeMagic):
-		s.report(p, strings.TrimSpace(p.target+" bitcode"), nil)
-	case strings.HasPrefix(p.target, "gfx"):
-		err = fmt.Errorf("the entry for %s is neither a code object nor bitcode: it starts with %q", p.target, head[:min(len(head), 16)])
-	case p.target != "":
-		s.report(p, p.target+" code", nil)
-	}
+// reportDamage reports a part as unreadable, unless err is nil.
+func (s *scanner) reportDamage(p part, err error) {
 	if err != nil {
 		s.report(p, "", err)
 	}
+}
+
+// inside scans a part of a container.
+func (s *scanner) inside(p part) {
+	if s.done() {
+		return
+	}
+	p.depth++
+	if p.depth > maxDepth {
+		s.report(p, "", fmt.Errorf("containers are nested more than %d deep, which is the limit", maxDepth))
+		return
+	}
+	s.reportDamage(p, s.scan(p))
+}
+
+// scan tells a part's format by its first bytes.
+func (s *scanner) scan(p part) error {
+	head, err := p.head(headSize)
+	if err != nil {
+		return err
+	}
+	// What a container claims of this part says nothing of the parts inside it.
+	contents := p
+	contents.depth, contents.target = p.depth+1, ""
+	switch {
+	case isFatBinary(head):
+		s.reportDamage(contents, s.fatBinary(contents))
+	case isArchive(head):
+		s.reportDamage(contents, s.archive(contents, strings.HasPrefix(head, thinMagic)))
+	case strings.HasPrefix(head, kpackMagic):
+		s.reportDamage(contents, s.kpack(contents))
+	case strings.HasPrefix(head, elfMagic):
+		return s.elf(p, head)
+	case strings.HasPrefix(head, bitcodeMagic):
+		s.report(p, strings.TrimSpace(p.target+" bitcode"), nil)
+	case strings.HasPrefix(p.target, "gfx"):
+		return fmt.Errorf("the entry for %s is neither a code object nor bitcode: it starts with %q", p.target, head[:min(len(head), 16)])
+	case p.target != "":
+		s.report(p, p.target+" code", nil)
+	default:
+		return s.foreign(p, head)
+	}
+	return nil
 }

@@ -80,6 +80,12 @@ func (v Value) pairs(yield func([]byte, Value) bool) {
 	}
 }
 
+// Len returns the number of an array's items.
+func (v Value) Len() int {
+	n, _, _ := msgp.ReadArrayHeaderBytes(v.raw)
+	return int(n)
+}
+
 // Items returns an array's items in a new slice.
 func (v Value) Items() []Value {
 	n, rest, _ := msgp.ReadArrayHeaderBytes(v.raw)

@@ -185,7 +185,7 @@ func (a *audit) complete(rep *result.Report, c *corpus) {
 	}
 	for _, e := range rep.Objects {
 		if e.Object != nil && e.SHA256 != "" {
-			e.Copies = c.byHash[e.SHA256].copies
+			e.Copies = c.byHash[e.SHA256].copies()
 		}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/amdgpu/container"
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 const otherFile = "other file"
@@ -25,9 +25,10 @@ const otherFile = "other file"
 // An item is a distinct object, or with a problem an input that cannot be read.
 type item struct {
 	place
-	container.Extent
-	hash    string
-	copies  int
+	container.Location
+	hash string
+	// places counts where its bytes lie.
+	places  int
 	problem error
 }
 
@@ -44,7 +45,7 @@ func (p place) compare(q place) int {
 // A corpus knows where each object lies, and holds none in memory.
 type corpus struct {
 	processor string
-	// spool is a directory for the objects that were compressed, so that a bundle is inflated only once.
+	// spool is a directory for the objects that were compressed together, so that a bundle is inflated only once.
 	spool string
 	// prefer says which names are selected: an object is, if any of its copies is.
 	prefer func(name string) bool
@@ -55,11 +56,14 @@ type corpus struct {
 	items      []*item
 	byHash     map[string]*item
 	passedOver map[string]int
+	// met holds the members that were counted. A kpack archive's are reached both in it and through a library.
+	met map[container.Location]bool
 }
 
 // find fails if there is no object at all.
 func (c *corpus) find(ctx context.Context, paths []string, workers int) error {
 	c.byHash, c.passedOver = map[string]*item{}, map[string]int{}
+	c.met = map[container.Location]bool{}
 	group, scanning := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
 	w := walker{
@@ -102,13 +106,12 @@ func (c *corpus) scan(ctx context.Context, name string) (err error) {
 		c.addProblem(place{name: name, path: path, number: number}, absent)
 		return nil
 	}
-	switch suffix := strings.ToLower(filepath.Ext(path)); {
-	case found:
+	if found {
 		return cmp.Or(err, c.guard(path))
-	case suffix == ".co" || suffix == ".hsaco" || suffix == ".hipfb":
-		// An empty file, or a pointer left by Git LFS, must not pass for an unrelated one.
-		c.addProblem(place{name: path, path: path}, fmt.Errorf("%s: despite its suffix, it is neither a code object nor a bundle of them", path))
-	default:
+	}
+	if err := container.CheckName(path); err != nil {
+		c.addProblem(place{name: path, path: path}, err)
+	} else {
 		c.passOver(otherFile)
 	}
 	return nil
@@ -117,31 +120,56 @@ func (c *corpus) scan(ctx context.Context, name string) (err error) {
 // add fails only if the machine does, as when the disk is full.
 func (c *corpus) add(path string, m container.Member) error {
 	at := place{m.Name, path, m.Within, m.Number}
+	location, located := m.Locate()
+	again := located && m.Err == nil && c.meet(location)
 	if m.Err == nil && m.Kind != c.processor {
-		c.passOver(m.Kind)
+		if !again {
+			c.passOver(m.Kind)
+		}
 		return nil
 	}
 	sum := sha256.New()
-	if m.Err == nil {
+	if m.Err = cmp.Or(m.Err, m.CheckSize()); m.Err == nil {
 		_, m.Err = io.Copy(sum, m.Open())
 	}
 	if m.Err != nil {
 		c.addProblem(at, m.Problem())
 		return nil
 	}
-	it := &item{place: at, hash: hex.EncodeToString(sum.Sum(nil)), Extent: container.Extent{File: m.File, Offset: m.Offset, Size: m.Size}}
-	if m.File == "" {
+	it := &item{place: at, hash: hex.EncodeToString(sum.Sum(nil)), Location: location}
+	if !located {
 		it.File, it.Offset = filepath.Join(c.spool, it.hash), 0
 	}
-	if !c.addObject(it) || m.File != "" {
-		return nil
+	if !again {
+		it.places = 1
 	}
-	f, err := os.Create(it.File)
+	switch isNew := c.addObject(it); {
+	case !isNew:
+		return nil
+	case located:
+		return c.guard(it.File) // a library's archive need not be among the paths
+	}
+	return spool(it.File, m.Open())
+}
+
+func spool(path string, object io.Reader) error {
+	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	_, err = io.Copy(f, m.Open())
-	return files.Plain(it.File, cmp.Or(err, f.Close()))
+	_, err = io.Copy(f, object)
+	return files.Plain(path, cmp.Or(err, f.Close()))
+}
+
+// meet reports whether these bytes of this file were met before, by whatever path.
+func (c *corpus) meet(at container.Location) (again bool) {
+	if real, err := filepath.EvalSymlinks(at.File); err == nil {
+		at.File = proc.Abs("", real)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	again, c.met[at] = c.met[at], true
+	return again
 }
 
 // addObject names an object by the first of its places, whichever is scanned first.
@@ -153,7 +181,7 @@ func (c *corpus) addObject(it *item) (isNew bool) {
 		c.byHash[it.hash], c.items = it, append(c.items, it)
 		return true
 	}
-	known.copies++
+	known.places += it.places
 	if was, now := c.prefer(known.name), c.prefer(it.name); now && !was || now == was && it.compare(known.place) < 0 {
 		known.place = it.place
 	}
@@ -171,6 +199,9 @@ func (c *corpus) passOver(kind string) {
 	defer c.mu.Unlock()
 	c.passedOver[kind]++
 }
+
+// copies returns how many more there are of the object.
+func (it *item) copies() int { return it.places - 1 }
 
 func (it *item) read() ([]byte, error) {
 	data, err := it.Read()
