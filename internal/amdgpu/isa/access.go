@@ -125,9 +125,9 @@ func (in *Inst) appendKnown(list []Access, op Op, m Mode) []Access {
 
 func appendSpecial(list []Access, code uint32) []Access {
 	switch code {
-	case codeVCCZ:
+	case SrcVCCZ:
 		return append(list, Access{VCCLo, 1, true, false})
-	case codeExecZ:
+	case SrcExecZ:
 		return append(list, Access{ExecLo, 1, true, false})
 	}
 	return list

@@ -37,8 +37,8 @@ func (m Mode) String() string {
 	return fmt.Sprintf("%#x", uint16(m))
 }
 
-// hwregMode is the number of the hardware register that holds the Mode.
-const hwregMode = 1
+// HwregBits returns m as the MODE register holds it, with the destination's bank lowest.
+func (m Mode) HwregBits() uint32 { return uint32(bits.RotateLeft8(uint8(m), 2)) << ModeBanksShift }
 
 // NextMode returns the mode after in, given the mode before. A call leaves it
 // alone: what the callee does is for the caller of NextMode to work out.
@@ -48,11 +48,11 @@ func (in Inst) NextMode(m Mode) Mode {
 		return Mode(in.Words[0] & 0xff)
 	case S_SETREG_IMM32_B32:
 		// The hardware takes these bits whichever field of MODE is named.
-		if in.Imm()&63 == hwregMode {
-			return Mode(bits.RotateLeft8(uint8(in.Words[1]>>12), -2))
+		if in.HwregField().Reg == HwregMode {
+			return Mode(bits.RotateLeft8(uint8(in.Words[1]>>ModeBanksShift), -2))
 		}
 	case S_SETREG_B32:
-		if in.Imm()&63 == hwregMode {
+		if in.HwregField().Reg == HwregMode {
 			return UnknownMode
 		}
 	case Unknown:

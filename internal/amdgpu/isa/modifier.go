@@ -70,23 +70,42 @@ func (in Inst) ByteSel() (n int, ok bool) {
 	return 0, false
 }
 
-// DPP returns the control word of an instruction whose Src0 comes from other lanes.
-func (in Inst) DPP() (control uint32, ok bool) {
-	if !isDPP(in.firstSourceCode()) {
-		return 0, false
+// OpSelHi returns op_sel_hi of a VOP3P, with a bit for each source.
+func (in Inst) OpSelHi() uint8 {
+	if in.Family != VOP3P {
+		return 0
 	}
-	return in.extraWord(), true
+	return in.field(1, 27, 2) | in.field(0, 14, 1)<<2
 }
 
-// firstSourceCode returns the field that can select DPP, or 0 if there is none.
-func (in *Inst) firstSourceCode() uint32 {
-	switch in.Family {
-	case VOP1, VOP2, VOPC:
-		return in.Words[0] & 511
-	case VOP3, VOP3P:
-		return in.Words[1] & 511
+// TruthTable returns the table of a v_bitop3, which lies where other opcodes
+// have neg, abs and omod, or of a v_dual_bitop2. Src0 is the highest bit of a row's number.
+func (in Inst) TruthTable() uint8 {
+	if in.Family == VOPD3 {
+		return in.field(2, 16, 8)
 	}
-	return 0
+	return in.field(1, 29, 3) | in.field(0, 8, 3)<<3 | in.OMod()<<6
+}
+
+// WithoutOperands returns the encoding with every operand's field cleared. What
+// is left is the opcode, the modifiers and the immediates.
+func (in Inst) WithoutOperands() [4]uint32 {
+	extra := layouts[in.Family].words
+	if _, dpp := in.DPP(); dpp {
+		in.setBits(extra, 0, 8, 0)
+	} else if in.Op != Unknown {
+		clear(in.Words[extra:])
+	}
+	ops := [2]Op{in.Op}
+	if in.Op == V_DUAL {
+		ops[0], ops[1], _ = in.halfOps()
+	}
+	for _, op := range ops {
+		for _, a := range op.args() {
+			in.setBits(a.word, a.shift, a.bits, 0)
+		}
+	}
+	return in.Words
 }
 
 // Imm returns the 16-bit immediate of SOPP and SOPK.

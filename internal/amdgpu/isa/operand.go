@@ -110,12 +110,23 @@ const (
 	codeDPP8FI    = 234
 	codeHalf      = 240 // 0.5, the first floating-point constant
 	codeDPP16     = 250
-	codeVCCZ      = 251
-	codeExecZ     = 252
 	codeSCC       = 253
 	codeLiteral64 = 254
 	codeLiteral   = 255
 	codeV0        = 256
+)
+
+// The operand codes of Kind Special, which an Operand holds as its Value.
+const (
+	SrcFlatScratchBaseLo = 230
+	SrcFlatScratchBaseHi = 231
+	SrcSharedBase        = 235
+	SrcSharedLimit       = 236
+	SrcPrivateBase       = 237
+	SrcPrivateLimit      = 238
+	SrcPopsExitingWaveID = 239
+	SrcVCCZ              = 251
+	SrcExecZ             = 252
 )
 
 // floatConstants holds 0.5, -0.5, 1, -1, 2, -2, 4, -4 and 1/(2*pi).

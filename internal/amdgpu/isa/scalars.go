@@ -43,7 +43,7 @@ func (in *Inst) Scalars() (reads, writes Scalars) {
 			continue
 		}
 		code := in.code(a)
-		if code >= codeV0 || codeZero <= code && code < codeVCCZ || code > codeSCC || code == codeNull {
+		if code >= codeV0 || codeZero <= code && code < SrcVCCZ || code > codeSCC || code == codeNull {
 			continue
 		}
 		// The special registers have special cases, and a matrix's width depends on its format.

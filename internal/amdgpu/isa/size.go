@@ -102,7 +102,3 @@ func measure(w *[4]uint32) (Family, uint8) {
 	}
 	return s.family, s.size + extra
 }
-
-func isDPP(source uint32) bool {
-	return source == codeDPP8 || source == codeDPP8FI || source == codeDPP16
-}

@@ -102,8 +102,15 @@ func (in Inst) addConstantImmediate(texts []string) []string {
 var (
 	floatNames   = [...]string{"0.5", "-0.5", "1.0", "-1.0", "2.0", "-2.0", "4.0", "-4.0", "0.15915494"}
 	specialNames = [256]string{
-		230: "src_flat_scratch_base_lo", 231: "src_flat_scratch_base_hi", 235: "src_shared_base", 236: "src_shared_limit",
-		237: "src_private_base", 238: "src_private_limit", 239: "src_pops_exiting_wave_id", 251: "src_vccz", 252: "src_execz",
+		SrcFlatScratchBaseLo: "src_flat_scratch_base_lo",
+		SrcFlatScratchBaseHi: "src_flat_scratch_base_hi",
+		SrcSharedBase:        "src_shared_base",
+		SrcSharedLimit:       "src_shared_limit",
+		SrcPrivateBase:       "src_private_base",
+		SrcPrivateLimit:      "src_private_limit",
+		SrcPopsExitingWaveID: "src_pops_exiting_wave_id",
+		SrcVCCZ:              "src_vccz",
+		SrcExecZ:             "src_execz",
 	}
 )
 

@@ -1,0 +1,116 @@
+package machine
+
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
+// The groups that lanes come in.
+const (
+	quadSize = 4
+	rowSize  = 16
+)
+
+// A shuffle makes each lane read a value from another lane, as DPP does with the first source.
+type shuffle struct {
+	// from is the lane that each lane reads, or NoLane.
+	from [NumLanes]int8
+	// unmasked has the lanes that may be written.
+	unmasked laneSet
+	// fetchInactive lets a lane be read that EXEC disables.
+	fetchInactive bool
+	// zeroFill makes a lane with no source read zero. Otherwise it is not written.
+	zeroFill bool
+}
+
+// newShuffle returns nil for a control that gfx1250 does not have.
+func newShuffle(fields isa.DPPFields) *shuffle {
+	s := &shuffle{fetchInactive: fields.FetchInactive, zeroFill: fields.BoundControl}
+	for lane := range NumLanes {
+		row, inRow := lane/rowSize, lane%rowSize
+		from, ok := sourceInRow(fields, inRow)
+		if !ok {
+			return nil
+		}
+		s.from[lane] = NoLane
+		if 0 <= from && from < rowSize {
+			s.from[lane] = int8(row*rowSize + from)
+		}
+		if fields.RowMask>>row&1 != 0 && fields.BankMask>>(inRow/quadSize)&1 != 0 {
+			s.unmasked.add(lane)
+		}
+	}
+	return s
+}
+
+// The values of dpp_ctrl. Those that end in a zero digit take a count there, but for the mirrors.
+const (
+	dppLastQuadPerm  = 0x0ff
+	dppRowShiftLeft  = 0x100
+	dppRowShiftRight = 0x110
+	dppRowRotate     = 0x120
+	dppRowMirror     = 0x140
+	dppRowHalfMirror = 0x141
+	dppRowShare      = 0x150
+	dppRowXorMask    = 0x160
+)
+
+// sourceInRow returns the place in its row that a lane reads, which a shift can put outside the row.
+func sourceInRow(fields isa.DPPFields, lane int) (int, bool) {
+	control := int(fields.Control)
+	kind, count := control&^0xf, control&0xf
+	switch {
+	case fields.DPP8:
+		return lane&^7 | control>>(lane%8*3)&7, true
+	case control <= dppLastQuadPerm:
+		return permuteQuad(lane, control), true
+	case control == dppRowMirror:
+		return lane ^ 15, true
+	case control == dppRowHalfMirror:
+		return lane ^ 7, true
+	case kind == dppRowShiftLeft:
+		return lane + count, count != 0
+	case kind == dppRowShiftRight:
+		return lane - count, count != 0
+	case kind == dppRowRotate:
+		return (lane - count + rowSize) % rowSize, count != 0
+	case kind == dppRowShare:
+		return count, true
+	case kind == dppRowXorMask:
+		return lane ^ count, true
+	}
+	return 0, false
+}
+
+// permuteQuad returns the lane of the same quad that two bits of selects name.
+func permuteQuad(lane, selects int) int { return lane&^3 | selects>>(lane%quadSize*2)&3 }
+
+func (s *shuffle) hasSource(lane int, exec laneSet) bool {
+	from := int(s.from[lane])
+	return from != NoLane && (s.fetchInactive || exec.has(from))
+}
+
+// enabled returns the lanes that are written.
+func (s *shuffle) enabled(exec laneSet) (lanes laneSet) {
+	for lane := range (exec & s.unmasked).all {
+		if s.zeroFill || s.hasSource(lane, exec) {
+			lanes.add(lane)
+		}
+	}
+	return lanes
+}
+
+func (s *shuffle) apply(values *column, exec laneSet) {
+	before := *values
+	for lane := range values {
+		values[lane] = 0
+		if s.hasSource(lane, exec) {
+			values[lane] = before[s.from[lane]]
+		}
+	}
+}
+
+// move writes the shuffled lanes of an operand to a VGPR.
+func (s *shuffle) move(m *Machine, dst target, src *isa.Operand) {
+	values, exec := &m.work.sources[0], m.exec()
+	m.read(src, values)
+	s.apply(values, exec)
+	dst.write(m, values, s.enabled(exec))
+}
