@@ -21,6 +21,18 @@ type DPPFields struct {
 	RowMask, BankMask uint8
 }
 
+// The values of dpp_ctrl. All but the mirrors take a count in their last hexadecimal digit.
+const (
+	DPPLastQuadPerm  = 0x0ff
+	DPPRowShiftLeft  = 0x100
+	DPPRowShiftRight = 0x110
+	DPPRowRotate     = 0x120
+	DPPRowMirror     = 0x140
+	DPPRowHalfMirror = 0x141
+	DPPRowShare      = 0x150
+	DPPRowXorMask    = 0x160
+)
+
 // DPPFields decodes the word that DPP returns. DPP8 behaves as if it had full masks and BoundControl.
 func (in Inst) DPPFields() (DPPFields, bool) {
 	code, word := in.firstSourceCode(), layouts[in.Family].words

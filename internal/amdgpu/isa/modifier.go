@@ -87,27 +87,6 @@ func (in Inst) TruthTable() uint8 {
 	return in.field(1, 29, 3) | in.field(0, 8, 3)<<3 | in.OMod()<<6
 }
 
-// WithoutOperands returns the encoding with every operand's field cleared. What
-// is left is the opcode, the modifiers and the immediates.
-func (in Inst) WithoutOperands() [4]uint32 {
-	extra := layouts[in.Family].words
-	if _, dpp := in.DPP(); dpp {
-		in.setBits(extra, 0, 8, 0)
-	} else if in.Op != Unknown {
-		clear(in.Words[extra:])
-	}
-	ops := [2]Op{in.Op}
-	if in.Op == V_DUAL {
-		ops[0], ops[1], _ = in.halfOps()
-	}
-	for _, op := range ops {
-		for _, a := range op.args() {
-			in.setBits(a.word, a.shift, a.bits, 0)
-		}
-	}
-	return in.Words
-}
-
 // Imm returns the 16-bit immediate of SOPP and SOPK.
 func (in Inst) Imm() uint16 { return uint16(in.Words[0]) }
 

@@ -58,6 +58,8 @@ func (op Op) Mnemonic() string { return rows[op].name[:rows[op].mnemonicLen] }
 // V_ADD_F32 for itself, for V_ADD_F32_E64 and for a half v_dual_add_f32.
 func (op Op) Base() Op { return rows[op].base }
 
+func (op Op) hasTruthTable() bool { return strings.Contains(op.Mnemonic(), "_bitop") }
+
 // IsMatrix reports whether op is a WMMA or SWMMAC, scaled or not.
 func (op Op) IsMatrix() bool { return op.is(matrix) }
 

@@ -44,10 +44,11 @@ func (in Inst) operandTexts(m Mode) []string {
 		if a.flags&unprinted != 0 || o.Kind == None && (a.role == Dst || in.Family == Tensor || in.Family == Flat) {
 			continue
 		}
-		if in.Family == VOP3P || in.Family == VOP3PX2 {
-			o.Neg, o.Abs = false, false // they are printed as lists
+		// In these cases the bits are printed after the operands, as a list or a table.
+		if in.Family == VOP3P || in.Family == VOP3PX2 || in.Op.hasTruthTable() {
+			o.Neg, o.Abs = false, false
 		}
-		o.Hi = o.Hi && in.Family != VOP3 // likewise
+		o.Hi = o.Hi && in.Family != VOP3
 		texts = append(texts, o.String())
 	}
 	switch in.Family {

@@ -136,7 +136,7 @@ func (p *part) rounding(m *Machine) rounding {
 	switch {
 	case p.is(truncates):
 		return truncating
-	case p.result == f16 && m.Hardware(isa.HwregMode)>>isa.ModeFP16OverflowShift&1 != 0:
+	case (p.result == f16 || p.result.isFloat8()) && m.Hardware(isa.HwregMode)>>isa.ModeFP16OverflowShift&1 != 0:
 		return nearestFinite
 	}
 	return nearestEven

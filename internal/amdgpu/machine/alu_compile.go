@@ -1,21 +1,26 @@
 package machine
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
-func compileALU(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
-	step, err := newALUStep(in, mode)
+func compileALU(in isa.Inst, mode isa.Mode) (Step, error) {
+	alu, err := newALUStep(in, mode)
 	if err != nil {
-		return nil, err
+		return Step{}, err
 	}
-	if slices.ContainsFunc(step.parts, func(p part) bool { return p.is(unknown) }) {
-		return nil, errOpcode
+	step := Step{run: alu.run}
+	for _, p := range alu.parts {
+		if p.is(unknown) {
+			return Step{}, errOpcode
+		}
+		if p.givesFloat() {
+			step.floats = append(step.floats, Float{Reg: p.dst.reg, Shift: p.dst.shift, Bits: p.result.bits, format: p.result})
+		}
 	}
-	return step.run, nil
+	return step, nil
 }
 
 func newALUStep(in isa.Inst, mode isa.Mode) (*aluStep, error) {
@@ -60,6 +65,9 @@ func newPart(in isa.Inst, mode isa.Mode) (part, error) {
 	dst := in.Operand(isa.Dst, mode)
 	for n := range p.sources {
 		p.sources[n] = p.newSource(n, in.Operand(isa.Src0+isa.Role(n), mode))
+	}
+	if n, ok := in.ByteSel(); ok {
+		p.sources[0].shift = uint8(8 * n)
 	}
 	p.addImplicitSources(in, dst)
 	p.setTargets(in, dst, in.Operand(isa.SDst, mode))
@@ -136,7 +144,8 @@ func (p *part) setTargets(in isa.Inst, dst, carry isa.Operand) {
 }
 
 func (p *part) allowsOutputModifiers() bool {
-	if p.givesFloat() {
+	// In a conversion of 8-bit floats the clamp bit chooses another format.
+	if p.givesFloat() && !p.result.isFloat8() && !p.source.isFloat8() {
 		return true
 	}
 	canSaturate := p.is(clamps|saturates) && p.result.bits < 64
@@ -152,8 +161,12 @@ func (p *part) allowsSelects(in isa.Inst, dst isa.Operand) bool {
 	if in.Family != isa.VOP3 {
 		return true
 	}
+	selects := in.OpSel()
+	if _, ok := in.ByteSel(); ok {
+		selects &^= 0b11
+	}
 	for n, o := range [...]isa.Operand{p.sources[0].operand, p.sources[1].operand, p.sources[2].operand, dst} {
-		if in.OpSel()>>n&1 != 0 && !o.Hi {
+		if selects>>n&1 != 0 && !o.Hi {
 			return false
 		}
 	}
@@ -168,9 +181,14 @@ func (p part) split(in isa.Inst) []part {
 	case strings.HasPrefix(in.Mnemonic(), "v_pk_"):
 		return []part{p.packedPart(in, 0), p.packedPart(in, 1)}
 	case p.is(pairs):
+		second := p.sources[1]
+		if second.kind == absent {
+			second = p.sources[0]
+			second.shift += p.source.bits
+		}
 		low, high := p, p
 		low.dst, low.sources = p.dst.half(0), [numSources]source{p.sources[0]}
-		high.dst, high.sources = p.dst.half(1), [numSources]source{p.sources[1]}
+		high.dst, high.sources = p.dst.half(1), [numSources]source{second}
 		return []part{low, high}
 	case p.is(swaps):
 		back := p
@@ -246,8 +264,7 @@ func isExactF16Constant(o isa.Operand) bool {
 // checkSources refuses what the hardware is not known to do with a source.
 func (p *part) checkSources() error {
 	for _, s := range p.sources {
-		takesSigns := s.format.isFloat() || p.is(takesSigns) && s.kind == value
-		if (s.neg || s.abs) && !takesSigns {
+		if (s.neg || s.abs) && !p.allowsSigns(s) {
 			return errModifier
 		}
 		if s.kind != absent && !s.hasKnownBits() {
@@ -255,6 +272,17 @@ func (p *part) checkSources() error {
 		}
 	}
 	return nil
+}
+
+func (p *part) allowsSigns(s source) bool {
+	switch {
+	case p.source.isFloat8(), p.result.isFloat8() && p.source == f16:
+		// The operand holds several floats, and the modifiers do not say which they mean.
+		return false
+	case p.is(takesSigns):
+		return s.kind == value
+	}
+	return s.format.isFloat()
 }
 
 // hasKnownBits is false for the sources on which the manuals and LLVM are silent, or differ.

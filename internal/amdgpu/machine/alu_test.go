@@ -128,7 +128,7 @@ func TestOpcodes(t *testing.T) {
 			m.SetScalar(s0+isa.Reg(n), v)
 		}
 		run(t, m, code)
-		if got := valueIn(m, c.reg, 5); got != c.want {
+		if got := m.Lane(c.reg, 5); got != c.want {
 			t.Errorf("%s on %#x, %#x, %#x: %v = %#x, want %#x", c.code, c.a, c.b, c.c, c.reg, got, c.want)
 		}
 	}

@@ -40,18 +40,6 @@ func newShuffle(fields isa.DPPFields) *shuffle {
 	return s
 }
 
-// The values of dpp_ctrl. Those that end in a zero digit take a count there, but for the mirrors.
-const (
-	dppLastQuadPerm  = 0x0ff
-	dppRowShiftLeft  = 0x100
-	dppRowShiftRight = 0x110
-	dppRowRotate     = 0x120
-	dppRowMirror     = 0x140
-	dppRowHalfMirror = 0x141
-	dppRowShare      = 0x150
-	dppRowXorMask    = 0x160
-)
-
 // sourceInRow returns the place in its row that a lane reads, which a shift can put outside the row.
 func sourceInRow(fields isa.DPPFields, lane int) (int, bool) {
 	control := int(fields.Control)
@@ -59,21 +47,21 @@ func sourceInRow(fields isa.DPPFields, lane int) (int, bool) {
 	switch {
 	case fields.DPP8:
 		return lane&^7 | control>>(lane%8*3)&7, true
-	case control <= dppLastQuadPerm:
+	case control <= isa.DPPLastQuadPerm:
 		return permuteQuad(lane, control), true
-	case control == dppRowMirror:
+	case control == isa.DPPRowMirror:
 		return lane ^ 15, true
-	case control == dppRowHalfMirror:
+	case control == isa.DPPRowHalfMirror:
 		return lane ^ 7, true
-	case kind == dppRowShiftLeft:
+	case kind == isa.DPPRowShiftLeft:
 		return lane + count, count != 0
-	case kind == dppRowShiftRight:
+	case kind == isa.DPPRowShiftRight:
 		return lane - count, count != 0
-	case kind == dppRowRotate:
+	case kind == isa.DPPRowRotate:
 		return (lane - count + rowSize) % rowSize, count != 0
-	case kind == dppRowShare:
+	case kind == isa.DPPRowShare:
 		return count, true
-	case kind == dppRowXorMask:
+	case kind == isa.DPPRowXorMask:
 		return lane ^ count, true
 	}
 	return 0, false

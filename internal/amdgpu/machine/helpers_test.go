@@ -45,13 +45,6 @@ func fill(m *Machine, r isa.Reg, value func(lane int) uint32) {
 	}
 }
 
-func valueIn(m *Machine, r isa.Reg, lane int) uint32 {
-	if r.IsVGPR() {
-		return m.Vector(r)[lane]
-	}
-	return m.Scalar(r)
-}
-
 func run(t testing.TB, m *Machine, code []isa.Inst) {
 	t.Helper()
 	steps, err := CompileAll(code, 0)

@@ -19,15 +19,15 @@ func plainSources(in isa.Inst, mode isa.Mode, selects uint8) (sources [numSource
 }
 
 // compileOneLane serves v_readlane and v_writelane, which ignore EXEC, and v_readfirstlane.
-func compileOneLane(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileOneLane(in isa.Inst, mode isa.Mode) (Step, error) {
 	sources, err := plainSources(in, mode, 0)
 	if err != nil {
-		return nil, err
+		return Step{}, err
 	}
 	data, selector, dst := sources[0], sources[1], in.Operand(isa.Dst, mode)
 	// The value goes from a scalar to a VGPR or the other way, and a scalar names the lane.
 	if selector.IsVGPR() || data.IsVGPR() == dst.IsVGPR() {
-		return nil, errOperand
+		return Step{}, errOperand
 	}
 	lane := func(m *Machine) int {
 		if selector.Kind == isa.None {
@@ -36,9 +36,9 @@ func compileOneLane(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 		return int(m.uniform(&selector) % NumLanes)
 	}
 	if dst.IsVGPR() {
-		return func(m *Machine) { m.vectorToWrite(dst.Reg)[lane(m)] = uint32(m.uniform(&data)) }, nil
+		return Step{run: func(m *Machine) { m.vectorToWrite(dst.Reg)[lane(m)] = uint32(m.uniform(&data)) }}, nil
 	}
-	return func(m *Machine) { m.writeScalar(dst.Reg, m.Vector(data.Reg)[lane(m)]) }, nil
+	return Step{run: func(m *Machine) { m.writeScalar(dst.Reg, m.Vector(data.Reg)[lane(m)]) }}, nil
 }
 
 // The op_sel bits of the permlane opcodes.
@@ -50,14 +50,14 @@ const (
 // compilePermlane16 serves the opcodes in which each lane reads any lane of its
 // own row, or with an x of the other row. Two scalars hold four bits for each
 // lane of a row, or in the var forms a VGPR holds them.
-func compilePermlane16(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compilePermlane16(in isa.Inst, mode isa.Mode) (Step, error) {
 	sources, err := plainSources(in, mode, permlaneFetchInactive|permlaneBoundControl)
 	if err != nil {
-		return nil, err
+		return Step{}, err
 	}
 	variable := sources[2].Kind == isa.None
 	if sources[1].IsVGPR() != variable || sources[2].IsVGPR() {
-		return nil, errOperand
+		return Step{}, errOperand
 	}
 	var otherRow int
 	if in.Op == isa.V_PERMLANEX16_B32 || in.Op == isa.V_PERMLANEX16_VAR_B32 {
@@ -69,7 +69,7 @@ func compilePermlane16(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 		fetchInactive: in.OpSel()&permlaneFetchInactive != 0,
 		zeroFill:      in.OpSel()&permlaneBoundControl != 0,
 	}
-	return func(m *Machine) {
+	return Step{run: func(m *Machine) {
 		s, selects := flags, &m.work.sources[1]
 		m.read(&sources[1], selects)
 		high := m.uniform(&sources[2]) << 32
@@ -80,20 +80,20 @@ func compilePermlane16(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 			s.from[lane] = int8(lane&rowSize ^ otherRow | int(selector%rowSize))
 		}
 		s.move(m, dst, &sources[0])
-	}, nil
+	}}, nil
 }
 
 // compileRowSwap serves v_permlane16_swap, which exchanges the second row of its first operand with the first row of its second.
-func compileRowSwap(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileRowSwap(in isa.Inst, mode isa.Mode) (Step, error) {
 	sources, err := plainSources(in, mode, 0)
 	if err != nil {
-		return nil, err
+		return Step{}, err
 	}
 	if !sources[0].IsVGPR() {
-		return nil, errOperand
+		return Step{}, errOperand
 	}
 	dst, src := in.Operand(isa.Dst, mode).Reg, sources[0].Reg
-	return func(m *Machine) {
+	return Step{run: func(m *Machine) {
 		upper, lower := m.vectorToWrite(dst), m.vectorToWrite(src)
 		oldUpper, oldLower := *upper, *lower
 		for lane := range m.exec().all {
@@ -103,7 +103,7 @@ func compileRowSwap(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 				upper[lane] = oldLower[lane-rowSize]
 			}
 		}
-	}, nil
+	}}, nil
 }
 
 // addressedLane returns the lane that a ds_permute or ds_bpermute names by a byte address.
@@ -112,37 +112,37 @@ func addressedLane(address uint32, offset int) int {
 }
 
 // compileGather serves ds_bpermute, in which each lane names the one that it reads.
-func compileGather(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileGather(in isa.Inst, mode isa.Mode) (Step, error) {
 	dst, data := targetOf(in.Operand(isa.Dst, mode)), in.Operand(isa.Data0, mode)
 	addresses := in.Operand(isa.VAddr, mode).Reg
-	return func(m *Machine) {
+	return Step{run: func(m *Machine) {
 		s := shuffle{unmasked: allLanes, zeroFill: true, fetchInactive: in.Op == isa.DS_BPERMUTE_FI_B32}
 		for lane, address := range m.Vector(addresses) {
 			s.from[lane] = int8(addressedLane(address, in.Offset()))
 		}
 		s.move(m, dst, &data)
-	}, nil
+	}}, nil
 }
 
 // compileScatter serves ds_permute, in which each lane names the one that it writes. The highest writer wins.
-func compileScatter(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileScatter(in isa.Inst, mode isa.Mode) (Step, error) {
 	dst, data := in.Operand(isa.Dst, mode).Reg, in.Operand(isa.Data0, mode).Reg
 	addresses := in.Operand(isa.VAddr, mode).Reg
-	return func(m *Machine) {
+	return Step{run: func(m *Machine) {
 		var received Lanes
 		for lane := range m.exec().all {
 			received[addressedLane(m.Vector(addresses)[lane], in.Offset())] = m.Vector(data)[lane]
 		}
 		m.writeVector(dst, &received, m.exec())
-	}, nil
+	}}, nil
 }
 
 // compileSwizzle serves the two patterns of ds_swizzle that are not rotations or FFT steps.
-func compileSwizzle(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileSwizzle(in isa.Inst, mode isa.Mode) (Step, error) {
 	const firstQuadPattern, firstRotation = 0x8000, 0xc000
 	pattern := in.Offset()
 	if pattern >= firstRotation {
-		return nil, errModifier
+		return Step{}, errModifier
 	}
 	s := &shuffle{unmasked: allLanes, zeroFill: true}
 	for lane := range NumLanes {
@@ -154,5 +154,5 @@ func compileSwizzle(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 		s.from[lane] = int8(from)
 	}
 	dst, data := targetOf(in.Operand(isa.Dst, mode)), in.Operand(isa.VAddr, mode)
-	return func(m *Machine) { s.move(m, dst, &data) }, nil
+	return Step{run: func(m *Machine) { s.move(m, dst, &data) }}, nil
 }

@@ -121,6 +121,14 @@ func (m *Machine) Vector(r isa.Reg) *Lanes {
 	return &m.vectors[r]
 }
 
+// Lane returns what a register of either kind holds for one lane.
+func (m *Machine) Lane(r isa.Reg, lane int) uint32 {
+	if r.IsVGPR() {
+		return m.Vector(r)[lane]
+	}
+	return m.Scalar(r)
+}
+
 // Hardware returns a hardware register. The banks in MODE are not kept here:
 // each step has the banks that it was compiled for.
 func (m *Machine) Hardware(r isa.Hwreg) uint32 {

@@ -17,7 +17,7 @@ func Opaque(in isa.Inst, mode isa.Mode) Step {
 	// Where the table knows an opcode's shape, its encodings and modifiers keep their meaning.
 	if d, ok := describe(in.Op); ok && d.is(unknown) && checkOperands(in, mode) == nil {
 		if step, err := newALUStep(in, mode); err == nil {
-			return Step{step.run}
+			return Step{run: step.run}
 		}
 	}
 	o := &opaque{
@@ -26,7 +26,7 @@ func Opaque(in isa.Inst, mode isa.Mode) Step {
 		crossLane: crossesLanes(in),
 		effect:    !in.Family.IsVALU() || in.Op == isa.Unknown || in.Flow() != isa.Next,
 	}
-	return Step{o.run}
+	return Step{run: o.run}
 }
 
 type opaque struct {

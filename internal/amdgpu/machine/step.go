@@ -19,15 +19,18 @@ var (
 )
 
 // A Step is an instruction that is ready to run, on any machine and from any goroutine.
-type Step struct{ run func(*Machine) }
+type Step struct {
+	run    func(*Machine)
+	floats []Float
+}
 
 // Compile prepares an instruction that runs in the given bank mode.
 func Compile(in isa.Inst, mode isa.Mode) (Step, error) {
-	run, err := compile(in, mode)
+	step, err := compile(in, mode)
 	if err != nil {
 		return Step{}, fmt.Errorf("%s: %w", in.Text(mode), err)
 	}
-	return Step{run}, nil
+	return step, nil
 }
 
 // CompileAll compiles straight-line code that starts in the given mode, and follows its changes of mode.
@@ -43,12 +46,12 @@ func CompileAll(code []isa.Inst, mode isa.Mode) ([]Step, error) {
 	return steps, nil
 }
 
-// A compiler makes the function that runs an instruction.
-type compiler func(in isa.Inst, mode isa.Mode) (func(*Machine), error)
+// A compiler prepares the instructions of one kind.
+type compiler func(in isa.Inst, mode isa.Mode) (Step, error)
 
-func compile(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compile(in isa.Inst, mode isa.Mode) (Step, error) {
 	if err := checkOperands(in, mode); err != nil {
-		return nil, err
+		return Step{}, err
 	}
 	return compilerFor(in)(in, mode)
 }
@@ -85,18 +88,18 @@ func compilerFor(in isa.Inst) compiler {
 }
 
 // compileNothing serves the instructions that matter only to timing, or to how later ones are compiled.
-func compileNothing(isa.Inst, isa.Mode) (func(*Machine), error) { return func(*Machine) {}, nil }
+func compileNothing(isa.Inst, isa.Mode) (Step, error) { return Step{run: func(*Machine) {}}, nil }
 
-func compileGetPC(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileGetPC(in isa.Inst, mode isa.Mode) (Step, error) {
 	dst, next := targetOf(in.Operand(isa.Dst, mode)), uint64(in.End())
-	return func(m *Machine) { dst.writeScalar(m, next) }, nil
+	return Step{run: func(m *Machine) { dst.writeScalar(m, next) }}, nil
 }
 
-func compileGetReg(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileGetReg(in isa.Inst, mode isa.Mode) (Step, error) {
 	field, dst := in.HwregField(), in.Operand(isa.Dst, mode).Reg
 	if field.Reg != isa.HwregMode && field.Reg != isa.HwregIBStatus2 {
 		// Others, such as STATUS and the clocks, change as the wave runs.
-		return nil, errOperand
+		return Step{}, errOperand
 	}
 	wanted := uint32(lowBits(field.Size) << field.Offset)
 	var bankBits uint32
@@ -104,12 +107,12 @@ func compileGetReg(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 		bankBits = 0xff << isa.ModeBanksShift
 	}
 	if wanted&bankBits != 0 && mode == isa.UnknownMode {
-		return nil, errBanks
+		return Step{}, errBanks
 	}
-	return func(m *Machine) {
+	return Step{run: func(m *Machine) {
 		value := m.Hardware(field.Reg)&^bankBits | mode.HwregBits()&bankBits
 		m.writeScalar(dst, value&wanted>>field.Offset)
-	}, nil
+	}}, nil
 }
 
 // halves returns the two halves of a dual instruction, or else the instruction alone.

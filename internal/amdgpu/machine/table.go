@@ -52,7 +52,7 @@ const (
 	savesExec // the destination receives the old EXEC instead
 	rawResult // it is bits, whatever its type
 	compares  // there is only the flag
-	pairs     // the operation runs on each of two sources, and fills half the destination each time
+	pairs     // the operation runs on two sources, or two elements of the only one, and fills half the destination each time
 	swaps     // source and destination change places
 
 	// What the modifiers mean.

@@ -128,7 +128,7 @@ func mixedMultiplyAdd(x args) int64 { return fromFloat(float64(float32(toFloat(f
 // fraction stays below 1, even for a tiny negative number.
 func fraction(x args) int64 {
 	v := toFloat(x.a)
-	return fromFloat(min(v-math.Floor(v), 1-math.Ldexp(1, -int(x.of.precision))))
+	return fromFloat(min(v-math.Floor(v), 1-powerOfTwo(-int(x.of.precision))))
 }
 
 func mantissa(v float64) float64 {

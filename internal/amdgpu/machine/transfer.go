@@ -28,14 +28,14 @@ type piece struct {
 	data []isa.Reg
 }
 
-func compileTransfer(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
+func compileTransfer(in isa.Inst, mode isa.Mode) (Step, error) {
 	opcode, ok := describeMemory(in)
 	if !ok {
-		return nil, errOpcode
+		return Step{}, errOpcode
 	}
 	addressing, err := newAddressing(in, mode, &opcode)
 	if err != nil {
-		return nil, err
+		return Step{}, err
 	}
 	t := &transfer{
 		memoryOpcode: opcode, addressing: addressing,
@@ -47,9 +47,9 @@ func compileTransfer(in isa.Inst, mode isa.Mode) (func(*Machine), error) {
 	}
 	t.pieces = t.splitIntoPieces(in, registersOf(in.Operand(isa.Data0, mode)), registersOf(in.Operand(isa.Data1, mode)))
 	if addressing.scalar {
-		return t.runScalar, nil
+		return Step{run: t.runScalar}, nil
 	}
-	return t.run, nil
+	return Step{run: t.run}, nil
 }
 
 func registersOf(o isa.Operand) []isa.Reg {

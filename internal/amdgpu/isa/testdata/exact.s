@@ -93,3 +93,20 @@ global_load_async_to_lds_b8 v1, v[2:3], off
 v_dual_fmamk_f32 v1, v2, 0x1234, v3 :: v_dual_fmac_f32 v4, v5, v8
 v_wmma_scale_f32_16x16x128_f8f6f4 v[0:7], v[16:31], v[32:47], v[0:7], v1, v2
 global_store_async_from_lds_b32 v[2:3], v1, off
+v_mov_b32 v1, v2 row_shl:1
+v_mov_b32 v1, v2 row_shr:15 bound_ctrl:1
+v_mov_b32 v1, v2 row_ror:3 row_mask:1 bank_mask:10 fi:1
+v_mov_b32 v1, v2 row_mirror
+v_mov_b32 v1, v2 row_half_mirror bank_mask:0
+v_add_f32 v1, -v2, |v3| row_share:0
+v_add3_u32 v1, v2, v3, v4 row_xmask:9
+v_fma_f32 v1, v2, v3, v4 clamp quad_perm:[3,0,2,1] bound_ctrl:1 fi:1
+v_mov_b32 v1, v2 dpp8:[7,6,5,4,0,1,2,3]
+v_add_nc_u32 v1, v2, v3 dpp8:[0,0,5,4,0,1,2,3] fi:1
+v_bitop3_b32 v0, v1, v2, v3 bitop3:0xd9
+v_bitop3_b32 v0, v1, v2, v3 bitop3:10
+v_bitop3_b32 v0, v1, v2, v3 bitop3:11
+v_dual_mov_b32 v0, v1 :: v_dual_bitop2_b32 v3, v2, v4 bitop3:0x54
+s_load_b32 s0, s[2:3], s4 offset:0x10 scale_offset th:TH_LOAD_NT scope:SCOPE_DEV nv
+s_load_b64 s[0:1], s[2:3], 0x8 th:TH_LOAD_HT scope:SCOPE_SE
+buffer_load_b32 v[0:1], v2, s[4:7], s1 offen offset:4 scope:SCOPE_SYS tfe
