@@ -25,6 +25,8 @@ const (
 // A Cache may be shared by any number of processes. A nil *Cache holds nothing.
 type Cache struct {
 	dir string
+	// remembered holds a function that returns the entry, for each key that remember was given.
+	remembered sync.Map
 
 	mu      sync.Mutex
 	written map[string]int // bytes put into a shard since it was trimmed

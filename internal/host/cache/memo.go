@@ -1,30 +1,88 @@
 package cache
 
 import (
+	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
-// HashFile is files.HashFile, remembering a large file's hash by its stamp.
+// worthRemembering reports whether a file costs more to read than an entry, and has
+// settled: one written just now could change again within its clock's tick.
+func worthRemembering(path string) bool {
+	const small = 256 << 10
+	info, err := os.Stat(path)
+	return err == nil && info.Size() >= small && time.Since(info.ModTime()).Abs() >= time.Second
+}
+
+// remember returns the entry under a key, and computes it if there is none.
+// Of the callers in one process that want it at once, only one computes it.
+func (c *Cache) remember(key string, compute func() (string, error)) (string, error) {
+	if c == nil {
+		return compute()
+	}
+	once, _ := c.remembered.LoadOrStore(key, sync.OnceValues(func() (string, error) {
+		if entry, ok := c.Get(key); ok {
+			return string(entry), nil
+		}
+		value, err := compute()
+		if err == nil {
+			c.Put(key, []byte(value))
+		}
+		return value, err
+	}))
+	return once.(func() (string, error))()
+}
+
+// Fingerprint identifies a file by its contents, on any machine. It reads all of
+// LLVM in a fraction of SHA-256's time, and is no defence against a forger.
+// A large file's fingerprint is remembered for as long as its stamp is unchanged.
+func (c *Cache) Fingerprint(path string) (string, error) {
+	if !worthRemembering(path) {
+		return fingerprint(path)
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	return c.remember(files.HashStrings("fingerprint", path, files.Stamp(path)), func() (string, error) { return fingerprint(path) })
+}
+
+func fingerprint(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", files.Plain(path, err)
+	}
+	defer func() { _ = f.Close() }()
+	h := xxhash.New()
+	size, err := io.Copy(h, f)
+	return fmt.Sprintf("%d:%x", size, h.Sum64()), files.Plain(path, err)
+}
+
+// HashFile is files.HashFile, remembering a large file's hash by its fingerprint.
 func (c *Cache) HashFile(path string) (string, error) {
-	key := files.HashStrings("hash", path, files.Stamp(path))
-	// A file written just now could change again within its clock's tick.
-	if info, err := os.Stat(path); err != nil || info.Size() < 256<<10 || time.Since(info.ModTime()).Abs() < time.Second {
+	if c == nil || !worthRemembering(path) {
 		return files.HashFile(path)
 	}
-	if hash, ok := c.Get(key); ok {
-		return string(hash), nil
+	stamp := files.Stamp(path)
+	contents, err := c.Fingerprint(path)
+	if err != nil {
+		return "", err
 	}
-	hash, err := files.HashFile(path)
-	if err == nil {
-		c.Put(key, []byte(hash))
-	}
-	return hash, err
+	return c.remember(files.HashStrings("SHA-256 of", contents), func() (string, error) {
+		hash, err := files.HashFile(path)
+		if err == nil && files.Stamp(path) != stamp {
+			err = fmt.Errorf("%s changed while it was read", path)
+		}
+		return hash, err
+	})
 }
 
 // Libraries is files.Libraries, remembered for as long as the program, what it

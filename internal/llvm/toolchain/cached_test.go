@@ -2,6 +2,7 @@ package toolchain_test
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,7 +21,9 @@ import (
 type bench struct {
 	*testing.T
 	root string
-	env  proc.Env
+	// prefix is where the tools are, if not in root.
+	prefix string
+	env    proc.Env
 }
 
 func newBench(t *testing.T) *bench {
@@ -82,7 +85,7 @@ func (b *bench) step(wantRun bool, files map[string]string, tool string, args ..
 		return fmt.Sprint(err, stdout.String(), stderr.String(), string(file))
 	}
 	before := testkit.Read(b, filepath.Join(b.root, "runs"))
-	got := produce(toolchain.New(b.root, cache.At(filepath.Join(b.root, "cache"))))
+	got := produce(toolchain.New(cmp.Or(b.prefix, b.root), cache.At(filepath.Join(b.root, "cache"))))
 	if ran := !bytes.Equal(before, testkit.Read(b, filepath.Join(b.root, "runs"))); ran != wantRun {
 		b.Errorf("%s %q on %.80q: ran = %v, want %v", tool, args, files, ran, wantRun)
 	}
@@ -167,4 +170,42 @@ func TestReplayedOutputNamesTheNewPath(t *testing.T) {
 	warns := tree{"k.s": ".warning \"mind\"\n"}
 	b.step(runs, warns, "clang", assembles...)
 	b.step(replays, warns, "clang", assembles...)
+}
+
+func TestACacheAnswersOnAnotherMachine(t *testing.T) {
+	b := newBench(t)
+	// arrive copies LLVM and the tests to new places, with new inodes and times, and keeps the cache.
+	arrive := func(tests string) (assemble, listing []string) {
+		b.prefix = t.TempDir()
+		if out, err := exec.Command("cp", "-R", filepath.Join(b.root, "bin"), filepath.Join(b.root, "lib"), b.prefix).CombinedOutput(); err != nil {
+			t.Fatalf("cp: %v\n%s", err, out)
+		}
+		b.env = b.env.With("HOME="+b.prefix, "LLVM_PATH="+b.prefix)
+		tests = filepath.Join(t.TempDir(), tests)
+		testkit.Write(t, tests, "inc/a.s", "s_nop 0\n")
+		target := []string{"-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1250", "-nostdlib", "-nogpulib"}
+		assemble = append(slices.Clone(target), "-I"+filepath.Join(tests, "inc"), testkit.Write(t, tests, "k.s", ".include \"a.s\"\n"), "-o", "$DIR/out")
+		// LLVM's IR names its source.
+		listing = append(target, "-S", "-emit-llvm", testkit.Write(t, tests, "k.c", "int x;\n"), "-o", "$DIR/out")
+		return assemble, listing
+	}
+	_, listing := arrive("é") // the IR spells it otherwise
+	b.step(runs, nil, "clang", listing...)
+	b.step(replays, nil, "clang", listing...)
+
+	assemble, listing := arrive("here")
+	b.step(runs, nil, "clang", assemble...)
+	b.step(runs, nil, "clang", listing...)
+	b.step(replays, nil, "clang", listing...)
+
+	assemble, listing = arrive("there")
+	b.step(replays, nil, "clang", assemble...)
+	b.step(runs, nil, "clang", listing...)
+
+	// One changed byte keeps the tool's size and its build id.
+	clang := filepath.Join(b.prefix, "bin", "clang")
+	if err := os.WriteFile(clang, bytes.Replace(testkit.Read(t, clang), []byte("tool.c"), []byte("Tool.c"), 1), 0); err != nil {
+		t.Fatal(err)
+	}
+	b.step(runs, nil, "clang", assemble...)
 }

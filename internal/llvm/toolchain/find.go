@@ -3,7 +3,6 @@ package toolchain
 
 import (
 	"context"
-	"debug/elf"
 	"fmt"
 	"os"
 	"os/exec"
@@ -39,6 +38,8 @@ type LLVM struct {
 	dir     func() (string, error)
 	version func() (string, error)
 	cache   *cache.Cache
+	// identities holds a function that returns the *identity, for each tool and environment.
+	identities sync.Map
 }
 
 // New returns the LLVM at dir, a prefix or its bin, or else the one in the
@@ -56,17 +57,28 @@ func New(dir string, store *cache.Cache) *LLVM {
 		if err != nil {
 			return "", err
 		}
-		key := files.HashStrings("version", files.Stamps(append(l.cache.Libraries(clang, os.Environ()), clang)...))
-		if known, ok := l.cache.Get(key); ok {
-			return string(known), nil
-		}
-		version, err := clangVersion(clang)
-		if err == nil && files.HasPrefix(clang, elf.ELFMAG) { // a script could start any clang
-			l.cache.Put(key, []byte(version))
-		}
-		return version, err
+		return l.cachedVersion(clang)
 	})
 	return l
+}
+
+func (l *LLVM) cachedVersion(clang string) (string, error) {
+	var id *identity
+	if l.cache != nil {
+		id = l.identify(clang, os.Environ())
+	}
+	if id == nil {
+		return clangVersion(clang)
+	}
+	key := files.HashStrings("version", id.hash)
+	if known, ok := l.cache.Get(key); ok {
+		return string(known), nil
+	}
+	version, err := clangVersion(clang)
+	if err == nil && id.current() {
+		l.cache.Put(key, []byte(version))
+	}
+	return version, err
 }
 
 // Dir returns the directory that all tools come from.

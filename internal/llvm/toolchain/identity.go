@@ -1,9 +1,18 @@
 package toolchain
 
 import (
+	"debug/elf"
+	"io/fs"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 // Hash identifies LLVM by the contents of the tools that tests use and of the
@@ -29,4 +38,94 @@ func (l *LLVM) Hash() (string, error) {
 		}
 	}
 	return files.HashStrings(parts...), nil
+}
+
+// An identity stands for a tool in the cache's keys. It covers the contents of the
+// tool and of all that it loads or reads unasked, and not where any of those lie.
+type identity struct {
+	hash string
+	// stamps is what the files at paths were like before they were read.
+	paths  []string
+	stamps string
+}
+
+// current reports whether the tool is still the one that was identified.
+func (id *identity) current() bool { return files.Stamps(id.paths...) == id.stamps }
+
+// identify returns nil for a tool whose results cannot be cached. It looks at each tool once a run.
+func (l *LLVM) identify(tool string, env proc.Env) *identity {
+	// Each script has a HOME of its own, so this is not remembered.
+	if filepath.Base(tool) == "clang" && hasClangConfig(filepath.Join(env.Get("HOME"), ".config", "clang")) {
+		return nil
+	}
+	env = env.Only(func(key string) bool { return strings.HasPrefix(key, "LD_") })
+	once, _ := l.identities.LoadOrStore(tool+"\x00"+strings.Join(env, "\x00"), sync.OnceValue(func() *identity {
+		return l.newIdentity(tool, env)
+	}))
+	return once.(func() *identity)()
+}
+
+func (l *LLVM) newIdentity(tool string, env proc.Env) *identity {
+	name := filepath.Base(tool)
+	programs := []string{tool}
+	var paths []string
+	if name == "clang" {
+		if slices.ContainsFunc([]string{realDir(tool), filepath.Dir(tool), "/etc/clang"}, hasClangConfig) {
+			return nil
+		}
+		programs, paths = append(programs, filepath.Join(filepath.Dir(tool), "ld.lld")), clangFiles(tool)
+	}
+	for _, program := range programs {
+		if !files.HasPrefix(program, elf.ELFMAG) { // a script could run anything
+			return nil
+		}
+		paths = slices.Concat(paths, []string{program}, l.cache.Libraries(program, env))
+	}
+	id := &identity{paths: paths, stamps: files.Stamps(paths...)}
+	contents := make([]string, len(paths))
+	var group errgroup.Group
+	for i, path := range paths {
+		group.Go(func() (err error) {
+			contents[i], err = l.cache.Fingerprint(path)
+			contents[i] += " " + filepath.Base(path)
+			return err
+		})
+	}
+	if group.Wait() != nil {
+		return nil
+	}
+	id.hash = files.HashStrings(append(contents, name)...)
+	return id
+}
+
+// hasClangConfig reports whether clang would read a configuration file in dir, which may add any flag.
+func hasClangConfig(dir string) bool {
+	if _, err := os.Stat(dir); err != nil {
+		return false
+	}
+	names := []string{"clang"}
+	for _, target := range []string{triple, "x86_64-pc-linux-gnu", "x86_64-unknown-linux-gnu"} {
+		names = append(names, target, target+"-clang")
+	}
+	return slices.ContainsFunc(names, func(name string) bool {
+		_, err := os.Stat(filepath.Join(dir, name+".cfg"))
+		return err == nil
+	})
+}
+
+// clangFiles lists what clang reads or runs unasked.
+func clangFiles(clang string) []string {
+	bin := realDir(clang)
+	var paths []string
+	add := func(dir, pattern string) {
+		matches, _ := fs.Glob(os.DirFS(dir), pattern)
+		for _, match := range matches {
+			paths = append(paths, filepath.Join(dir, match))
+		}
+	}
+	add(filepath.Dir(bin), "lib/clang/*/include/opencl-c-base.h")
+	add(bin, "*.cfg") // distributions ship such files for their own host triple
+	add(bin, "ld.lld")
+	add(bin, "lld")
+	return paths
 }
