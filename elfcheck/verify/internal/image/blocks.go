@@ -1,0 +1,262 @@
+package image
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// A Block is a short run of reachable straight-line code. Only its last instruction can be control flow.
+type Block struct {
+	Addr isa.Addr
+	// jump is the block to which a direct branch or call leads.
+	jump BlockID
+	// routine indexes graph.routines.
+	routine int32
+	// size is in bytes, and lastSize is that of the last instruction.
+	size     uint16
+	modes    modesID
+	lastSize uint8
+	// Flow is that of the last instruction, as Transfer gives it.
+	Flow isa.Flow
+}
+
+// A BlockID is an index into Blocks.
+type BlockID int32
+
+// NoBlock stands for an address at which no code can run.
+const NoBlock BlockID = -1
+
+// End returns the address after the block.
+func (b *Block) End() isa.Addr { return b.Addr + isa.Addr(b.size) }
+
+// Last returns the address of the block's last instruction.
+func (b *Block) Last() isa.Addr { return b.End() - isa.Addr(b.lastSize) }
+
+// Calls reports whether the block ends in a call.
+func (b *Block) Calls() bool { return b.Flow == isa.Call || b.Flow == isa.IndirectCall }
+
+// A graph is the blocks of an image and the ways between them.
+type graph struct {
+	blocks      []Block // by address
+	recentBlock BlockID
+	// edges has every jump and call, by destination. It is made when it is first needed.
+	edges    []edge
+	routines []routine
+}
+
+type edge struct{ to, from BlockID }
+
+// Blocks returns the reachable code, by address.
+func (m *Image) Blocks() []Block { return m.blocks }
+
+func (m *Image) buildGraph() {
+	count := 0
+	for _, s := range m.spans {
+		s.marks[0] |= leader
+		for _, marks := range s.marks {
+			if marks&(reached|leader) == reached|leader {
+				count++
+			}
+		}
+	}
+	m.graph = graph{blocks: slices.Grow(m.blocks[:0], count)}
+	m.definitions = definitionCache{}
+	for _, s := range m.spans {
+		for i, marks := range s.marks {
+			addr := s.addr + isa.Addr(dword*i)
+			switch marks & (reached | leader) {
+			case reached | leader:
+				m.blocks = append(m.blocks, Block{Addr: addr, jump: NoBlock})
+			case reached:
+				b := &m.blocks[len(m.blocks)-1]
+				b.size = uint16(addr - b.Addr) // up to the last instruction, so far
+			}
+		}
+	}
+	var last isa.Inst
+	for i := range m.blocks {
+		b := &m.blocks[i]
+		m.Decode(&last, b.End())
+		b.size, b.lastSize = b.size+uint16(last.Size), last.Size
+		flow, to, direct := m.Transfer(&last)
+		if b.Flow = flow; direct {
+			b.jump = m.BlockAt(to)
+		}
+	}
+}
+
+// BlockAt returns the block that holds the reachable instruction at addr, or NoBlock.
+func (m *Image) BlockAt(addr isa.Addr) BlockID {
+	if !m.Reached(addr) {
+		return NoBlock
+	}
+	// Questions mostly come in the order of the code.
+	for id := m.recentBlock; id < m.recentBlock+2 && int(id)+1 < len(m.blocks); id++ {
+		if m.blocks[id].Addr <= addr && addr < m.blocks[id+1].Addr {
+			m.recentBlock = id
+			return id
+		}
+	}
+	id := BlockID(lastAtOrBefore(m.blocks, addr, func(b *Block) isa.Addr { return b.Addr }))
+	m.recentBlock = max(id, 0)
+	return id
+}
+
+// After returns the block that follows id in memory, if id can fall or return into it, or else NoBlock.
+func (m *Image) After(id BlockID) BlockID {
+	b := &m.blocks[id]
+	switch {
+	case !b.Flow.FallsThrough():
+		return NoBlock
+	case int(id)+1 < len(m.blocks) && m.blocks[id+1].Addr == b.End():
+		return id + 1
+	}
+	return m.BlockAt(b.End())
+}
+
+// Indirect returns what is known of the indirect jump or call that ends a block, or nil if there is none.
+func (m *Image) Indirect(id BlockID) *Indirect {
+	if b := &m.blocks[id]; b.Flow == isa.IndirectJump || b.Flow == isa.IndirectCall {
+		return m.indirect[b.Last()]
+	}
+	return nil
+}
+
+// Targets appends the blocks to which id's branch, jump table or call is known to lead. A return has none.
+func (m *Image) Targets(list []BlockID, id BlockID) []BlockID {
+	if to := m.blocks[id].jump; to != NoBlock {
+		return append(list, to)
+	}
+	if jump := m.Indirect(id); jump != nil {
+		for _, t := range jump.Targets {
+			if to := m.BlockAt(t.Addr); to != NoBlock {
+				list = append(list, to)
+			}
+		}
+	}
+	return list
+}
+
+// jumpsTo returns the jumps and calls that lead to a block.
+func (m *Image) jumpsTo(id BlockID) []edge {
+	if id == NoBlock || !m.IsTarget(m.blocks[id].Addr) {
+		return nil
+	}
+	if m.edges == nil {
+		m.collectEdges()
+	}
+	first := sort.Search(len(m.edges), func(i int) bool { return m.edges[i].to >= id })
+	end := first
+	for end < len(m.edges) && m.edges[end].to == id {
+		end++
+	}
+	return m.edges[first:end]
+}
+
+func (m *Image) collectEdges() {
+	m.edges = make([]edge, 0, len(m.blocks))
+	var targets []BlockID
+	for from := range BlockID(len(m.blocks)) {
+		targets = m.Targets(targets[:0], from)
+		for _, to := range targets {
+			m.edges = append(m.edges, edge{to, from})
+		}
+	}
+	slices.SortFunc(m.edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from)) })
+}
+
+// before appends the blocks that fall or return into id. There are several only where instructions overlap.
+func (m *Image) before(list []BlockID, id BlockID) []BlockID {
+	const overlapping = 4
+	for prev := id - 1; prev >= max(0, id-overlapping); prev-- {
+		if b := &m.blocks[prev]; b.End() == m.blocks[id].Addr && b.Flow.FallsThrough() {
+			list = append(list, prev)
+		}
+	}
+	return list
+}
+
+// NextBlocks appends the blocks that can run just after id: a call leads to its callee, and a
+// return to what follows each call of its routine. It reports whether unknown code can run
+// next too. An unknown callee is taken to return, so the block after its call is listed.
+func (m *Image) NextBlocks(list []BlockID, id BlockID) (_ []BlockID, open bool) {
+	first := len(list)
+	list = m.Targets(list, id)
+	b, jump := &m.blocks[id], m.Indirect(id)
+	open = jump != nil && jump.Open
+	if !b.Calls() || open {
+		list = append(list, m.After(id))
+	}
+	if jump != nil && jump.Returns {
+		r := &m.routines[b.routine]
+		for _, call := range r.calls {
+			list = append(list, m.After(call))
+		}
+		open = open || r.calledFromOutside
+	}
+	kept := slices.DeleteFunc(list[first:], func(to BlockID) bool { return to == NoBlock })
+	return list[:first+len(kept)], open
+}
+
+// PreviousBlocks is the inverse of NextBlocks. It reports whether id is an entry, or follows an unknown callee.
+func (m *Image) PreviousBlocks(list []BlockID, id BlockID) (_ []BlockID, open bool) {
+	var buf [4]BlockID
+	for _, prev := range m.before(buf[:0], id) {
+		jump := m.Indirect(prev)
+		unknownCallee := jump != nil && jump.Open
+		if !m.blocks[prev].Calls() || unknownCallee {
+			list, open = append(list, prev), open || unknownCallee
+		}
+		if m.blocks[prev].Calls() {
+			for _, callee := range m.Targets(nil, prev) {
+				r := &m.routines[m.blocks[callee].routine]
+				list, open = append(list, r.returns...), open || r.tailCallsUnknown
+			}
+		}
+	}
+	for _, e := range m.jumpsTo(id) {
+		list = append(list, e.from)
+	}
+	return list, open || m.IsEntry(m.blocks[id].Addr)
+}
+
+// Successors is NextBlocks for one instruction. It knows nothing after one that cannot run.
+func (m *Image) Successors(list []isa.Addr, in *isa.Inst) (_ []isa.Addr, open bool) {
+	id := m.BlockAt(in.Addr)
+	switch {
+	case id == NoBlock:
+		return list, true
+	case in.Addr != m.blocks[id].Last():
+		return append(list, in.End()), false
+	}
+	var buf [4]BlockID
+	next, open := m.NextBlocks(buf[:0], id)
+	for _, to := range next {
+		list = append(list, m.blocks[to].Addr)
+	}
+	return list, open
+}
+
+// Predecessors is PreviousBlocks for one instruction. It knows nothing before one that cannot run.
+func (m *Image) Predecessors(list []isa.Inst, addr isa.Addr) (_ []isa.Inst, open bool) {
+	if !m.Reached(addr) {
+		return list, true
+	}
+	if !m.has(addr, leader) {
+		for addr -= dword; !m.Reached(addr); {
+			addr -= dword
+		}
+		in, _ := m.Fetch(addr)
+		return append(list, in), false
+	}
+	var buf [4]BlockID
+	previous, open := m.PreviousBlocks(buf[:0], m.BlockAt(addr))
+	for _, from := range previous {
+		in, _ := m.Fetch(m.blocks[from].Last())
+		list = append(list, in)
+	}
+	return list, open
+}

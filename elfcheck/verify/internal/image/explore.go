@@ -1,0 +1,288 @@
+package image
+
+import (
+	"debug/elf"
+	"encoding/binary"
+	"maps"
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// transfers is what is known of the ways into the code, and of its indirect jumps and calls.
+type transfers struct {
+	// entries has the places where control may start: true if code outside the object may go there.
+	entries map[isa.Addr]bool
+	// indirect has the jumps and calls whose address is not computed just before them.
+	indirect map[isa.Addr]*Indirect
+	// routes leads past long jumps that share instructions, as at a gateway.
+	routes map[isa.Addr]isa.Addr
+	// links has the registers in which calls leave a return address.
+	links isa.Scalars
+	// pointers has the s_get_pc_i64 that are no part of a plain long jump or call.
+	// It is true for those whose address an indirect jump or call is known to use.
+	pointers map[isa.Addr]bool
+	// undecoded has the instructions that could be branches, for all that is known.
+	undecoded []isa.Addr
+	// banked says that some instruction chooses a bank mode other than 0.
+	banked bool
+	// work has the addresses that are yet to be explored.
+	work []isa.Addr
+}
+
+func newTransfers() transfers {
+	return transfers{
+		entries: map[isa.Addr]bool{}, indirect: map[isa.Addr]*Indirect{},
+		routes: map[isa.Addr]isa.Addr{}, pointers: map[isa.Addr]bool{},
+	}
+}
+
+// AddRoute records, before Explore, that the instruction at from begins a long jump to another address.
+func (m *Image) AddRoute(from, to isa.Addr) { m.routes[from] = to }
+
+// ExploreInput finds the code that can run from the descriptors and from every function's symbol.
+func (m *Image) ExploreInput() {
+	var functions []isa.Addr
+	for s := range m.AllSymbols {
+		if m.NamesFunction(s) {
+			functions = append(functions, s.Value)
+		}
+	}
+	for _, k := range m.Kernels {
+		if k.Function.Defined() {
+			functions = append(functions, k.Function.Value)
+		}
+	}
+	m.Explore(functions)
+}
+
+// Explore finds the code that can run from the descriptors and from the given functions.
+// An output's symbols do not say which those are, since a rewriter may leave stale ones.
+func (m *Image) Explore(functions []isa.Addr) {
+	for _, addr := range functions {
+		m.enter(addr, false)
+	}
+	for _, s := range m.DynSymbols {
+		if _, isEntry := m.entries[s.Value]; isEntry && m.NamesFunction(s) {
+			m.enter(s.Value, true)
+		}
+	}
+	for _, k := range m.Kernels {
+		m.enter(k.Entry, true)
+	}
+	if len(m.entries) == 0 && len(m.spans) > 0 {
+		m.enter(m.spans[0].addr, true) // code without symbols
+	}
+	// What a jump table leads to may have another table. Past this depth they stay unresolved.
+	const maxRounds = 16
+	for round := 0; len(m.work) > 0; round++ {
+		for len(m.work) > 0 {
+			addr := m.work[len(m.work)-1]
+			m.work = m.work[:len(m.work)-1]
+			m.walk(addr)
+		}
+		if round < maxRounds && len(m.indirect) > 0 {
+			m.buildGraph()
+			m.resolveIndirect()
+		}
+		if len(m.work) == 0 {
+			m.enterPointers()
+		}
+	}
+	m.buildGraph()
+	m.findRoutines()
+	m.propagateModes()
+}
+
+// Entries returns the places where control may start, in order.
+func (m *Image) Entries() []isa.Addr { return slices.Sorted(maps.Keys(m.entries)) }
+
+// IsEntry reports whether control can come to addr from somewhere that is not known.
+func (m *Image) IsEntry(addr isa.Addr) bool {
+	outside, isEntry := m.entries[addr]
+	return outside || isEntry && len(m.jumpsTo(m.BlockAt(addr))) == 0
+}
+
+func (m *Image) enter(addr isa.Addr, outside bool) {
+	if m.span(addr) != nil {
+		m.entries[addr] = m.entries[addr] || outside
+		m.push(addr)
+	}
+}
+
+func (m *Image) push(addr isa.Addr) {
+	if s := m.span(addr); s != nil {
+		if *s.mark(addr)&reached == 0 {
+			m.work = append(m.work, addr)
+		}
+		*s.mark(addr) |= target | leader
+	}
+}
+
+// enterPointers takes the code addresses that the program holds, and is not known to
+// use, for places to which its unresolved jumps and calls lead.
+func (m *Image) enterPointers() {
+	if m.Relocatable() {
+		return
+	}
+	unresolved := false
+	for _, jump := range m.indirect {
+		unresolved = unresolved || jump.Open
+	}
+	enter := func(addr isa.Addr) {
+		if (unresolved || m.Function(addr) == nil) && m.ObjectAt(addr) == nil {
+			m.enter(addr, true)
+		}
+	}
+	for _, r := range m.LoadedRelocations() {
+		if addr, ok := Pointee(r); ok {
+			enter(addr)
+		}
+	}
+	for addr, used := range m.pointers {
+		if sum, ok := m.Sum(addr); ok && !used && !sum.Loads {
+			enter(sum.Value)
+		}
+	}
+}
+
+// blockSpan bounds the bytes in a block, and so the work for a question about one instruction.
+const blockSpan = 256
+
+// walk marks straight-line code, and queues where else it leads.
+func (m *Image) walk(addr isa.Addr) {
+	s := m.span(addr)
+	var in isa.Inst
+	for ; addr < s.end && *s.mark(addr)&reached == 0; addr = in.End() {
+		s.decode(&in, addr)
+		s.markInstruction(&in)
+		if in.End()/blockSpan != addr/blockSpan {
+			m.set(in.End(), leader)
+		}
+		if in.Family <= isa.SOPP && !m.leave(&in) {
+			return
+		}
+	}
+	m.set(addr, leader)
+	if addr == s.end && m.span(addr) != nil {
+		m.work = append(m.work, addr) // the next section follows at once
+	}
+}
+
+func (s *span) markInstruction(in *isa.Inst) {
+	const longest = 4 // dwords
+	first := int((in.Addr - s.addr) / dword)
+	overlaps := s.marks[first]&inside != 0
+	s.marks[first] |= reached
+	for i := first + 1; i < first+int(in.Size)/dword; i++ {
+		overlaps = overlaps || s.marks[i]&reached != 0
+		s.marks[i] |= inside
+	}
+	if overlaps {
+		// A branch leads into an instruction. Blocks of one instruction keep the two readings apart.
+		for i := max(0, first-longest); i < min(len(s.marks), first+2*longest); i++ {
+			s.marks[i] |= leader
+		}
+	}
+}
+
+// leave queues where a scalar instruction leads, and reports whether the next one can run.
+func (m *Image) leave(in *isa.Inst) bool {
+	if after := in.NextMode(0); after != 0 || in.NextMode(1) != 1 {
+		m.set(in.Addr, setsMode)
+		m.banked = m.banked || after != 0
+	}
+	if in.Op == isa.Unknown && (in.Family == isa.SOPP || in.Family == isa.NoFamily) {
+		m.undecoded = append(m.undecoded, in.Addr)
+	}
+	flow, to, direct := m.Transfer(in)
+	switch {
+	case flow == isa.Next:
+		if in.Op == isa.S_GET_PC_I64 && !m.beginsTransfer(in.Addr) {
+			m.pointers[in.Addr] = false
+		}
+		return true
+	case direct:
+		m.push(to)
+	case flow != isa.Stop:
+		m.indirect[in.Addr] = &Indirect{Open: true, Wild: true}
+	}
+	m.set(in.End(), leader)
+	if flow == isa.Call || flow == isa.IndirectCall {
+		m.set(in.End(), target)
+		if link := in.Operand(isa.Dst, 0); link.Kind == isa.Register {
+			m.links = m.links.Or(isa.ScalarRun(link.Reg, 1))
+		}
+	}
+	return flow.FallsThrough()
+}
+
+func (m *Image) beginsTransfer(getPC isa.Addr) bool {
+	rel, ok := isa.MatchPCRel(m.Code(getPC), getPC)
+	return ok && rel.Flow != isa.Next
+}
+
+// Transfer is in's flow and target. A long jump or call whose address is computed
+// just before it counts as a Branch or a Call, and so does the start of a route.
+func (m *Image) Transfer(in *isa.Inst) (flow isa.Flow, to isa.Addr, direct bool) {
+	if len(m.routes) > 0 && (in.Op == isa.S_GET_PC_I64 || in.Op == isa.S_CALL_I64) {
+		if to, ok := m.routes[in.Addr]; ok {
+			return isa.Branch, to, true
+		}
+	}
+	switch flow = in.Flow(); flow {
+	case isa.Next, isa.Stop:
+		return flow, 0, false
+	case isa.IndirectJump:
+		if to, ok := m.computedTarget(in); ok {
+			return isa.Branch, to, true
+		}
+	case isa.IndirectCall:
+		if to, ok := m.computedTarget(in); ok {
+			return isa.Call, to, true
+		}
+	}
+	to, direct = in.Target()
+	return flow, to, direct
+}
+
+// computedTarget returns where an indirect jump goes, if the instructions just before it say.
+func (m *Image) computedTarget(jump *isa.Inst) (isa.Addr, bool) {
+	const (
+		reach       = 96
+		getPCWord   = 0xbe804700
+		getPCFields = 0x7f<<16 | 0xff // the destination, and the unused source
+	)
+	if m.Relocatable() {
+		return 0, false // the linker has yet to fill in the offset
+	}
+	for addr := jump.Addr - dword; jump.Addr-addr <= reach; addr -= dword {
+		code := m.Code(addr)
+		if code != nil && binary.LittleEndian.Uint32(code)&^getPCFields == getPCWord && m.Reached(addr) {
+			rel, ok := isa.MatchPCRel(code, addr)
+			return rel.Value, ok && rel.Flow != isa.Next && rel.End == jump.End()
+		}
+	}
+	return 0, false
+}
+
+// WildJumps returns, in order, the instructions that could lead anywhere in their function.
+func (m *Image) WildJumps() []isa.Addr {
+	list := slices.Clone(m.undecoded)
+	for addr, jump := range m.indirect {
+		if jump.Wild {
+			list = append(list, addr)
+		}
+	}
+	slices.Sort(list)
+	return list
+}
+
+// isConstantData reports whether nothing changes the bytes at addr once they are relocated.
+func (m *Image) isConstantData(addr isa.Addr) bool {
+	s := m.SectionBefore(addr)
+	if s == nil || !s.Holds(addr, 1) {
+		return false
+	}
+	return s.Flags&elf.SHF_WRITE == 0 || s.Name == ".got" || s.Name == ".data.rel.ro"
+}

@@ -1,0 +1,143 @@
+package image
+
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
+// A routine is the blocks that hang together by anything but calls and returns.
+// It needs no symbol, and a function that jumps or falls into another shares its routine.
+type routine struct {
+	// calls and returns are the blocks that call it and that return from it.
+	calls, returns []BlockID
+	// calledFromOutside says that some caller is not known.
+	calledFromOutside bool
+	// tailCallsUnknown says that it can end by jumping to unknown code.
+	tailCallsUnknown bool
+	// writes has the scalar registers that it or its callees write. It is made when first needed.
+	writes *isa.Scalars
+	// setsMode says that it or its callees choose a bank mode.
+	setsMode bool
+}
+
+func (m *Image) findRoutines() {
+	// This is a union-find in which a block's routine field is its parent, which never comes after it.
+	root := func(id BlockID) int32 {
+		for parent := &m.blocks[id].routine; *parent != int32(id); parent = &m.blocks[id].routine {
+			*parent = m.blocks[*parent].routine
+			id = BlockID(*parent)
+		}
+		return int32(id)
+	}
+	for id := range m.blocks {
+		m.blocks[id].routine = int32(id)
+	}
+	var next []BlockID
+	for id := range BlockID(len(m.blocks)) {
+		next = append(next[:0], m.After(id))
+		if !m.blocks[id].Calls() {
+			next = m.Targets(next, id)
+		}
+		for _, to := range next {
+			if to != NoBlock {
+				a, b := root(id), root(to)
+				m.blocks[max(a, b)].routine = min(a, b)
+			}
+		}
+	}
+	for id := range m.blocks {
+		b := &m.blocks[id]
+		if b.routine == int32(id) {
+			b.routine = int32(len(m.routines))
+			m.routines = append(m.routines, routine{})
+		} else {
+			b.routine = m.blocks[b.routine].routine
+		}
+	}
+	m.linkRoutines()
+}
+
+func (m *Image) routineOf(id BlockID) *routine { return &m.routines[m.blocks[id].routine] }
+
+func (m *Image) linkRoutines() {
+	var callees []BlockID
+	for id := range BlockID(len(m.blocks)) {
+		if m.blocks[id].Calls() {
+			callees = m.Targets(callees[:0], id)
+			for _, callee := range callees {
+				r := m.routineOf(callee)
+				r.calls = append(r.calls, id)
+			}
+		} else if jump := m.Indirect(id); jump != nil {
+			r := m.routineOf(id)
+			r.tailCallsUnknown = r.tailCallsUnknown || jump.Open
+			if jump.Returns {
+				r.returns = append(r.returns, id)
+			}
+		}
+	}
+	for addr := range m.entries {
+		if m.IsEntry(addr) {
+			m.routineOf(m.BlockAt(addr)).calledFromOutside = true
+		}
+	}
+}
+
+// spreadToCallers calls merge on each routine and each of its callers, until it reports no more change.
+func (m *Image) spreadToCallers(merge func(caller, callee *routine) (changed bool)) {
+	work := make([]*routine, len(m.routines))
+	for i := range work {
+		work[i] = &m.routines[i]
+	}
+	for len(work) > 0 {
+		callee := work[len(work)-1]
+		work = work[:len(work)-1]
+		for _, call := range callee.calls {
+			if caller := m.routineOf(call); merge(caller, callee) {
+				work = append(work, caller)
+			}
+		}
+	}
+}
+
+// callWrites says whether the call that ends a block can change a scalar register.
+func (m *Image) callWrites(call BlockID, reg isa.Reg) Answer {
+	if m.routines[0].writes == nil {
+		m.summariseWrites()
+	}
+	answer := No
+	if jump := m.Indirect(call); jump != nil && jump.Open {
+		answer = Maybe
+	}
+	var buf [4]BlockID
+	for _, callee := range m.Targets(buf[:0], call) {
+		if m.routineOf(callee).writes.Has(reg) {
+			answer = Yes
+		}
+	}
+	return answer
+}
+
+func (m *Image) summariseWrites() {
+	sets := make([]isa.Scalars, len(m.routines))
+	for i := range m.routines {
+		m.routines[i].writes = &sets[i]
+	}
+	var in isa.Inst
+	for id := range BlockID(len(m.blocks)) {
+		b, r := &m.blocks[id], m.routineOf(id)
+		if len(r.calls) == 0 {
+			continue
+		}
+		if jump := m.Indirect(id); jump != nil && jump.Open {
+			*r.writes = isa.Scalars{Lo: ^uint64(0), Hi: ^uint64(0)}
+		}
+		for addr := b.Addr; addr < b.End(); addr = in.End() {
+			m.Decode(&in, addr)
+			_, writes := in.Scalars()
+			*r.writes = r.writes.Or(writes)
+		}
+	}
+	m.spreadToCallers(func(caller, callee *routine) bool {
+		before := *caller.writes
+		*caller.writes = before.Or(*callee.writes)
+		return *caller.writes != before
+	})
+}
