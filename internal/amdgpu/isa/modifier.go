@@ -87,6 +87,21 @@ func (in Inst) TruthTable() uint8 {
 	return in.field(1, 29, 3) | in.field(0, 8, 3)<<3 | in.OMod()<<6
 }
 
+// HasStrayBits reports whether a VOP3 sets bits that no assembler would: neg
+// or abs of a source that has no field, or the top bit of a scalar destination.
+func (in Inst) HasStrayBits() bool {
+	if in.Family != VOP3 || in.Op == Unknown || in.Op.hasTruthTable() {
+		return false
+	}
+	signs := in.field(1, 29, 3)
+	if in.Op.arg(SDst) == nil {
+		signs |= in.field(0, 8, 3)
+	}
+	dst := in.Op.arg(Dst)
+	scalarDst := dst != nil && dst.class == sourceField
+	return signs>>in.countSources() != 0 || scalarDst && in.flag(0, 7)
+}
+
 // Imm returns the 16-bit immediate of SOPP and SOPK.
 func (in Inst) Imm() uint16 { return uint16(in.Words[0]) }
 

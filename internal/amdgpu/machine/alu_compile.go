@@ -267,7 +267,10 @@ func (p *part) checkSources() error {
 		if (s.neg || s.abs) && !p.allowsSigns(s) {
 			return errModifier
 		}
-		if s.kind != absent && !s.hasKnownBits() {
+		if s.kind == absent {
+			continue
+		}
+		if !s.hasKnownBits() || p.is(swaps) && !s.operand.IsVGPR() {
 			return errOperand
 		}
 	}
@@ -292,7 +295,7 @@ func (s *source) hasKnownBits() bool {
 	case o.IsVGPR():
 		return s.kind != laneBit
 	case s.shift == 32:
-		// Packed f32 arithmetic is said to read only the first word of a scalar.
+		// Packed f32 arithmetic reads only the first word of a scalar, and LLVM refuses to select the second.
 		return false
 	case o.Kind == isa.Constant && o.Hi:
 		return false

@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"errors"
+	"math"
 	"testing"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -113,6 +115,28 @@ func TestOpcodes(t *testing.T) {
 		{".long 0x7f001501", one, 0, 0, v0, 0x3c00bbbb}, // v_cvt_f16_f32 v0.h, v1
 		{"v_cvt_f32_f16 v0, v1", 0x12340001, 0, 0, v0, 0x33800000},
 		{"v_cvt_pk_rtz_f16_f32 v0, v1, v2", 0x3f803fff, 0x48000000, 0, v0, 0x7bff3c01},
+		{"v_cvt_f32_fp8 v0, v1 byte_sel:2", 0xfe0000, 0, 0, v0, 0xc3e00000}, // -448
+		{"v_cvt_f32_fp8 v0, v1", 0x7f, 0, 0, v0, nan},
+		{"v_cvt_f32_bf8 v0, v1 byte_sel:1", 0x7c00, 0, 0, v0, inf},
+		{"v_cvt_pk_f16_fp8 v0, v1", 0x0138, 0, 0, v0, 0x18003c00},
+		{"v_cvt_pk_fp8_f32 v0, v1, -v2 op_sel:[0,0,1]", 0x43e90000, 0x3f880000, 0, v0, 0xb87fbbbb}, // 466 overflows, and 1.0625 ties
+		{"v_cvt_pk_bf8_f16 v0, v1", 0x7bff3c00, 0, 0, v0, 0xaaaa7c3c},
+		{"v_cvt_pk_norm_i16_f32 v0, v1, -v2", 0x3e800000, two, 0, v0, 0x80012000},
+		{"v_cvt_pk_i16_i32 v0, v1, v2", 70000, minus, 0, v0, 0x80007fff},
+		{"v_fma_mixhi_f16 v0, v1, v2, 1.0 op_sel:[1,0,0] op_sel_hi:[1,0,0]", 0x40000000, two, 0, v0, 0x4500bbbb},
+		{"v_sub_nc_i16 v0, v1, v2 op_sel:[1,0,1] clamp", minus, 1, 0, v0, 0x8000bbbb},
+		{"v_swap_b32 v0, v1 & v_sub_nc_u32 v0, v1, v0", 0xbbbb, 0, 0, v0, 0xaaaa0000},
+		{"v_sad_u8 v0, v1, v2, v3", 0x01ff0003, 0x02000001, 2, v0, 260},
+		{"v_msad_u8 v0, v1, v2, v3", 0x01ff0003, 0x02000001, 2, v0, 5},
+		{"v_qsad_pk_u16_u8 v[0:1], v[2:3], v1, 1", 0, 0x04030201, 5, v0, 0x000e000b},
+		{"v_lerp_u8 v0, v1, v2, v3", 0xff0101, 0xff0202, 0x100, v0, 0xff0201},
+		{"v_sat_pk_u8_i16 v0, v1", 0xffff0100, 0, 0, v0, 0xaaaa00ff},
+		{"v_dot4_i32_iu8 v0, v1, v2, v3 neg_lo:[1,0,0]", 0xff02, 0xff03, 300, v0, 51},
+		{"v_mad_co_u64_u32 v[0:1], s0, v1, v2, -1", 1, 1, 0, s0, ones},
+		{"v_cls_i32 v0, v1", 0xffff0000, 0, 0, v0, 16},
+		{"s_and_not0_wrexec_b32 s0, s1", 0xff, 0, 0, s0, 0xffffff00},
+		{"s_set_vgpr_msb 0x41 & s_getreg_b32 s0, hwreg(HW_REG_WAVE_MODE, 12, 8)", 0, 0, 0, s0, 5},
+		{"s_mov_b64 s[0:1], src_flat_scratch_base_lo & s_cmp_eq_u32 s1, src_flat_scratch_base_hi", 0, 0, 0, scc, 1},
 		{"v_add_f16 v0, v1, 1.0", 0x3c00, 0, 0, v0, 0xaaaa4000},
 	}
 	var lines []string
@@ -131,5 +155,68 @@ func TestOpcodes(t *testing.T) {
 		if got := m.Lane(c.reg, 5); got != c.want {
 			t.Errorf("%s on %#x, %#x, %#x: %v = %#x, want %#x", c.code, c.a, c.b, c.c, c.reg, got, c.want)
 		}
+	}
+}
+
+func TestSmallFloatsRoundTrip(t *testing.T) {
+	for _, f := range []format{e4m3, e5m2, f16, bf16} {
+		for bits := range uint64(1) << f.bits {
+			if v := f.float(bits); !math.IsNaN(v) && f.round(v, nearestEven) != bits {
+				t.Fatalf("%#x in %+v is %v, which rounds to %#x", bits, f, v, f.round(v, nearestEven))
+			}
+		}
+	}
+}
+
+func TestFP16OverflowKeepsResultsFinite(t *testing.T) {
+	code := assemble(t, []string{"v_cvt_pk_f16_f32 v0, v1, v2 & v_cvt_pk_fp8_f32 v1, v1, v2"})[0]
+	m := new(Machine)
+	reset(m, 1)
+	m.SetHardware(isa.HwregMode, 1<<isa.ModeFP16OverflowShift)
+	m.Vector(1)[0], m.Vector(2)[0] = math.Float32bits(1e6), math.Float32bits(float32(math.Inf(-1)))
+	run(t, m, code)
+	if halves, bytes := m.Lane(0, 0), uint16(m.Lane(1, 0)); halves != 0xfc007bff || bytes != 0xfe7e {
+		t.Errorf("got %#x and %#x", halves, bytes)
+	}
+}
+
+func TestFloatsTellsWhereNaNsAre(t *testing.T) {
+	code := assemble(t, []string{"v_pk_add_f16 v0, v1, v1 & v_mov_b32 v2, v0 & v_cmp_u_f32 vcc_lo, v1, v1"})[0]
+	steps, err := CompileAll(code, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	m := new(Machine)
+	reset(m, 1)
+	m.Vector(1)[0] = 0xffff3c00
+	m.Run(steps...)
+	if floats := steps[0].Floats(); len(floats) != 2 || floats[0].IsNaN(m, 0) || !floats[1].IsNaN(m, 0) {
+		t.Errorf("the sum has %v, of which only the high half should be a NaN", floats)
+	}
+	if steps[1].Floats() != nil || steps[2].Floats() != nil {
+		t.Error("a move or a comparison is said to compute a float")
+	}
+}
+
+func TestWhatIsNotModelledIsUndescribed(t *testing.T) {
+	lines := []string{
+		"v_sin_f32 v0, v1", "s_branch 1", "s_setreg_b32 hwreg(HW_REG_WAVE_MODE), s0", "s_getreg_b32 s0, hwreg(HW_REG_WAVE_STATUS)",
+		"ds_load_tr8_b64 v[0:1], v2", "ds_swizzle_b32 v0, v1 offset:0xc020", "buffer_load_b32 v[0:1], off, s[4:7], s0 tfe",
+		"v_cvt_f32_fp8 v0, v1 clamp", "v_cvt_pk_fp8_f32 v0, v1, v2 clamp", "v_add_nc_u64 v[0:1], v[2:3], v[4:5] clamp",
+		"v_cmp_lt_f32 s0, v1, v2 clamp", "v_permlane16_swap_b32 v0, v1 fi:1",
+		".long 0xd51b0000, 0x20020501", // v_and_b32 with neg
+		".long 0xd51b0800, 0x00020501", // and with op_sel
+		".long 0xd52b0000, 0x80020501", // v_fmac_f32 with neg on its sum
+		".long 0xcc294000, 0x18020400", // v_pk_add_f32 of both words of s[0:1]
+		".long 0x7e003b03",             // v_mov_b64 from an odd register
+		".long 0x7e0002fa, 0xff013001", // v_mov_b32 with wave_shl, which only older processors have
+	}
+	for i, code := range assemble(t, lines) {
+		if _, err := Compile(code[0], 0); !errors.Is(err, ErrUndescribed) || code[0].Op == isa.Unknown {
+			t.Errorf("%s: got %v", lines[i], err)
+		}
+	}
+	if _, err := Compile(isa.Encode(isa.V_MOV_B32), isa.UnknownMode); !errors.Is(err, ErrUndescribed) {
+		t.Errorf("with unknown banks: got %v", err)
 	}
 }

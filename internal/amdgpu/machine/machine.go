@@ -95,7 +95,9 @@ func (m *Machine) Written() *isa.RegSet { return &m.written }
 // Scalar returns a register that is not a VGPR. SCC is 0 or 1.
 func (m *Machine) Scalar(r isa.Reg) uint32 {
 	if !m.present.Has(r) {
-		m.SetScalar(r, m.initialScalar(r))
+		var value [1]uint32
+		m.fillRegister(r, value[:])
+		m.SetScalar(r, value[0])
 	}
 	return m.scalars[r-isa.S0]
 }
@@ -116,7 +118,7 @@ func (m *Machine) SetScalar(r isa.Reg, value uint32) {
 func (m *Machine) Vector(r isa.Reg) *Lanes {
 	if !m.present.Has(r) {
 		m.present.Add(r, 1)
-		m.fillVector(r)
+		m.fillRegister(r, m.vectors[r][:])
 	}
 	return &m.vectors[r]
 }

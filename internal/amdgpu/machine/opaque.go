@@ -9,16 +9,14 @@ import (
 
 // Opaque prepares an instruction as an unknown function of its opcode, its
 // modifiers and the values that it reads: equal to itself, whichever registers
-// hold those values, and to nothing else. Unless it is an ALU instruction it
-// also logs an access of Kind Unknown. It changes no byte of memory.
+// hold those values, and to nothing else. A transposing load logs its loads,
+// and any other that is not for the vector ALU logs an access of Kind Unknown.
+// It changes no byte of memory.
 //
 // In isa.UnknownMode it reads and writes its VGPRs in every bank.
 func Opaque(in isa.Inst, mode isa.Mode) Step {
-	// Where the table knows an opcode's shape, its encodings and modifiers keep their meaning.
-	if d, ok := describe(in.Op); ok && d.is(unknown) && checkOperands(in, mode) == nil {
-		if step, err := newALUStep(in, mode); err == nil {
-			return Step{run: step.run}
-		}
+	if step, ok := partlyKnown(in, mode); ok {
+		return step
 	}
 	o := &opaque{
 		identity:  identify(in, mode),
@@ -27,6 +25,30 @@ func Opaque(in isa.Inst, mode isa.Mode) Step {
 		effect:    !in.Family.IsVALU() || in.Op == isa.Unknown || in.Flow() != isa.Next,
 	}
 	return Step{run: o.run}
+}
+
+// partlyKnown serves the instructions of which only the core is unknown, so
+// that their modifiers and addresses keep their meaning.
+func partlyKnown(in isa.Inst, mode isa.Mode) (Step, bool) {
+	if checkOperands(in, mode) != nil {
+		return Step{}, false
+	}
+	if alu, err := newALUStep(in, mode); err == nil && alu.parts[0].is(unknown) {
+		return Step{run: alu.run}, true
+	}
+	load, err := newTransfer(in, mode)
+	if err != nil || !load.is(transposed) {
+		return Step{}, false
+	}
+	transpose := &opaque{
+		identity:  mix(uint64(opaqueDomain), uint64(in.Op)),
+		registers: []isa.Access{{Reg: load.dst.Reg, Count: uint16(load.dst.Width), Read: true, Write: true}},
+		crossLane: true,
+	}
+	return Step{run: func(m *Machine) {
+		load.run(m)
+		transpose.run(m)
+	}}, true
 }
 
 type opaque struct {

@@ -4,6 +4,9 @@ import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // checkOperands refuses the operands that no opcode is described with.
 func checkOperands(in isa.Inst, mode isa.Mode) error {
+	if in.HasStrayBits() {
+		return errModifier
+	}
 	for _, half := range halves(in) {
 		for role := range isa.NumRoles {
 			o := half.Operand(role, mode)

@@ -1,6 +1,10 @@
 package machine
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"math"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 // Values says what a seed fills registers and memory with.
 type Values uint8
@@ -18,6 +22,7 @@ type domain uint64
 
 const (
 	registerDomain domain = iota + 1
+	pairDomain
 	commonDomain
 	hardwareDomain
 	specialDomain
@@ -36,15 +41,37 @@ func mix(digest, value uint64) uint64 {
 // draw returns the pseudo-random number that the seed assigns to a key.
 func (m *Machine) draw(d domain, key uint64) uint64 { return mix(m.seed+uint64(d), key) }
 
-func (m *Machine) initialScalar(r isa.Reg) uint32 {
-	return m.initialWord(m.draw(registerDomain, uint64(r)), 0)
+// fillRegister gives the first values of a register, in as many lanes as it has.
+func (m *Machine) fillRegister(r isa.Reg, lanes []uint32) {
+	own, ofPair := m.draw(registerDomain, uint64(r)), m.draw(pairDomain, uint64(r/2))
+	for lane := range lanes {
+		lanes[lane] = m.initialWord(mix(own, uint64(lane)), lane)
+		if m.values == Random {
+			continue
+		}
+		// One time in four, both registers of a pair agree to hold an edge of a 64-bit type.
+		if random := mix(ofPair, uint64(lane)); random>>62 == 0 {
+			lanes[lane] = uint32(m.edgePair(random, lane) >> (r % 2 * 32))
+		}
+	}
 }
 
-func (m *Machine) fillVector(r isa.Reg) {
-	register := m.draw(registerDomain, uint64(r))
-	for lane := range m.vectors[r] {
-		m.vectors[r][lane] = m.initialWord(mix(register, uint64(lane)), lane)
+var edgePairs = [...]uint64{
+	0, 1, math.MaxUint64, math.MaxInt64, 1 << 63, math.MaxUint32, 1 << 32,
+	0x3fe0 << 48, 0x3ff0 << 48, 0xbff0 << 48, 0x4004 << 48, // 0.5, 1, -1 and 2.5
+	0x7ff0 << 48, 0xfff0 << 48, 0x7ff8 << 48, // infinities and a NaN
+}
+
+func (m *Machine) edgePair(random uint64, lane int) uint64 {
+	switch kind := random >> 60; kind {
+	case 0:
+		return edgePairs[random%uint64(len(edgePairs))]
+	case 1:
+		// Floats from 1/8 to 32.
+		const eighth = 0x3fc0 << 48
+		return random<<63 | (eighth + random&lowBits(55))
 	}
+	return m.draw(commonDomain, uint64(lane))
 }
 
 var (

@@ -80,8 +80,7 @@ func compilerFor(in isa.Inst) compiler {
 	case isa.DS_SWIZZLE_B32:
 		return compileSwizzle
 	}
-	switch in.Family {
-	case isa.SMEM, isa.DS, isa.Flat, isa.Scratch, isa.Global, isa.Buffer:
+	if _, ok := spacesByFamily[in.Family]; ok {
 		return compileTransfer
 	}
 	return compileALU

@@ -68,6 +68,10 @@ var floatToIntegerRows = []row{
 	{names: "v_cvt_floor", do: toInteger(math.Floor), traits: saturates},
 	{names: "v_cvt_nearest", do: toInteger(func(v float64) float64 { return math.Floor(v + 0.5) }), traits: saturates},
 	{names: "v_cvt_pk_i16_f32 v_cvt_pk_u16_f32", do: toInteger(math.Trunc), traits: saturates | pairs},
+	{names: "v_cvt_norm_i16_f16", do: signedNorm},
+	{names: "v_cvt_norm_u16_f16", do: unsignedNorm},
+	{names: "v_cvt_pk_norm_i16_f16 v_cvt_pk_norm_i16_f32", do: signedNorm, traits: pairs},
+	{names: "v_cvt_pk_norm_u16_f16 v_cvt_pk_norm_u16_f32", do: unsignedNorm, traits: pairs},
 	{names: "v_frexp_exp", do: exponent},
 	{names: "v_pack", do: first, traits: rawSources | pairs},
 }
@@ -161,6 +165,12 @@ func toInteger(round func(float64) float64) operation {
 		return int64(min(max(round(toFloat(x.a)), -pastAnyResult), pastAnyResult))
 	}
 }
+
+// The normalized integers run from -1 or 0 to 1.
+var (
+	signedNorm   = toInteger(func(v float64) float64 { return math.RoundToEven(min(max(v, -1), 1) * math.MaxInt16) })
+	unsignedNorm = toInteger(func(v float64) float64 { return math.RoundToEven(min(max(v, 0), 1) * math.MaxUint16) })
+)
 
 // unknownFunction makes a function of one float that is the same for every encoding of an opcode.
 func unknownFunction(in isa.Inst) operation {

@@ -52,12 +52,15 @@ var integerRows = []row{
 	{names: "v_add_min v_pk_add_min", do: chain(saturatedSum, lesser), traits: clamps},
 	{names: "v_add_max v_pk_add_max", do: chain(saturatedSum, greater), traits: clamps},
 
-	{names: "v_sad", do: func(x args) int64 { return distance(x) + x.c }, traits: rawSources},
+	{names: "v_sad", do: distanceSum, traits: rawSources},
 	{names: "v_sad_hi", do: func(x args) int64 { return distance(x)<<16 + x.c }, traits: rawSources},
 	{names: "v_msad", do: maskedDistance, traits: rawSources},
 	{names: "v_lerp", do: averageBytes, traits: rawSources},
 	{names: "v_sat_pk_u8_i16", do: saturateEach(signed(16), unsigned(8)), types: "b16_b32"},
 	{names: "v_sat_pk4_i4_i8", do: saturateEach(signed(8), signed(4)), types: "b16_b32"},
+	{names: "v_sat_pk4_u4_u8", do: saturateEach(unsigned(8), unsigned(4)), types: "b16_b32"},
+	{names: "v_qsad_pk_u16_u8", do: atFourOffsets(distanceSum), types: "b64"},
+	{names: "v_mqsad_pk_u16_u8", do: atFourOffsets(maskedDistance), types: "b64"},
 	{names: "v_dot4_u32_u8", do: dot(unsigned(8), unsigned(8)), traits: unpacked | clamps, types: "u32"},
 	{names: "v_dot8_u32_u4", do: dot(unsigned(4), unsigned(4)), traits: unpacked | clamps, types: "u32"},
 	{names: "v_dot4_i32_iu8", build: signedDot(8), traits: unpacked | clamps | ownModifiers, types: "i32"},
@@ -110,6 +113,20 @@ func distance(x args) (total int64) {
 		total += magnitude(x.of.element(x.a, at) - x.of.element(x.b, at))
 	}
 	return total
+}
+
+func distanceSum(x args) int64 { return distance(x) + x.c }
+
+// atFourOffsets runs an operation on bytes for the word at each of the first
+// four bytes of the first source. Each run has 16 bits of the third source, and of the result.
+func atFourOffsets(do operation) operation {
+	return func(x args) (result int64) {
+		for i := range uint8(4) {
+			each := args{a: x.a >> (8 * i), b: x.b, c: x.c >> (16 * i), of: unsigned(8)}
+			result |= do(each) & 0xffff << (16 * i)
+		}
+		return result
+	}
 }
 
 // maskedDistance leaves out the elements that are zero in the second word.

@@ -29,6 +29,8 @@ const (
 	block                              // a word for each bit of M0
 	async                              // the data goes to or comes from LDS
 	cluster                            // M0 says which workgroups share the load
+	packed                             // an atomic on both halves of a word
+	transposed                         // the loaded bytes change lanes, in a pattern that is not described
 )
 
 func (o *memoryOpcode) is(t memoryTrait) bool { return o.traits&t != 0 }
@@ -40,7 +42,8 @@ var (
 	// memoryWords has the words of a mnemonic that give a trait, and those that repeat what the operands say.
 	memoryWords = map[string]memoryTrait{
 		"d16": d16, "hi": highHalf, "2addr": twoAddress, "stride64": stride64, "addtid": addLane,
-		"block": block, "async": async, "cluster": cluster,
+		"block": block, "async": async, "cluster": cluster, "pk": packed,
+		"tr4": transposed, "tr6": transposed, "tr8": transposed, "tr16": transposed,
 		"s": 0, "ds": 0, "flat": 0, "global": 0, "scratch": 0, "atomic": 0, "rtn": 0, "to": 0, "from": 0, "lds": 0,
 	}
 	wideSizes = map[string]int{"b96": 12, "b128": 16, "b256": 32, "b512": 64}
@@ -73,7 +76,11 @@ var (
 
 // describeMemory reads a mnemonic word by word. It fails unless it understands them all.
 func describeMemory(in isa.Inst) (memoryOpcode, bool) {
-	o := memoryOpcode{space: spacesByFamily[in.Family], size: wordSize, element: unsigned(32)}
+	space, ok := spacesByFamily[in.Family]
+	if !ok {
+		return memoryOpcode{}, false
+	}
+	o := memoryOpcode{space: space, size: wordSize, element: unsigned(32)}
 	var verb []string
 	var typeName string
 	for word := range strings.SplitSeq(in.Mnemonic(), "_") {
@@ -102,6 +109,9 @@ func describeMemory(in isa.Inst) (memoryOpcode, bool) {
 		o.kind, o.variant, o.atomic = Atomic, name+"_"+typeName, atomics[name]
 		if o.element.isFloat() {
 			o.atomic = floatAtomics[name]
+		}
+		if o.is(packed) {
+			o.variant, o.size = "pk_"+o.variant, wordSize
 		}
 		return o, o.atomic != nil
 	}

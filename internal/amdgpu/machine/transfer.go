@@ -29,13 +29,26 @@ type piece struct {
 }
 
 func compileTransfer(in isa.Inst, mode isa.Mode) (Step, error) {
+	t, err := newTransfer(in, mode)
+	switch {
+	case err != nil:
+		return Step{}, err
+	case t.is(transposed):
+		return Step{}, errOpcode
+	case t.addressing.scalar:
+		return Step{run: t.runScalar}, nil
+	}
+	return Step{run: t.run}, nil
+}
+
+func newTransfer(in isa.Inst, mode isa.Mode) (*transfer, error) {
 	opcode, ok := describeMemory(in)
 	if !ok {
-		return Step{}, errOpcode
+		return nil, errOpcode
 	}
 	addressing, err := newAddressing(in, mode, &opcode)
 	if err != nil {
-		return Step{}, err
+		return nil, err
 	}
 	t := &transfer{
 		memoryOpcode: opcode, addressing: addressing,
@@ -46,10 +59,7 @@ func compileTransfer(in isa.Inst, mode isa.Mode) (Step, error) {
 		Policy: in.CachePolicy(), Variant: t.variant,
 	}
 	t.pieces = t.splitIntoPieces(in, registersOf(in.Operand(isa.Data0, mode)), registersOf(in.Operand(isa.Data1, mode)))
-	if addressing.scalar {
-		return Step{run: t.runScalar}, nil
-	}
-	return Step{run: t.run}, nil
+	return t, nil
 }
 
 func registersOf(o isa.Operand) []isa.Reg {
@@ -179,14 +189,17 @@ func (t *transfer) perform(m *Machine, access *Access) (old [16]byte) {
 }
 
 // combine returns what an atomic leaves in memory.
-func (t *transfer) combine(old, operands []byte) uint64 {
+func (t *transfer) combine(old, operands []byte) (updated uint64) {
 	f := t.element
-	wide := func(bytes []byte) int64 { return int64(f.widen(binary.LittleEndian.Uint64(bytes))) }
-	result := t.atomic(args{a: wide(old), b: wide(operands), c: wide(operands[t.size:]), of: f})
-	if f.isFloat() {
-		return f.round(toFloat(result), nearestEven)
+	for at := uint8(0); int(at) < 8*t.size; at += f.bits {
+		element := func(bytes []byte) int64 { return f.element(int64(binary.LittleEndian.Uint64(bytes)), at) }
+		result := t.atomic(args{a: element(old), b: element(operands), c: element(operands[t.size:]), of: f})
+		if f.isFloat() {
+			result = int64(f.round(toFloat(result), nearestEven))
+		}
+		updated |= uint64(result) << at
 	}
-	return uint64(result)
+	return updated
 }
 
 // copyWithLDS makes both ends of an asynchronous copy. The immediate offset applies to both.
