@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
@@ -41,6 +42,11 @@ type command struct {
 }
 
 func (c command) Rewrite(ctx context.Context, req Request) (Result, error) {
+	return c.RewriteUnder(ctx, worker.Policy{}, req)
+}
+
+// RewriteUnder is Rewrite for hotlit itself, which limits and debugs the processes.
+func (c command) RewriteUnder(ctx context.Context, policy worker.Policy, req Request) (Result, error) {
 	if req.NullArgs || req.Options != nil {
 		return Result{}, fmt.Errorf("%s is a plain command, which cannot be given comgr's options or null arguments", c.path)
 	}
@@ -57,10 +63,9 @@ func (c command) Rewrite(ctx context.Context, req Request) (Result, error) {
 		if piped {
 			stdout.Limit = maxOutput - 1
 		}
-		log, usage, err := runProgram(ctx, req, stdout, c.path, args)
-		// 126 and 127 are a shell's way to say that it could not run something.
+		log, usage, err := runProgram(ctx, policy, req, stdout, c.path, args)
 		switch exit, exited := errors.AsType[proc.Exit](err); {
-		case exit == 126 || exit == 127:
+		case exit.CouldNotStart():
 			return Result{Log: log}, fmt.Errorf("%s could not run a program: %s", c.path, strings.TrimSpace(log))
 		case exited:
 			return answer(Error, nil, log, usage), nil

@@ -25,6 +25,11 @@ func Driver(path string) Rewriter { return driver(proc.Abs("", path)) }
 type driver string
 
 func (d driver) Rewrite(ctx context.Context, req Request) (Result, error) {
+	return d.RewriteUnder(ctx, worker.Policy{}, req)
+}
+
+// RewriteUnder is Rewrite for hotlit itself, which limits and debugs the processes.
+func (d driver) RewriteUnder(ctx context.Context, policy worker.Policy, req Request) (Result, error) {
 	var flags []string
 	if len(req.Object) == 0 {
 		// The driver refuses an empty file before it calls the library.
@@ -36,7 +41,7 @@ func (d driver) Rewrite(ctx context.Context, req Request) (Result, error) {
 			args = nil
 		}
 		var stdout proc.Capture
-		log, usage, err := runProgram(ctx, req, &stdout, string(d), args)
+		log, usage, err := runProgram(ctx, policy, req, &stdout, string(d), args)
 		if err != nil && !errors.As(err, new(proc.Exit)) {
 			return Result{Log: log}, err
 		}
@@ -104,11 +109,11 @@ func withFiles(object []byte, run func(in, out string) (Result, error)) (Result,
 	return run(in, filepath.Join(dir, "out.co"))
 }
 
-func runProgram(ctx context.Context, req Request, stdout io.Writer, path string, args []string) (log string, usage worker.Usage, err error) {
+func runProgram(ctx context.Context, policy worker.Policy, req Request, stdout io.Writer, path string, args []string) (log string, usage worker.Usage, err error) {
 	var stderr proc.Capture
 	cmd := exec.Command(path, args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = req.Dir, req.environment(), stdout, &stderr
-	usage, err = worker.Run(ctx, cmd)
+	usage, err = worker.Run(ctx, policy, cmd)
 	err = proc.SeeThroughShell(path, err)
 	if crash, ok := errors.AsType[*proc.Crash](err); ok {
 		crash.Stderr = strings.TrimSpace(stderr.String())

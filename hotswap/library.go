@@ -15,6 +15,9 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
+// A program that imports only this package must be able to serve as a library's worker.
+func init() { proc.Serve(proc.Roles{comgr.Role: worker.Main(comgr.Open)}) }
+
 // ErrUnusable is wrapped by the error for a library that cannot be loaded or has no hotswap entry point.
 var ErrUnusable = errors.New("unusable rewriter")
 
@@ -37,19 +40,24 @@ type library struct {
 }
 
 func (l *library) Rewrite(ctx context.Context, req Request) (Result, error) {
+	return l.RewriteUnder(ctx, worker.Policy{}, req)
+}
+
+// RewriteUnder is Rewrite for hotlit itself, which limits and debugs the processes.
+func (l *library) RewriteUnder(ctx context.Context, policy worker.Policy, req Request) (Result, error) {
 	env := req.environment()
 	if runtimes := l.preload(); len(runtimes) > 0 {
 		env = env.Prepend("LD_PRELOAD", runtimes...)
 	}
 	// comgr writes these as the process exits.
 	if env.Get("AMD_COMGR_TIME_STATISTICS") != "" || env.Get("AMD_COMGR_REDIRECT_LOGS") != "" {
-		ctx = worker.With(ctx, func(p *worker.Policy) { p.Fresh = true })
+		policy.Fresh = true
 	}
 	call := worker.Request{Object: req.Object, Source: req.Source, Target: req.Target, NullArgs: req.NullArgs, Dir: req.Dir}
 	if o := req.Options; o != nil {
 		call.WithOptions, call.OptionsSize, call.Flags = true, o.Size, uint64(o.Flags)
 	}
-	reply, err := l.pool.Call(ctx, call, env)
+	reply, err := l.pool.Call(ctx, policy, call, env)
 	if reply.Unusable {
 		err = fmt.Errorf("%w %s: %s", ErrUnusable, l.pool.Name, reply.Problem)
 	} else if err == nil && reply.Problem != "" {

@@ -13,10 +13,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/rogpeppe/go-internal/testscript"
+
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/run/suite"
+	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/script"
 )
+
+// TestScript is the running script that a command of yours is given.
+type TestScript = testscript.TestScript
 
 // Params says which tests to run, and how.
 type Params struct {
@@ -30,6 +37,9 @@ type Params struct {
 	Timeout time.Duration
 	// Verify puts every rewrite before the verifier, not only those of stanzas.
 	Verify bool
+	// Cmds holds your own commands for scripts, as in go-internal's Params.
+	// None may have the name of a command that scripts already have.
+	Cmds map[string]func(ts *TestScript, neg bool, args []string)
 }
 
 // Run runs each test as a parallel subtest named by its path.
@@ -37,12 +47,15 @@ type Params struct {
 func Run(t *testing.T, p Params) {
 	t.Helper()
 	dir := cmp.Or(p.Dir, "testdata")
-	tests, err := suite.Discover([]string{dir})
+	tests, err := suite.Discover([]string{dir}, &config.Finder{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	opts := suite.Options{LLVM: p.LLVM, Verify: p.Verify}
-	opts.Rewriter, opts.Repeat = p.Rewriter, 1
+	opts := suite.Options{Verify: p.Verify, Scripts: script.Engine{Commands: p.Cmds}}
+	if err := opts.Scripts.Check(); err != nil {
+		t.Fatal("Params.Cmds:", err)
+	}
+	opts.Tools, opts.Repeat = config.Tools{Rewriter: p.Rewriter, LLVM: p.LLVM}.Resolve(config.Defaults{}), 1
 	opts.Timeout.Duration = cmp.Or(p.Timeout, runner.DefaultTimeout)
 	session, err := opts.Open()
 	if err != nil {

@@ -6,26 +6,29 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
-	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/run/suite"
+	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/tool/doctor"
 )
 
 func doctorCommand() *cobra.Command {
-	var rewriter, llvm string
+	var tools config.Tools
 	cmd := &cobra.Command{
 		Use:     "doctor",
 		Short:   "Say what was found, what is missing and how to get it",
 		Example: "  hotlit doctor --rewriter /opt/rocm",
 		Args:    arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !doctor.Examine(cmd.Context(), os.Stdout, rewriter, llvm) {
+			cfg, err := config.For(".")
+			if err != nil {
+				return err
+			}
+			if !doctor.Examine(cmd.Context(), os.Stdout, tools.Resolve(cfg.Defaults)) {
 				return proc.Exit(exitUsage)
 			}
 			return nil
 		},
 	}
-	cmd.Flags().StringVar(&rewriter, "rewriter", "", runner.RewriterUsage)
-	cmd.Flags().StringVar(&llvm, "llvm", "", suite.LLVMUsage)
+	cmd.Flags().StringVar(&tools.Rewriter, "rewriter", "", config.RewriterUsage)
+	cmd.Flags().StringVar(&tools.LLVM, "llvm", "", config.LLVMUsage)
 	return cmd
 }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
 	"github.com/hotlit/hotlit/internal/tool/inspect"
 )
 
 func inspectCommand() *cobra.Command {
-	var asked command.Asked
+	var task rewriter.Task
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "inspect FILE",
@@ -18,11 +18,11 @@ func inspectCommand() *cobra.Command {
 		Example: "  hotlit inspect kernel.co --json",
 		Args:    arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return inspect.File(os.Stdout, args[0], asked.Options(), asJSON)
+			return inspect.File(os.Stdout, args[0], task.Options(), asJSON)
 		},
 	}
-	asked.RewriteFlags(cmd.Flags())
-	asked.TriggerFlag(cmd.Flags())
+	task.RewriteFlags(cmd.Flags())
+	task.ErrataFlags(cmd.Flags())
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -188,7 +188,7 @@ func TestNoWrapperHidesACrashOrAWrongRewrite(t *testing.T) {
 	u.write("t/timeout.c", runLines("timeout 100 "+rewrite+" || true"))
 	u.write("t/loop.c", runLines("for i in 1; do "+rewrite+"; done; true"))
 	u.write("t/shell.txtar", "exec sh -c '"+rewrite+"; true'\n")
-	u.write("t/background.txtar", "exec "+rewrite+" &\n! exists x\nexec sh -c 'until test -e out.co -o -e ../.shim-failure; do sleep 0.02; done'\n")
+	u.write("t/background.txtar", "exec "+rewrite+" &\n! exists x\nexec sh -c 'until test -e out.co -o -e ../.shim-reports/0/*.json; do sleep 0.02; done'\n")
 	u.hotlit("run", "t", "--verify").want(0, "^4 passed")
 	u.hotlit("run", "t", "--rewriter", testkit.Library(t, testkit.Crashes)).want(1, "^4 crashed", "SIGSEGV")
 	u.hotlit("run", "t", "--filter-out", "background", "--verify", "--rewriter", testkit.Library(t, testkit.Copies)).want(1, "^3 failed", "wrong: residue")

@@ -18,7 +18,7 @@ import (
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 const (
@@ -30,9 +30,8 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	// FileCheck has flags, exit codes and signals of its own.
-	if len(os.Args) > 2 && os.Args[1] == "filecheck" && os.Args[2] != "--help" && os.Args[2] != "-h" {
-		return command.FileCheckMain(os.Args[2:])
+	if program := realProgram(os.Args[1:]); program != nil {
+		return program.Main("", os.Args[2:])
 	}
 	ctx := interruptible()
 	cmd, err := newRoot().ExecuteContextC(ctx)
@@ -44,7 +43,7 @@ func run() int {
 		return int(exit)
 	}
 	fmt.Fprintf(os.Stderr, "%s: %s\n", cmd.CommandPath(), terminal.Text(err.Error()))
-	if command.IsFailure(err) || command.ResultOf(err) != result.Fail || errors.As(err, new(result.MergeError)) {
+	if session.IsFailure(err) || session.ResultOf(err) != result.Fail || errors.As(err, new(result.MergeError)) {
 		return exitFailed
 	}
 	return exitUsage
@@ -95,15 +94,14 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 		newCommand(),
 		rewriteCommand(),
 		inspectCommand(),
-		verifyCommand(),
 		diffCommand(),
-		fileCheckCommand(),
 		auditCommand(),
 		reproCommand(),
 		reduceCommand(),
 		mergeCommand(),
 		doctorCommand(),
 	)
+	root.AddCommand(tableCommands()...)
 	return root
 }
 
@@ -111,10 +109,14 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || most >= 0 && len(args) > most {
-			return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
+			return wrongArguments(cmd)
 		}
 		return nil
 	}
+}
+
+func wrongArguments(cmd *cobra.Command) error {
+	return fmt.Errorf("wrong number of arguments; usage: %s", cmd.UseLine())
 }
 
 // verdict turns a report that has been shown into an exit status.

@@ -13,6 +13,7 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -30,7 +31,7 @@ func TestMain(m *testing.M) {
 	if bin, err = os.MkdirTemp("", "hotlit-test-"); err != nil {
 		panic(err)
 	}
-	defer command.RemoveAll(bin)
+	defer session.RemoveAll(bin)
 	self, _ := os.Executable()
 	if err := errors.Join(os.Symlink(self, filepath.Join(bin, "hotlit")), os.Symlink(self, filepath.Join(bin, "hotswap-rewrite"))); err != nil {
 		panic(err)

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/session"
 	"github.com/hotlit/hotlit/internal/tool/author"
 )
 
 func newCommand() *cobra.Command {
-	var session sessionFlags
+	var flags sessionFlags
 	var draft author.Draft
 	cmd := &cobra.Command{
 		Use:   "new OUT.txtar SRC",
@@ -28,13 +28,13 @@ func newCommand() *cobra.Command {
 			if err := draft.Read(stdin{cmd.Context()}); err != nil {
 				return err
 			}
-			return session.with(cmd.Context(), filepath.Dir(draft.Output), func(s *command.Session, cfg *config.Config) error {
-				return session.limited(cmd.Context(), func(ctx context.Context) error { return draft.Write(ctx, s, cfg, os.Stdout) })
+			return flags.with(cmd.Context(), filepath.Dir(draft.Output), func(s *session.Session, cfg *config.Config) error {
+				return flags.limited(cmd.Context(), func(ctx context.Context) error { return draft.Write(ctx, s, cfg, os.Stdout) })
 			})
 		},
 	}
-	session.define(cmd.Flags(), true)
-	draft.Asked.Flags(cmd.Flags())
+	flags.define(cmd.Flags(), true)
+	draft.Task.Flags(cmd.Flags())
 	cmd.Flags().BoolVar(&draft.LIT, "lit", false, "write a LIT fixture for comgr's own tree")
 	return cmd
 }

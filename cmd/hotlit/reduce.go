@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/session"
 	"github.com/hotlit/hotlit/internal/tool/reduce"
 )
 
 func reduceCommand() *cobra.Command {
-	var session sessionFlags
+	var flags sessionFlags
 	var opts reduce.Options
 	cmd := &cobra.Command{
 		Use:   "reduce INPUT -o OUT.txtar",
@@ -26,18 +26,18 @@ Exit status: 0 OUT was written, 1 INPUT does not fail or no test shows it, 2 usa
   hotlit reduce gemm.co -o gemm.txtar --rewriter new/build --against old/build`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			opts.Input, opts.Timeout = args[0], session.timeout
-			return session.with(cmd.Context(), ".", func(s *command.Session, cfg *config.Config) error {
+			opts.Input, opts.Timeout = args[0], flags.timeout
+			return flags.with(cmd.Context(), ".", func(s *session.Session, cfg *config.Config) error {
 				return opts.Run(cmd.Context(), s, cfg, os.Stdout)
 			})
 		},
 	}
 	fs := cmd.Flags()
-	session.define(fs, true)
+	flags.define(fs, true)
 	// A hang is waited for once for each candidate.
-	session.timeout.Duration = 10 * time.Second
-	fs.Lookup("timeout").DefValue, fs.Lookup("timeout").Usage = session.timeout.String(), "limit for each candidate, in seconds or as 2m; 0 for none"
-	opts.Asked.Flags(fs)
+	flags.timeout.Duration = 10 * time.Second
+	fs.Lookup("timeout").DefValue, fs.Lookup("timeout").Usage = flags.timeout.String(), "limit for each candidate, in seconds or as 2m; 0 for none"
+	opts.Task.Flags(fs)
 	fs.StringVarP(&opts.Output, "output", "o", "", "write the test to `FILE`")
 	fs.StringVar(&opts.Against, "against", "", "keep the output's difference from that of the rewriter `SPEC`")
 	fs.IntVarP(&opts.Workers, "workers", "j", runtime.GOMAXPROCS(0), "try `N` candidates at a time")

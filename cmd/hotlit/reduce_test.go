@@ -58,7 +58,7 @@ func TestReduce(t *testing.T) {
 	for name, c := range map[string]struct{ body, source, signature, want string }{
 		"a pair":           {wrongOnPair, ".kernel a\nv_nop\n.kernel b\ns_sleep 1\ns_cbranch_scc1 1f\nv_nop\n1: s_sleep 2\n", "wrong: ", "s_sleep 1\ns_sleep 2\n"},
 		"a refusal":        {sleeps + `{` + testkit.Refuses + `}` + each + `if (o->text[i] == 0xbf830001) return 3; return SUCCESS;`, "s_sleep 7\ns_sleep 1\n", "refused: ERROR: no room at _", sleepSource},
-		"a second rewrite": {`static int calls; ` + sleeps + `if (calls++ % 2) return ERROR; return SUCCESS;`, "v_nop\ns_sleep 7\n", "second rewrite differs", sleepSource},
+		"a second rewrite": {`static int calls; ` + sleeps + `if (calls++ % 2) return ERROR; return SUCCESS;`, "v_nop\ns_sleep 7\n", "unstable", sleepSource},
 		"raw words":        {each + `if (o->text[i] == 0xbfff0001) abort(); return SUCCESS;`, "v_nop\n.long 0xbfff0001\n", "crash: SIGABRT", ".long 0xbfff0001\n"},
 		"a loop":           {each + `if (o->text[i] >> 15 == 0xbfa28000 >> 15) abort(); return SUCCESS;`, "v_nop\n1: v_nop\ns_cbranch_scc1 1b\n", "crash: SIGABRT", ".L0:\ns_cbranch_scc1 .L0\n"},
 		"metadata":         {`if (memmem(o->bytes, o->size, "revision", 8)) abort(); return SUCCESS;`, "v_nop\n.metadata .gfx1250_revision: B0\n", "crash: SIGABRT", ".metadata .gfx1250_revision: B0\n"},
@@ -108,7 +108,7 @@ func TestReduceAgainst(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)
-			u.reduces(u.object("in.co", c.source), testkit.Library(t, c.body), "the output differs", "--against", "builtin")
+			u.reduces(u.object("in.co", c.source), testkit.Library(t, c.body), "check: the output differs", "--against", "builtin")
 			u.exec("cat", "out.txtar").want(0, c.want).lacks("v_nop")
 		})
 	}

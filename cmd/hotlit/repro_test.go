@@ -61,13 +61,13 @@ func TestEveryStepReplays(t *testing.T) {
 		"trial.txtar":     {text: dsStanza, faulty: "copies", signature: "wrong: residue"},
 		"driver.txtar":    {text: sleepScript, faulty: "refuses", signature: "refused: ERROR: no room at _"},
 		"verify.txtar":    {text: sleepScript, faulty: "adds", signature: "wrong: "},
-		"elfcheck.txtar":  {text: script(rewrite+"elfcheck out.co mach=gfx1250", sleepSource), faulty: "mach", signature: "elfcheck"},
-		"same.txtar":      {text: script(rewrite+"cmp in.co out.co", sleepSource), faulty: "adds", signature: "the rewrite's output differs"},
-		"stable.txtar":    {text: script(rewrite+"hotswap-rewrite out.co --output again.co\ncmp out.co again.co", sleepSource), faulty: "adds", signature: "second rewrite differs"},
+		"elfcheck.txtar":  {text: script(rewrite+"elfcheck out.co mach=gfx1250", sleepSource), faulty: "mach", signature: "check: elfcheck mach"},
+		"same.txtar":      {text: script(rewrite+"cmp in.co out.co", sleepSource), faulty: "adds", signature: "check: the rewrite's output differs"},
+		"stable.txtar":    {text: script(rewrite+"hotswap-rewrite out.co --output again.co\ncmp out.co again.co", sleepSource), faulty: "adds", signature: "unstable"},
 		"objdump.txtar":   {text: script(rewrite+"objdump -d out.co\nfilecheck k.s", sleepSource+"// CHECK: s_sleep 7\n"), faulty: "adds", signature: "check: CHECK: s_sleep 7"},
 		"listing.txtar":   {text: "stanza k.s --allow residue\n-- k.s --\n" + dsLoad + "// CHECK: ds_load_b32\n", faulty: "copies", signature: "check: CHECK: ds_load_b32"},
 		"raw.txtar":       {text: "stanza k.s --raw --allow residue\n-- k.s --\n" + dsLoad + "// CHECK: ds_load_b32\n", faulty: "copies", signature: "check: CHECK: ds_load_b32"},
-		"unchanged.txtar": {text: "stanza k.s --unchanged --allow residue\n-- k.s --\n" + dsLoad, faulty: "builtin", fixed: "copies", signature: "the rewrite changed the code"},
+		"unchanged.txtar": {text: "stanza k.s --unchanged --allow residue\n-- k.s --\n" + dsLoad, faulty: "builtin", fixed: "copies", signature: "check: the rewrite changed the code"},
 		// A copy gives equal bytes for both requests, and only the second is to blame.
 		"second of two.txtar": {text: script("hotswap-rewrite in.co --output a.co\nhotswap-rewrite in.co --entry-trampolines --output out.co\nobjdump -d out.co\nfilecheck k.s", "s_nop 0\n// CHECK: global_\n"),
 			faulty: "copies", signature: "check: CHECK: global_"},
@@ -77,8 +77,8 @@ func TestEveryStepReplays(t *testing.T) {
 		"stdout.s":  {text: lit("REWRITE --check-idempotent | %FileCheck %s") + "// CHECK: IDEMPOTENT: YES\n", faulty: "adds", signature: "check: CHECK: IDEMPOTENT: YES"},
 		"log.s":     {text: lit("env AMD_COMGR_EMIT_VERBOSE_LOGS=1 REWRITE --output %t 2>&1 | %FileCheck %s") + "// CHECK: hotswap:\n", faulty: "copies", signature: "check: CHECK: hotswap:"},
 		"readelf.s": {text: lit("REWRITE --output %t", "%llvm-readelf -h %t | %FileCheck %s") + "// CHECK: 0x549\n", faulty: "mach", signature: "check: CHECK: 0x549"},
-		"same.s":    {text: lit("REWRITE --output %t", "cmp INPUT %t"), faulty: "adds", signature: "the rewrite's output differs"},
-		"stable.s":  {text: lit("REWRITE --output %t", "hotswap-rewrite %t"+bothISAs+"--output %t2", "cmp %t %t2"), faulty: "adds", signature: "second rewrite differs"},
+		"same.s":    {text: lit("REWRITE --output %t", "cmp INPUT %t"), faulty: "adds", signature: "check: the rewrite's output differs"},
+		"stable.s":  {text: lit("REWRITE --output %t", "hotswap-rewrite %t"+bothISAs+"--output %t2", "cmp %t %t2"), faulty: "adds", signature: "unstable"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			u := parallelUser(t)

@@ -5,14 +5,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
+	"github.com/hotlit/hotlit/internal/tool/rewrite"
 )
 
 func rewriteCommand() *cobra.Command {
-	var session sessionFlags
+	var flags sessionFlags
 	var debugger debuggerFlag
-	var asked command.Asked
+	var task rewriter.Task
 	var output string
 	cmd := &cobra.Command{
 		Use:   "rewrite IN",
@@ -22,23 +24,24 @@ func rewriteCommand() *cobra.Command {
   hotlit rewrite kernel.co --rewriter build --debugger gdb`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return session.with(cmd.Context(), ".", func(s *command.Session, cfg *config.Config) error {
-				run, err := debugger.runner(s)
+			return flags.with(cmd.Context(), ".", func(s *session.Session, cfg *config.Config) error {
+				attach, err := debugger.attacher(s)
 				if err != nil {
 					return err
 				}
-				if run == nil {
-					run = session.limited
+				if attach != nil {
+					attach()
+					flags.timeout.Duration = 0
 				}
-				return run(cmd.Context(), func(ctx context.Context) error {
-					return command.Standalone(s, cfg).RewriteFile(ctx, args[0], output, asked)
+				return flags.limited(cmd.Context(), func(ctx context.Context) error {
+					return rewrite.File(ctx, s.Standalone(cfg), args[0], output, task)
 				})
 			})
 		},
 	}
-	session.define(cmd.Flags(), false)
+	flags.define(cmd.Flags(), false)
 	debugger.define(cmd.Flags())
-	asked.RewriteFlags(cmd.Flags())
+	task.RewriteFlags(cmd.Flags())
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` (default: IN with .rewritten before its suffix)")
 	return cmd
 }

@@ -144,7 +144,7 @@ func TestStanza(t *testing.T) {
 		"false-premise":  {edit("BEFORE:     ds_load_2addr_stride64_b32", "BEFORE: s_clause"), fail, "BEFORE: expected"},
 		"vacuous":        {"stanza k.s\n-- k.s --\n" + dsLoad + "// CHECK: s_endpgm\n", fail, "also pass on the unrewritten input"},
 		"not-vacuous":    {"! stanza k.s\n-- k.s --\n" + dsLoad + "// CHECK: s_endpgm\n", fail, "also pass on the unrewritten input"},
-		"no-checks":      {"stanza k.s\n-- k.s --\n" + dsLoad, fail, "no check strings"},
+		"no-checks":      {"stanza k.s\n-- k.s --\n" + dsLoad, pass, "^$"},
 		"unchanged":      {"stanza k.s --unchanged\n" + nop, pass, "^$"},
 		"changed":        {"stanza k.s --unchanged\n-- k.s --\n" + dsLoad, fail, "changed the code"},
 		"b0-to-b0":       {"stanza k.s --unchanged --to amdgcn-amd-amdhsa--gfx1250:gfx1250-b0-specific+\n-- k.s --\n" + dsLoad, pass, "^$"},

@@ -1,42 +1,39 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"os"
 
 	"github.com/spf13/pflag"
 
 	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/run/suite"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // sessionFlags serve the subcommands that do one thing with a rewriter.
 type sessionFlags struct {
-	rewriter, llvm string
-	timeout        config.Timeout
+	tools   config.Tools
+	timeout config.Timeout
 }
 
 func (f *sessionFlags) define(fs *pflag.FlagSet, withLLVM bool) {
-	fs.StringVar(&f.rewriter, "rewriter", "", runner.RewriterUsage)
+	fs.StringVar(&f.tools.Rewriter, "rewriter", "", config.RewriterUsage)
 	f.timeout.Duration = runner.DefaultTimeout
 	fs.Var(&f.timeout, "timeout", "limit, in seconds or as 2m; 0 for none")
 	if withLLVM {
-		fs.StringVar(&f.llvm, "llvm", "", suite.LLVMUsage)
+		fs.StringVar(&f.tools.LLVM, "llvm", "", config.LLVMUsage)
 	}
 }
 
 // with gives use a session on a rewriter that has passed the probe, and the
 // settings of the suite that dir is in.
-func (f *sessionFlags) with(ctx context.Context, dir string, use func(*command.Session, *config.Config) error) error {
-	cfg, err := config.Finder{}.For(dir)
+func (f *sessionFlags) with(ctx context.Context, dir string, use func(*session.Session, *config.Config) error) error {
+	cfg, err := config.For(dir)
 	if err != nil {
 		return err
 	}
-	s, err := command.Open(cmp.Or(f.rewriter, os.Getenv("HOTLIT_REWRITER"), cfg.Defaults.Rewriter), cmp.Or(f.llvm, os.Getenv("HOTLIT_LLVM"), cfg.Defaults.LLVM), cache.Open())
+	s, err := session.Open(f.tools.Resolve(cfg.Defaults), cache.Open())
 	if err != nil {
 		return err
 	}

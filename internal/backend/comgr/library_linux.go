@@ -11,8 +11,6 @@ import (
 	"github.com/hotlit/hotlit/internal/backend/worker"
 )
 
-func init() { worker.Serve(Role, open) }
-
 const (
 	kindExecutable = 0x8
 	maxOutput      = 2 << 30
@@ -38,7 +36,8 @@ type library struct {
 	exit   func(status int32)
 }
 
-func open(path string) worker.Handler {
+// Open loads the library at path.
+func Open(path string) worker.Handler {
 	l := &library{}
 	purego.RegisterLibFunc(&l.setenv, purego.RTLD_DEFAULT, "setenv")
 	purego.RegisterLibFunc(&l.fflush, purego.RTLD_DEFAULT, "fflush")

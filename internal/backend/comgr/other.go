@@ -4,7 +4,8 @@ package comgr
 
 import "github.com/hotlit/hotlit/internal/backend/worker"
 
-func init() { worker.Serve(Role, func(string) worker.Handler { return unsupported{} }) }
+// Open returns a handler that says why it cannot serve.
+func Open(string) worker.Handler { return unsupported{} }
 
 type unsupported struct{}
 

@@ -73,13 +73,13 @@ func overLimit(program string, limit int64) *proc.Crash {
 	return &proc.Crash{Program: program, Cause: fmt.Sprintf("it passed the memory limit of %d MiB", limit>>20)}
 }
 
-// Run runs a rewriter that is a program of its own, under the context's policy.
+// Run runs a rewriter that is a program of its own.
 // Its errors are proc.Run's.
-func Run(ctx context.Context, cmd *exec.Cmd) (Usage, error) {
-	if debugger := policyOf(ctx).Debugger; debugger != nil {
+func Run(ctx context.Context, policy Policy, cmd *exec.Cmd) (Usage, error) {
+	if debugger := policy.Debugger; debugger != nil {
 		return Usage{}, debugger.program(ctx, cmd)
 	}
-	limit := policyOf(ctx).MemoryLimit
+	limit := policy.MemoryLimit
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	start := time.Now()

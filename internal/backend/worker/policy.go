@@ -2,10 +2,7 @@
 // or a runaway allocation costs one call.
 package worker
 
-import "context"
-
-// A Policy says how to run the processes behind one caller's rewrites. It
-// travels in the context, through the public Rewriter interface.
+// A Policy says how to run the processes behind one caller's rewrites.
 type Policy struct {
 	// Fresh gives each call a process of its own.
 	Fresh bool
@@ -29,16 +26,5 @@ func (p *Pin) Close() {
 	}
 }
 
-type policyKey struct{}
-
-// With returns a context whose policy is ctx's as changed by edit.
-func With(ctx context.Context, edit func(*Policy)) context.Context {
-	policy := policyOf(ctx)
-	edit(&policy)
-	return context.WithValue(ctx, policyKey{}, policy)
-}
-
-func policyOf(ctx context.Context) Policy {
-	policy, _ := ctx.Value(policyKey{}).(Policy)
-	return policy
-}
+// lastCall reports whether a process exits once it has answered.
+func (p Policy) lastCall() bool { return p.Fresh && p.Pin == nil }

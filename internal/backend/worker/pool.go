@@ -13,7 +13,7 @@ import (
 // A Pool keeps workers alive between calls. A library reads its variables
 // once, so a worker serves one environment. Idle workers end with this process.
 type Pool struct {
-	Role, Arg string // see Serve
+	Role, Arg string // see Main
 	Name      string // the rewriter, for messages
 
 	mu   sync.Mutex
@@ -21,8 +21,8 @@ type Pool struct {
 }
 
 // Call sends one request to a worker whose environment is env.
-func (pool *Pool) Call(ctx context.Context, req Request, env proc.Env) (Reply, error) {
-	env, policy := env.Without(), policyOf(ctx)
+func (pool *Pool) Call(ctx context.Context, policy Policy, req Request, env proc.Env) (Reply, error) {
+	env = env.Without()
 	req.Dir = proc.Abs("", req.Dir)
 	if policy.Debugger != nil {
 		return policy.Debugger.call(ctx, pool, req, env)
@@ -34,11 +34,11 @@ func (pool *Pool) Call(ctx context.Context, req Request, env proc.Env) (Reply, e
 				return Reply{}, err
 			}
 		}
-		return pin.held.call(ctx, req, env, false)
+		return pin.held.call(ctx, req, env, policy)
 	}
 	var firstCrash error
 	if p := pool.take(env, policy); p != nil {
-		reply, err := pool.use(ctx, p, req, false)
+		reply, err := pool.use(ctx, p, req, policy)
 		if !errors.As(err, new(*proc.Crash)) {
 			return reply, err
 		}
@@ -48,7 +48,7 @@ func (pool *Pool) Call(ctx context.Context, req Request, env proc.Env) (Reply, e
 	if err != nil {
 		return Reply{}, err
 	}
-	reply, err := pool.use(ctx, p, req, policy.Fresh)
+	reply, err := pool.use(ctx, p, req, policy)
 	if err == nil && firstCrash != nil {
 		if policy.Retried == nil {
 			return reply, firstCrash
@@ -70,9 +70,9 @@ func (pool *Pool) take(env proc.Env, policy Policy) *process {
 	return p
 }
 
-func (pool *Pool) use(ctx context.Context, p *process, req Request, last bool) (Reply, error) {
-	reply, err := p.call(ctx, req, p.env, last)
-	if err != nil || last {
+func (pool *Pool) use(ctx context.Context, p *process, req Request, policy Policy) (Reply, error) {
+	reply, err := p.call(ctx, req, p.env, policy)
+	if err != nil || policy.lastCall() {
 		return reply, err
 	}
 	if ctx.Err() != nil { // it may have been killed just after it answered

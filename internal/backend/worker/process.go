@@ -97,10 +97,10 @@ func (p *process) kill() {
 	closeAll(p.requests, p.replies)
 }
 
-// call leaves the process dead if it returns an error. If last is set the
-// process then exits, and what it prints on the way joins the log.
-func (p *process) call(ctx context.Context, req Request, env proc.Env, last bool) (Reply, error) {
-	limit := policyOf(ctx).MemoryLimit
+// call leaves the process dead if it returns an error. After its last call the
+// process exits, and what it prints on the way joins the log.
+func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Policy) (Reply, error) {
+	limit := policy.MemoryLimit
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(ctx, p.cancel)()
@@ -117,7 +117,7 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, last bool
 		reply.Log = <-p.logs
 		if limit > 0 && reply.Usage.PeakMemory > limit {
 			cancel(overLimit(p.name, limit))
-		} else if !last {
+		} else if !policy.lastCall() {
 			return reply, nil
 		}
 	}

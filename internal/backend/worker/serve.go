@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"os"
 	"time"
-
-	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 // A Handler is the rewriter inside a worker. It logs to standard error.
@@ -16,31 +14,40 @@ type Handler interface {
 	Exit()
 }
 
-// Serve makes this process a worker if it was started as one in that role.
-// Call it from init; see proc.Serve.
-func Serve(role string, open func(arg string) Handler) {
-	proc.Serve(role, func(args []string) int {
+// The descriptors on which a worker finds its pipes.
+const (
+	requestsFD = 3
+	repliesFD  = 4
+)
+
+// Main returns a worker's main function, for proc.Serve. open is given Pool.Arg.
+func Main(open func(arg string) Handler) func(args []string) int {
+	return func(args []string) int {
 		handler := open(args[0])
-		if len(args) > 1 {
+		if underDebugger := len(args) > 1; underDebugger {
 			return serveOnce(handler, args[1])
 		}
-		requests, replies := os.NewFile(3, "requests"), os.NewFile(4, "replies")
-		keepFromChildren(requests, replies)
-		for {
-			var req Request
-			var err error
-			if req.Object, err = receive(requests, &req); err != nil {
-				handler.Exit()
-				return 0
-			}
-			reply := answer(handler, req)
-			makeRoom(reply.Object)
-			fmt.Fprint(os.Stderr, endOfLog)
-			if send(replies, &reply, reply.Object) != nil {
-				return 1
-			}
+		return serve(handler)
+	}
+}
+
+func serve(handler Handler) int {
+	requests, replies := os.NewFile(requestsFD, "requests"), os.NewFile(repliesFD, "replies")
+	keepFromChildren(requests, replies)
+	for {
+		var req Request
+		var err error
+		if req.Object, err = receive(requests, &req); err != nil {
+			handler.Exit()
+			return 0
 		}
-	})
+		reply := answer(handler, req)
+		makeRoom(reply.Object)
+		fmt.Fprint(os.Stderr, endOfLog)
+		if send(replies, &reply, reply.Object) != nil {
+			return 1
+		}
+	}
 }
 
 func answer(handler Handler, req Request) Reply {

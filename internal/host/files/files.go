@@ -11,21 +11,6 @@ import (
 	"path/filepath"
 )
 
-// Read returns a regular file's contents, unless it is over the limit.
-func Read(path string, limit int64) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, Plain(path, err)
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s: not a regular file", path)
-	case info.Size() > limit:
-		return nil, fmt.Errorf("%s: %d bytes is over the limit of %d MiB", path, info.Size(), limit>>20)
-	}
-	data, err := os.ReadFile(path)
-	return data, Plain(path, err)
-}
-
 // Plain rewords an error of package os as "path: cause".
 func Plain(path string, err error) error {
 	if e, ok := errors.AsType[*fs.PathError](err); ok {

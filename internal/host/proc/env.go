@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"mvdan.cc/sh/v3/shell"
 )
 
 // Env is a list of KEY=VALUE in which the last of a key wins.
@@ -20,6 +22,14 @@ func (e Env) Get(key string) string {
 		}
 	}
 	return ""
+}
+
+// Has reports whether key is set, if only to nothing.
+func (e Env) Has(key string) bool {
+	return slices.ContainsFunc(e, func(entry string) bool {
+		rest, found := strings.CutPrefix(entry, key)
+		return found && strings.HasPrefix(rest, "=")
+	})
 }
 
 // With returns a copy with more entries.
@@ -85,34 +95,11 @@ func Abs(dir, path string) string {
 	return filepath.Clean(path)
 }
 
-// Quote joins words into a line that a POSIX shell splits into the same words.
+// Quote joins words into a line that bash splits into the same words.
 func Quote(words ...string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		switch {
-		case word != "" && strings.Trim(word, shellSafe) == "":
-			quoted[i] = word
-		case strings.ContainsFunc(word, isControl):
-			quoted[i] = "$'" + escapeControls(strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(word)) + "'"
-		default:
-			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
+	line, err := shell.Join(words...)
+	if err != nil { // a word holds a NUL byte, so no program could be given it
+		return fmt.Sprintf("%q", words)
 	}
-	return strings.Join(quoted, " ")
-}
-
-const shellSafe = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_@%+=:,./-"
-
-func isControl(r rune) bool { return r < ' ' || r >= 0x7f && r < 0xa0 || r == '\uFFFD' }
-
-func escapeControls(word string) string {
-	var b strings.Builder
-	for _, c := range []byte(word) {
-		if c < ' ' || c >= 0x7f {
-			fmt.Fprintf(&b, `\x%02x`, c)
-		} else {
-			b.WriteByte(c)
-		}
-	}
-	return b.String()
+	return line
 }

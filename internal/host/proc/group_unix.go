@@ -22,13 +22,13 @@ func startGroup(cmd *exec.Cmd) error {
 	if err := cmd.Start(); err != nil {
 		return err
 	}
-	tellGuard(pipe, cmd.Process.Pid)
+	fmt.Fprintln(pipe, groupStarted, cmd.Process.Pid)
 	return nil
 }
 
 func forgetGroup(p *os.Process) {
 	pipe, _ := guard() // it has started, or p would not exist
-	tellGuard(pipe, -p.Pid)
+	fmt.Fprintln(pipe, groupEnded, p.Pid)
 }
 
 func killGroup(p *os.Process) { _ = syscall.Kill(-p.Pid, syscall.SIGKILL) }

@@ -3,48 +3,40 @@
 package proc
 
 import (
-	"bufio"
-	"fmt"
 	"os"
-	"strconv"
+	"os/exec"
 	"sync"
 	"syscall"
 )
 
-// The guard is a process that reads the numbers of live process groups from a
-// pipe. The pipe closes however we end, kill -9 included, and it kills them.
+// The guard is a shell that reads from a pipe which process groups have started
+// and ended. The pipe closes however we end, kill -9 included, and the guard
+// then kills the groups that are left.
+const guardScript = `
+live=' '
+while read -r change group; do
+	case "$change$live" in
+	started*) live="$live$group " ;;
+	*" $group "*) live="${live%% $group *} ${live#* $group }" ;;
+	esac
+done
+for group in $live; do kill -s KILL -- "-$group"; done
+`
 
-func init() {
-	Serve("guard", func([]string) int {
-		groups := map[int]bool{}
-		for lines := bufio.NewScanner(os.Stdin); lines.Scan(); {
-			if n, _ := strconv.Atoi(lines.Text()); n > 0 {
-				groups[n] = true
-			} else {
-				delete(groups, -n)
-			}
-		}
-		for group := range groups {
-			_ = syscall.Kill(-group, syscall.SIGKILL)
-		}
-		return 0
-	})
-}
+// What the guard is told of a group.
+const (
+	groupStarted = "started"
+	groupEnded   = "ended"
+)
 
 var guard = sync.OnceValues(func() (*os.File, error) {
-	cmd, err := Self("guard")
-	if err != nil {
-		return nil, err
-	}
 	r, w, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = r.Close() }()
-	cmd.Stdin, cmd.Dir = r, "/"
+	cmd := exec.Command("/bin/sh", "-c", guardScript, "hotlit-guard")
+	cmd.Stdin, cmd.Dir, cmd.Env = r, "/", []string{}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return w, cmd.Start()
 })
-
-// tellGuard adds a group, or drops it if the number is negative.
-func tellGuard(pipe *os.File, group int) { fmt.Fprintln(pipe, group) }

@@ -14,6 +14,13 @@ type Exit int
 
 func (e Exit) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
 
+// CouldNotStart reports whether the status is one with which a shell or the
+// dynamic loader says that it could not run a program.
+func (e Exit) CouldNotStart() bool {
+	const notExecutable, notFound = 126, 127
+	return e == notExecutable || e == notFound
+}
+
 // A Crash is a program that ended without giving an answer.
 type Crash struct {
 	Program string

@@ -99,6 +99,10 @@ func (c *Cause) UnmarshalText(text []byte) (err error) {
 type CauseCount struct {
 	Cause Cause `json:"cause"`
 	Sites int   `json:"sites"`
+	// Example is the first of the verifier's findings, on one line.
+	Example string `json:"example,omitempty"`
+	// Known is set if the known failures expect it.
+	Known bool `json:"known,omitempty"`
 }
 
 // AddCauses adds more to counts, keeping each cause once, in the order in which they came.
@@ -119,6 +123,19 @@ func HasCause(counts []CauseCount, cause Cause) bool {
 	return slices.ContainsFunc(counts, func(c CauseCount) bool { return c.Cause == cause })
 }
 
+// Headline puts causes on one line, for people.
+func Headline(counts []CauseCount) string {
+	const shown = 3
+	var parts []string
+	for _, count := range counts[:min(len(counts), shown)] {
+		parts = append(parts, count.Cause.String())
+	}
+	if len(counts) > shown {
+		parts = append(parts, fmt.Sprintf("and %d more", len(counts)-shown))
+	}
+	return strings.Join(parts, "; ")
+}
+
 // VerifierCauses returns the causes of a report's findings with one verdict,
 // in the order of the rules. Waived rules are left out.
 func VerifierCauses(report *verify.Report, verdict verify.Verdict) (counts []CauseCount) {
@@ -128,7 +145,7 @@ func VerifierCauses(report *verify.Report, verdict verify.Verdict) (counts []Cau
 				continue
 			}
 			cause := Cause{Class: Class(verdict.String()), Rule: rule.Name, Mnemonic: found.Mnemonic, Kind: cmp.Or(found.Kind, "other")}
-			counts = AddCauses(counts, CauseCount{cause, found.Sites})
+			counts = AddCauses(counts, CauseCount{Cause: cause, Sites: found.Sites, Example: found.Example.String()})
 		}
 	}
 	return counts

@@ -32,9 +32,9 @@ func TestParseCauseRefuses(t *testing.T) {
 }
 
 func TestVerifierCausesKeepToOneVerdict(t *testing.T) {
-	causes := []verify.Cause{{Verdict: verify.Wrong, Mnemonic: "s_clause", Kind: "left", Sites: 3}, {Verdict: verify.Unproven, Kind: "left", Sites: 1}}
+	causes := []verify.Cause{{Verdict: verify.Wrong, Mnemonic: "s_clause", Kind: "left", Sites: 3, Example: verify.Finding{Reason: "it is left"}}, {Verdict: verify.Unproven, Kind: "left", Sites: 1}}
 	report := &verify.Report{Rules: []verify.RuleResult{{Name: "residue", Causes: causes}, {Name: "waits", Causes: causes, Waived: true}}}
-	want := []CauseCount{{Cause{ClassWrong, "residue", "s_clause", "left"}, 3}}
+	want := []CauseCount{{Cause: Cause{ClassWrong, "residue", "s_clause", "left"}, Sites: 3, Example: "it is left"}}
 	if got := VerifierCauses(report, verify.Wrong); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -46,6 +46,8 @@ type Entry struct {
 	Failures []Failure `json:"failures,omitempty"`
 	// Unproven has each step with a rewrite that the verifier could not decide, and that did not fail for it.
 	Unproven []Failure `json:"unproven,omitempty"`
+	// Mended has the known failures that are gone.
+	Mended []Failure `json:"mended,omitempty"`
 	// Warnings fail under --ci; Notes never do.
 	Warnings []string `json:"warnings,omitempty"`
 	Notes    []string `json:"notes,omitempty"`

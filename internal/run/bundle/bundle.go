@@ -15,8 +15,10 @@ import (
 	"github.com/hotlit/hotlit/internal/host/version"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/evidence"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A Bundle is one failure. Its JSON is the archive's manifest, to which fields
@@ -30,8 +32,8 @@ type Bundle struct {
 	// Timeout is the time limit, if that is what ended the test.
 	Timeout time.Duration `json:"timeout_ns,omitempty"`
 	// MemoryLimit is the rewriter's, if it had one.
-	MemoryLimit int64            `json:"memory_limit_bytes,omitempty"`
-	Evidence    command.Evidence `json:"evidence"`
+	MemoryLimit int64             `json:"memory_limit_bytes,omitempty"`
+	Evidence    evidence.Evidence `json:"evidence"`
 	// Script is nil for an audit's object.
 	Script *Script `json:"script,omitempty"`
 
@@ -47,9 +49,9 @@ type Machine struct {
 }
 
 // MachineOf describes a session. An identity that cannot be found is left empty.
-func MachineOf(s *command.Session) Machine {
-	rewriter, _ := runner.RewriterOf(s)
-	return Machine{version.String(), runtime.GOOS + "/" + runtime.GOARCH, rewriter, runner.LLVMOf(s)}
+func MachineOf(s *session.Session) Machine {
+	identity, _ := runner.RewriterOf(s)
+	return Machine{version.String(), runtime.GOOS + "/" + runtime.GOARCH, identity, runner.LLVMOf(s)}
 }
 
 // A Script is a test file and the settings under which it ran.
@@ -59,6 +61,9 @@ type Script struct {
 	Isolate       bool              `json:"isolate,omitempty"`
 	Repeat        int               `json:"repeat"`
 	Features      []string          `json:"features,omitempty"`
+	Errata        rewriter.Errata   `json:"errata,omitzero"`
+	Allow         []string          `json:"allow,omitempty"`
+	Strict        bool              `json:"strict,omitempty"`
 	Triggers      []string          `json:"triggers,omitempty"`
 	Substitutions map[string]string `json:"substitutions,omitempty"`
 	// Variables are those of the rewriter's that were set before the test began.
@@ -67,16 +72,22 @@ type Script struct {
 	Text []byte `json:"-"`
 }
 
-// Of returns the bundle of a test that ran with Session.Trace, and whose File
+// Config returns the settings under which the test ran.
+func (s *Script) Config() *config.Config {
+	return &config.Config{Features: s.Features, Substitutions: s.Substitutions,
+		Errata: s.Errata, Triggers: s.Triggers, Allow: s.Allow, Defaults: config.Defaults{Strict: s.Strict}}
+}
+
+// Of returns the bundle of a test that ran with Session.Tracing, and whose File
 // names it. failure is the test's error; it is nil if only the entry's Result
 // and Message say what went wrong. The usual call is Of(t, err, &entry).Save(dir, &entry).
-func Of(t *command.Test, failure error, entry *result.Entry) *Bundle {
+func Of(t *session.Test, failure error, entry *result.Entry) *Bundle {
 	if failure == nil {
 		failure = errors.New(entry.Message)
 	}
-	timeout, _ := errors.AsType[command.Timeout](failure)
-	return &Bundle{Version: Version, Name: filepath.ToSlash(t.File), Result: entry.Result, Message: command.Excerpt(entry.Message),
-		Machine: MachineOf(t.Session), Timeout: time.Duration(timeout), Evidence: t.Evidence(failure), Log: t.Log.Bytes()}
+	timeout, _ := errors.AsType[session.Timeout](failure)
+	return &Bundle{Version: Version, Name: filepath.ToSlash(t.File), Result: entry.Result, Message: session.Excerpt(entry.Message),
+		Machine: MachineOf(t.Session), Timeout: time.Duration(timeout), Evidence: t.EvidenceOf(failure), Log: t.Log.Bytes()}
 }
 
 // Save writes the bundle into dir and names the file in the entry. A bundle

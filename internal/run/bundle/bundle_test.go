@@ -13,13 +13,14 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/hotlit/hotlit/internal/report/result"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/evidence"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
 func sample() *Bundle {
 	return &Bundle{Version: Version, Name: "dir/t.txtar", Result: result.Fail, Log: []byte("log"), Script: &Script{Repeat: 1, Text: []byte("script")},
-		Evidence: command.Evidence{Step: "filecheck", Signature: "check", Input: []byte("in\x00\xff"), Output: []byte("out"), Checks: []byte("CHECK: x")}}
+		Evidence: evidence.Evidence{Step: "filecheck", Signature: "check", Input: []byte("in\x00\xff"), Output: []byte("out"), Checks: []byte("CHECK: x")}}
 }
 
 func TestRoundTrip(t *testing.T) {
@@ -29,7 +30,7 @@ func TestRoundTrip(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(sample(), got, cmpopts.IgnoreUnexported(command.Evidence{})); diff != "" {
+	if diff := cmp.Diff(sample(), got, cmpopts.EquateComparable(rewriter.Errata{})); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -49,9 +50,9 @@ func TestVersion1StillOpens(t *testing.T) {
 		t.Fatal(err)
 	}
 	e := b.Evidence
-	if b.Result != result.Crash || e.Step != "driver" || e.Signature != "crash: SIGSEGV" || e.Asked.To != "amdgcn-amd-amdhsa--gfx1250" ||
+	if b.Result != result.Crash || e.Step != "driver" || e.Signature != "crash: SIGSEGV" || e.Task.To != "amdgcn-amd-amdhsa--gfx1250" ||
 		!bytes.HasPrefix(e.Input, []byte("\x7fELF")) || !bytes.HasPrefix(b.Script.Text, []byte("compile")) {
-		t.Errorf("read %s, %s, %q, %+v", b.Result, e.Step, e.Signature, e.Asked)
+		t.Errorf("read %s, %s, %q, %+v", b.Result, e.Step, e.Signature, e.Task)
 	}
 }
 

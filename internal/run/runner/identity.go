@@ -11,7 +11,7 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/host/version"
 	"github.com/hotlit/hotlit/internal/report/result"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // newReport returns a report in which nothing has run yet.
@@ -45,13 +45,13 @@ func (r *Runner) newReport(jobs []Job, selection result.Selection) (*result.Repo
 }
 
 // RewriterOf identifies a session's rewriter.
-func RewriterOf(s *command.Session) (result.Rewriter, error) {
+func RewriterOf(s *session.Session) (result.Rewriter, error) {
 	hash, err := s.Rewriter.Hash(s.Cache)
 	return result.Rewriter{Spec: s.Rewriter.Spec, Description: s.Rewriter.String(), Kind: string(s.Rewriter.Kind), Identity: hash}, err
 }
 
 // LLVMOf identifies a session's LLVM. If there is none, the first test that needs it says so.
-func LLVMOf(s *command.Session) (llvm result.LLVM) {
+func LLVMOf(s *session.Session) (llvm result.LLVM) {
 	llvm.Dir, _ = s.LLVM.Dir()
 	llvm.Version, _ = s.LLVM.Version()
 	llvm.Identity, _ = s.LLVM.Hash()

@@ -11,6 +11,7 @@ import (
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/state"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // maxDeaths is how often a job may be in flight when the runner dies before it is given up.
@@ -96,11 +97,11 @@ func (j *journal) begin(job Job) (*attempt, error) {
 	return a, j.file.Append(a.record)
 }
 
-func (a *attempt) onCommand() func(string, []string) {
+func (a *attempt) inputs() session.Inputs {
 	if a == nil {
 		return nil
 	}
-	return a.tracker.Command
+	return a.tracker
 }
 
 // end records the result, or with nil that the job was interrupted.

@@ -27,11 +27,11 @@ const DefaultTimeout = 60 * time.Second
 
 // Options are the flags that run and audit share.
 type Options struct {
-	Rewriter string
-	Jobs     int
-	Timeout  config.Timeout
-	Repeat   int
-	CI       bool
+	config.Tools
+	Jobs    int
+	Timeout config.Timeout
+	Repeat  int
+	CI      bool
 
 	Filter, FilterOut string
 	List, FailFast    bool
@@ -46,12 +46,9 @@ type Options struct {
 	filter, filterOut *regexp.Regexp
 }
 
-// RewriterUsage is the help for every --rewriter flag.
-const RewriterUsage = "`SPEC`: builtin, a library, a driver, a build tree or cmd:TEMPLATE (default $HOTLIT_REWRITER, else builtin)"
-
 // Flags defines the flags.
 func (o *Options) Flags(fs *pflag.FlagSet) {
-	fs.StringVar(&o.Rewriter, "rewriter", "", RewriterUsage)
+	fs.StringVar(&o.Rewriter, "rewriter", "", config.RewriterUsage)
 	fs.IntVarP(&o.Jobs, "workers", "j", 0, "run `N` at a time (default: one for each processor)")
 	fs.Var(&o.Timeout, "timeout", "limit for each, in seconds or as 2m; 0 for none (default 60s)")
 	fs.Lookup("timeout").DefValue = ""
@@ -78,11 +75,11 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 // Check completes the options from the environment and a suite's defaults, and
 // finds every fault in them, before any work. fs is what Flags was given.
 func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error) {
-	o.Rewriter = cmp.Or(o.Rewriter, os.Getenv("HOTLIT_REWRITER"))
+	namedByUser := o.Resolve(config.Defaults{}).Rewriter != ""
 	switch {
 	case fs.Changed("rewriter") && fs.Lookup("rewriter").Value.String() == "":
 		return errors.New("--rewriter is empty; is a variable unset?")
-	case o.CI && o.Rewriter == "":
+	case o.CI && !namedByUser:
 		return errors.New("--ci needs the rewriter named with --rewriter or HOTLIT_REWRITER, so that a green run says what was tested")
 	case fs.Changed("workers") && o.Jobs < 1:
 		return fmt.Errorf("-j %d: at least one worker is needed", o.Jobs)
@@ -91,7 +88,7 @@ func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error)
 	case o.RetryFailed && o.State == "":
 		return errors.New("--retry-failed needs --state, which records the failures")
 	}
-	o.Rewriter = cmp.Or(o.Rewriter, defaults.Rewriter)
+	o.Tools = o.Resolve(defaults)
 	o.Jobs = cmp.Or(o.Jobs, int(defaults.Jobs), runtime.GOMAXPROCS(0))
 	o.Timeout = cmp.Or(o.Timeout, defaults.Timeout, config.Timeout{Duration: DefaultTimeout})
 	o.Display.Plain = o.CI

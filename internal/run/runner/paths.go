@@ -2,7 +2,6 @@ package runner
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -21,15 +20,9 @@ func Paths(args []string, stdin io.Reader) (paths []string, err error) {
 			paths = append(paths, arg)
 			continue
 		}
-		data, err := io.ReadAll(io.LimitReader(stdin, maxList+1))
-		if len(data) > maxList {
-			err = fmt.Errorf("over the limit of %d MiB", maxList>>20)
-		}
-		if err == nil {
-			data, err = textfile.Decode(data)
-		}
+		data, err := textfile.ReadAll("the list on standard input", stdin, maxList)
 		if err != nil {
-			return nil, fmt.Errorf("the list on standard input: %w", err)
+			return nil, err
 		}
 		for _, line := range strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if _, err := os.Lstat(line); err != nil { // blanks at an end may be part of a name, but seldom are

@@ -7,13 +7,13 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // Rerun returns a line for a shell that runs a subcommand on one input, with
 // the session's rewriter and the variables that steer it.
-func (o *Options) Rerun(s *command.Session, subcommand string, flags []string, input string) string {
+func (o *Options) Rerun(s *session.Session, subcommand string, flags []string, input string) string {
 	var words []string
 	variables := rewriter.Variables(os.Environ())
 	if served := s.Rewriter.Env.Get("HOTLIT_REWRITER"); served != "" && s.Rewriter.Kind == rewriter.Driver {

@@ -17,7 +17,7 @@ import (
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/state"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // ErrInterrupted is the cause with which a signal ends a run's context.
@@ -34,9 +34,9 @@ type Job struct {
 	Key func(*state.Hasher) string
 	// Rerun is the command that repeats this job alone.
 	Rerun func() string
-	// Run fills in all but the entry's name and Rerun. It tells onCommand, if not nil,
+	// Run fills in all but the entry's name and Rerun. It tells inputs, if not nil,
 	// which files it uses. An error, such as a missing LLVM, ends the whole run.
-	Run func(ctx context.Context, onCommand func(dir string, words []string)) (result.Entry, error)
+	Run func(ctx context.Context, inputs session.Inputs) (result.Entry, error)
 }
 
 func (j Job) id() string { return cmp.Or(j.ID, j.Name) }
@@ -44,7 +44,7 @@ func (j Job) id() string { return cmp.Or(j.ID, j.Name) }
 // A Runner runs jobs once.
 type Runner struct {
 	*Options
-	Session *command.Session
+	Session *session.Session
 	Out     io.Writer
 	// Audit is set if the jobs are objects, not tests.
 	Audit bool
@@ -189,7 +189,7 @@ func (r *Runner) runOne(ctx context.Context, job Job, slot *result.Entry) error 
 		return err
 	}
 	r.display.Started(job.Name)
-	entry, err := job.Run(ctx, attempt.onCommand())
+	entry, err := job.Run(ctx, attempt.inputs())
 	if err = cmp.Or(err, r.unchanged()); err != nil || ctx.Err() != nil && entry.Result.Failed() { // we cut it short, so it has no verdict
 		if ctx.Err() != nil {
 			err = nil

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // abandonAfter is how long a job may ignore the end of its context, as it would in a read that blocks.
@@ -17,7 +17,7 @@ func Within[T any](ctx context.Context, limit time.Duration, f func(context.Cont
 	defer cancel()
 	if limit > 0 {
 		var stop func()
-		ctx, stop = context.WithTimeoutCause(ctx, limit, command.Timeout(limit))
+		ctx, stop = context.WithTimeoutCause(ctx, limit, session.Timeout(limit))
 		defer stop()
 	}
 	type outcome struct {

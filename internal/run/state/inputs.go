@@ -130,8 +130,22 @@ var (
 	included     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:include|incbin|embed|import)\s*["<]([^">\n]+)`) })
 )
 
-// Command takes any word, and any absolute path inside one, for a file.
-func (t *Tracker) Command(dir string, words []string) {
+// Program is given a program that is about to run.
+func (t *Tracker) Program(dir string, env proc.Env, args []string) {
+	if path, err := env.LookPath(dir, args[0]); err == nil {
+		t.Words(dir, []string{path})
+	}
+}
+
+// Unknown keeps the test's result from being reused.
+func (t *Tracker) Unknown(why string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.inputs[why] = unknowable
+}
+
+// Words takes any word, and any absolute path inside one, for a file.
+func (t *Tracker) Words(dir string, words []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	seen := map[string]bool{}

@@ -14,7 +14,8 @@ func (o *Options) bundle(a Attempt, entry *result.Entry) {
 	b, cfg := bundle.Of(a.Test, a.Err, entry), a.Test.Config
 	if text, err := files.Read(a.Test.File, script.MaxSize); err == nil {
 		b.Script = &bundle.Script{Text: text, CI: o.CI, Verify: a.Test.Verify, Isolate: o.Isolate, Repeat: o.Repeat,
-			Features: cfg.Features, Triggers: cfg.Triggers, Substitutions: cfg.Substitutions, Variables: rewriter.Variables(os.Environ())}
+			Features: cfg.Features, Errata: cfg.Errata, Triggers: cfg.Triggers, Allow: cfg.Allow, Strict: cfg.Defaults.Strict,
+			Substitutions: cfg.Substitutions, Variables: rewriter.Variables(os.Environ())}
 	}
 	b.Save(o.Bundles, entry)
 }

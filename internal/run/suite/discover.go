@@ -29,14 +29,14 @@ func suffix(path string) string { return strings.ToLower(filepath.Ext(path)) }
 func isScript(path string) bool { return suffix(path) == ".txtar" }
 
 type finder struct {
-	configs config.Finder
+	configs *config.Finder
 	seen    map[string]bool
 	tests   []File
 }
 
 // Discover returns the tests at and under paths, each once and sorted. A path that holds none is an error.
-func Discover(paths []string) ([]File, error) {
-	f := finder{configs: config.Finder{}, seen: map[string]bool{}}
+func Discover(paths []string, configs *config.Finder) ([]File, error) {
+	f := finder{configs: configs, seen: map[string]bool{}}
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {

@@ -11,40 +11,39 @@ import (
 	"time"
 
 	"github.com/hotlit/hotlit/hotswap"
-	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/run/state"
-	"github.com/hotlit/hotlit/internal/test/command"
-	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/lit"
-	"github.com/hotlit/hotlit/internal/test/script"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // Job returns the job that runs one test.
-func (o *Options) Job(s *command.Session, file File) runner.Job {
+func (o *Options) Job(s *session.Session, file File) runner.Job {
 	return runner.Job{
 		Name: filepath.ToSlash(file.Path),
 		Size: file.Size,
 		Key: func(h *state.Hasher) string {
-			return files.HashStrings(append(o.judgingFlags(), fmt.Sprint(o.Update), proc.Abs("", file.Path), h.Hash(proc.Abs("", file.Path)), h.Hash(file.Config.Path))...)
+			path := proc.Abs("", file.Path)
+			own := []string{fmt.Sprint(o.Update), path, h.Hash(path), h.Hash(file.Config.Path)}
+			return files.HashStrings(slices.Concat(o.judgingFlags(), file.Config.Judging().Identity(), own)...)
 		},
 		Rerun: func() string { return o.Rerun(s, "run", o.rerunFlags(), file.Path) },
-		Run: func(ctx context.Context, onCommand func(string, []string)) (result.Entry, error) {
+		Run: func(ctx context.Context, inputs session.Inputs) (result.Entry, error) {
 			// Every repeat has the same directory, since its name can reach the objects.
 			scratch, err := os.MkdirTemp(s.Root, "test-")
 			if err != nil {
 				return result.Entry{}, err
 			}
 			if !o.Keep {
-				defer command.RemoveAll(scratch)
+				defer session.RemoveAll(scratch)
 			}
-			entry, err := o.repeat(ctx, func() *command.Test {
+			entry, err := o.repeat(ctx, func() *session.Test {
 				t := s.NewTest(file.Path, file.Config, scratch)
-				t.OnCommand = onCommand
+				t.Inputs = inputs
 				return t
 			})
 			if o.Keep {
@@ -57,23 +56,22 @@ func (o *Options) Job(s *command.Session, file File) runner.Job {
 
 // An Attempt is one run of a test.
 type Attempt struct {
-	Test   *command.Test
+	Test   *session.Test
 	Result result.Result
 	Err    error // why the result is not Pass
-	record command.Record
+	record session.Record
 }
 
 // Attempt runs a test once, within the time limit. Its error is a fault of the machine, not of the test.
-func (o *Options) Attempt(ctx context.Context, t *command.Test) (Attempt, error) {
-	ctx = worker.With(ctx, func(p *worker.Policy) { p.Fresh = p.Fresh || o.Isolate })
+func (o *Options) Attempt(ctx context.Context, t *session.Test) (Attempt, error) {
 	got, err := runner.Within(ctx, o.Timeout.Duration, func(ctx context.Context) (got result.Result, err error) {
 		defer func() {
 			if p := recover(); p != nil {
-				got, err = result.Unresolved, command.Panicked(p)
+				got, err = result.Unresolved, session.Panicked(p)
 			}
 		}()
 		if isScript(t.File) {
-			return script.Run(ctx, t)
+			return o.Scripts.Run(ctx, t)
 		}
 		return lit.Run(ctx, t)
 	})
@@ -84,12 +82,12 @@ func (o *Options) Attempt(ctx context.Context, t *command.Test) (Attempt, error)
 		return Attempt{}, err
 	}
 	if got == "" {
-		got, err = command.ResultOf(err), fmt.Errorf("%s: %w, and did not stop", t.File, err)
+		got, err = session.ResultOf(err), fmt.Errorf("%s: %w, and did not stop", t.File, err)
 	}
 	return Attempt{t, got, err, t.Record()}, nil
 }
 
-func (o *Options) repeat(ctx context.Context, newTest func() *command.Test) (result.Entry, error) {
+func (o *Options) repeat(ctx context.Context, newTest func() *session.Test) (result.Entry, error) {
 	var shown Attempt // the first that failed, else the first
 	var entry result.Entry
 	var times []time.Duration
@@ -98,7 +96,7 @@ func (o *Options) repeat(ctx context.Context, newTest func() *command.Test) (res
 	for run := 1; run <= o.Repeat && ctx.Err() == nil; run++ {
 		t := newTest()
 		if run > 1 {
-			command.RemoveAll(t.Scratch)
+			session.RemoveAll(t.Scratch)
 			if err := os.Mkdir(t.Scratch, 0o777); err != nil {
 				return entry, err
 			}
@@ -117,7 +115,7 @@ func (o *Options) repeat(ctx context.Context, newTest func() *command.Test) (res
 	if len(times) < o.Repeat {
 		return entry, context.Cause(ctx)
 	}
-	entry = o.entry(shown)
+	entry, shown.Err = shown.Test.Entry(shown.Result, shown.Err)
 	entry.Duration, entry.Rewrite = time.Since(start), times[0]
 	if o.Repeat > 1 {
 		entry.RewriteStats = result.Summarize(times)
@@ -125,6 +123,7 @@ func (o *Options) repeat(ctx context.Context, newTest func() *command.Test) (res
 	}
 	if flaky != "" {
 		entry.Result, entry.Message = result.Flaky, strings.TrimSpace(flaky+"\n"+entry.Message)
+		entry.Failures = append(session.FailuresOf(shown.Test.File, errors.New(flaky)), entry.Failures...)
 	}
 	if o.Bundles != "" && entry.Result.Failed() && ctx.Err() == nil {
 		o.bundle(shown, &entry)
@@ -142,31 +141,4 @@ func difference(first, again Attempt, run int) string {
 		}
 	}
 	return ""
-}
-
-// entry also applies --ci, under which what would be a warning or a skip is a failure.
-func (o *Options) entry(a Attempt) result.Entry {
-	t := a.Test
-	e := result.Entry{Result: a.Result, Line: command.LineOf(t.File, a.Err), Log: t.Log.String(), Notes: a.record.Notes}
-	if a.Err != nil {
-		e.Message = a.Err.Error()
-	}
-	var hollow []string
-	if !e.Result.Failed() {
-		hollow = a.record.Hollow
-	}
-	e.Warnings = slices.Concat(hollow, a.record.Retries)
-	switch {
-	case !o.CI || e.Result.Failed():
-	case len(hollow) > 0:
-		e.Result, e.Message, e.Warnings = result.Fail, strings.Join(hollow, "\n"), a.record.Retries
-	case len(e.Warnings) > 0:
-		e.Result, e.Message, e.Warnings = result.Flaky, strings.Join(e.Warnings, "\n"), nil
-	case e.Result == result.Unsupported && !t.Config.ExpectsSkip(t.File):
-		e.Result, e.Message = result.Fail, fmt.Sprintf("%s\nunder --ci a skip fails unless expected-skips in %s lists the test", e.Message, config.Name)
-	}
-	if rest, ok := strings.CutPrefix(e.Message, t.File+":"); ok && e.Line == 0 {
-		_, _ = fmt.Sscanf(rest, "%d:", &e.Line)
-	}
-	return e
 }

@@ -6,45 +6,43 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/spf13/pflag"
 
-	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/script"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
-// LLVMUsage is the help for every --llvm flag.
-const LLVMUsage = "LLVM's prefix or bin `DIR` (default $HOTLIT_LLVM, else found in PATH)"
-
-// Options are the flags of hotlit run.
+// Options are the flags of hotlit run. A feature keeps its flags in a type and
+// a file of its own, and has a field here and a line in Flags.
 type Options struct {
 	runner.Options
-	LLVM                    string
-	Keep, Update, Verify    bool
-	NoCache, Isolate        bool
-	Features, Substitutions []string
+	// Settings are the flags that have a counterpart in hotlit.toml.
+	Settings config.Overrides
+	// Scripts may hold commands of the user's.
+	Scripts          script.Engine
+	Keep, Update     bool
+	NoCache, Isolate bool
+	// Verify is what the flag and the suite's defaults come to.
+	Verify bool
 }
 
 // Flags defines the flags.
 func (o *Options) Flags(fs *pflag.FlagSet) {
 	o.Options.Flags(fs)
-	fs.StringVar(&o.LLVM, "llvm", "", LLVMUsage)
+	o.Settings.Flags(fs)
+	fs.StringVar(&o.LLVM, "llvm", "", config.LLVMUsage)
 	fs.BoolVar(&o.Keep, "keep", false, "keep each test's directory")
 	fs.BoolVar(&o.Update, "update", false, "renew the generated checks and golden files of failing scripts")
-	fs.BoolVar(&o.Verify, "verify", false, "verify every rewrite, also in LIT files")
 	fs.BoolVar(&o.NoCache, "no-cache", false, "run every LLVM step")
 	fs.BoolVar(&o.Isolate, "isolate", false, "give each call of a library a process of its own")
-	fs.StringSliceVar(&o.Features, "feature", nil, "add a `FEATURE` for REQUIRES and conditions")
-	fs.StringArrayVar(&o.Substitutions, "subst", nil, "add a substitution for RUN lines, as `%NAME=TEXT`")
 }
 
 // Run is hotlit run. fs is what Flags was given. Its results are Runner.Run's.
@@ -64,25 +62,25 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	if err != nil {
 		return nil, err
 	}
-	tests, err := Discover(paths)
+	tests, err := Discover(paths, &config.Finder{Overrides: o.Settings})
 	if err != nil {
 		return nil, err
 	}
 	if err := o.check(fs, tests); err != nil {
 		return nil, err
 	}
-	session, err := o.Open()
+	s, err := o.Open()
 	if err != nil {
 		return nil, err
 	}
 	if !o.Keep || o.List {
-		defer session.Close()
+		defer s.Close()
 	}
 	jobs := make([]runner.Job, len(tests))
 	for i, test := range tests {
-		jobs[i] = o.Job(session, test)
+		jobs[i] = o.Job(s, test)
 	}
-	r := runner.Runner{Options: &o.Options, Session: session, Out: out, Tree: filepath.Dir(tests[0].Path)}
+	r := runner.Runner{Options: &o.Options, Session: s, Out: out, Tree: filepath.Dir(tests[0].Path)}
 	return r.Run(ctx, jobs)
 }
 
@@ -94,59 +92,44 @@ func (o *Options) check(fs *pflag.FlagSet, tests []File) error {
 	if o.Update && o.Repeat > 1 {
 		return errors.New("--update changes tests, so it cannot be repeated; drop --repeat")
 	}
-	substitutions := map[string]string{}
-	for _, text := range o.Substitutions {
-		name, value, found := strings.Cut(text, "=")
-		if substitutions[name] = value; !found || config.CheckSubstitution(name) != nil {
-			return fmt.Errorf("--subst %s: want %%NAME=TEXT", text)
-		}
-	}
-	completed := map[*config.Config]bool{}
 	for _, test := range tests {
-		if err := o.Overwrites(test.Path); err != nil {
+		if err := cmp.Or(o.Overwrites(test.Path), o.Overwrites(test.Config.Path), o.Overwrites(test.Config.Errata.File())); err != nil {
 			return err
 		}
-		cfg := test.Config
-		if completed[cfg] {
-			continue
-		}
-		completed[cfg] = true
-		if cfg.Defaults != defaults {
+		if test.Config.Defaults != defaults {
 			return fmt.Errorf("%s and %s belong to suites whose %s give different defaults; run them apart", tests[0].Path, test.Path, config.Name)
 		}
-		if err := (verify.Options{Triggers: cfg.Triggers}).Validate(); err != nil {
-			return fmt.Errorf("%s: %w", cfg.Path, err)
-		}
-		own := cfg.Substitutions
-		cfg.Features, cfg.Substitutions = slices.Concat(cfg.Features, o.Features), map[string]string{}
-		maps.Copy(cfg.Substitutions, own)
-		maps.Copy(cfg.Substitutions, substitutions)
 	}
-	o.LLVM = cmp.Or(o.LLVM, os.Getenv("HOTLIT_LLVM"), defaults.LLVM)
-	o.Verify = o.Verify || defaults.Verify && !fs.Changed("verify")
+	o.Verify = defaults.Verify
 	return o.Check(fs, defaults)
 }
 
 // Open starts a session that is ready for tests.
-func (o *Options) Open() (*command.Session, error) {
+func (o *Options) Open() (*session.Session, error) {
 	var store *cache.Cache
 	if !o.NoCache {
 		store = cache.Open()
 	}
-	session, err := command.Open(o.Rewriter, o.LLVM, store)
+	s, err := session.Open(o.Tools, store)
 	if err != nil {
 		return nil, err
 	}
-	// A golden file must not be renewed from a wrong rewrite.
-	session.Verify, session.Update, session.Trace = o.Verify || o.Update, o.Update, o.Bundles != ""
 	if o.LLVM != "" {
-		_, err = session.LLVM.Dir()
+		_, err = s.LLVM.Dir()
 	}
-	if err = cmp.Or(err, session.WriteShims()); err != nil {
-		session.Close()
+	if err = cmp.Or(err, o.Prepare(s)); err != nil {
+		s.Close()
 		return nil, err
 	}
-	return session, nil
+	return s, nil
+}
+
+// Prepare gives a session the options, and makes it ready for tests.
+func (o *Options) Prepare(s *session.Session) error {
+	s.Verify = o.Verify || o.Update // a golden file must not be renewed from a wrong rewrite
+	s.Update, s.CI, s.Tracing = o.Update, o.CI, o.Bundles != ""
+	s.Policy.Fresh = o.Isolate
+	return command.WriteShims(s)
 }
 
 // rerunFlags are those that can change a result.
@@ -158,18 +141,13 @@ func (o *Options) rerunFlags() []string {
 	return append(flags, o.judgingFlags()...)
 }
 
-func (o *Options) judgingFlags() (flags []string) {
-	if o.Verify || o.Update {
+func (o *Options) judgingFlags() []string {
+	flags := o.Settings.Args()
+	if o.Update && !o.Settings.Verify {
 		flags = append(flags, "--verify")
 	}
 	if o.Isolate {
 		flags = append(flags, "--isolate")
-	}
-	for _, feature := range o.Features {
-		flags = append(flags, "--feature", feature)
-	}
-	for _, substitution := range o.Substitutions {
-		flags = append(flags, "--subst", substitution)
 	}
 	return flags
 }

@@ -1,6 +1,6 @@
 // Package command holds hotlit's test commands. Each is written once, as a
-// function of arguments, directory, environment and streams, and serves scripts,
-// LIT files and the command line.
+// function of a session.Call, and one table gives it to scripts, to RUN lines
+// and to the command line. A new command is a file like compile.go, and a line in All.
 package command
 
 import (
@@ -8,78 +8,101 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
+	"slices"
 
-	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/spf13/pflag"
+
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
-// A Call is one use of a command.
-type Call struct {
-	*Test
-	Args           []string // without the command's name
-	Dir            string
-	Env            proc.Env
-	Stdin          io.Reader
-	Stdout, Stderr io.Writer
+// All is the table of commands.
+var All = []Command{
+	compileCommand,
+	elfCheckCommand,
+	fileCheckCommand,
+	driverCommand,
+	objdumpCommand,
+	readelfCommand,
+	stanzaCommand,
+	verifyCommand,
 }
 
-// Path resolves a name against the call's directory.
-func (c *Call) Path(name string) string { return proc.Abs(c.Dir, name) }
+// A Func does a command's work. It returns a session.Failure if a check said
+// no, ErrUsage, or any other error, which "!" and "not" never accept.
+type Func func(context.Context, *session.Call) error
 
-// A Command is a row of the table of script commands.
+// A Command is a row of the table.
 type Command struct {
-	Usage string
-	Run   func(context.Context, *Call) error
+	// Name is the command's in scripts, and Usage follows it in messages.
+	Name, Usage string
+	// Run does the work. A command with flags sets Flags in its place, which
+	// defines them and returns the function that uses them.
+	Run   Func
+	Flags func(*pflag.FlagSet) Func
+
 	// Asserts is set if passing it proves something about a rewrite.
 	Asserts bool
+	// Independent is set if each use is a test of its own, named by its
+	// arguments: it runs after another line has failed, and later lines run after it has.
+	Independent bool
+	// ReadsOutput gives it the last command's standard output as its input, and leaves that text for the next line.
+	ReadsOutput bool
+
+	// Program, if set, is its name in RUN lines, behind exec, and in the PATH of a test's programs.
+	Program string
+	// AsProgram is set if that stands for a real program, whose output and exit statuses differ from Run's.
+	AsProgram Func
+
+	// Help, if set, makes it a subcommand of hotlit too. There it has LLVM, but no rewriter.
+	Help Help
 }
 
-// Table returns the script commands by name.
-func Table() map[string]Command {
-	return map[string]Command{
-		"compile":         {"SRC OUT [FLAG...]", compile, false},
-		"elfcheck":        {"FILE KEY=VALUE...", elfCheck, true},
-		"filecheck":       {"FILE [FLAG...]", scriptFileCheck, true},
-		"hotswap-rewrite": {"IN [SOURCE-ISA TARGET-ISA] [FLAG...]", scriptDriver, false},
-		"objdump":         {"[FLAG...] FILE", llvmTool("llvm-objdump"), false},
-		"readelf":         {"[FLAG...] FILE", llvmTool("llvm-readelf"), false},
-		"stanza":          {"FILE [FLAG...] [-- COMPILER-FLAG...]", runStanza, true},
-		"verify":          {"IN OUT [FLAG...]", scriptVerify, true},
-	}
-}
+// Help is what hotlit --help says of a subcommand.
+type Help struct{ Short, Long, Example string }
 
 // ErrUsage asks the caller to print the command's usage.
 var ErrUsage = errors.New("usage")
 
-// A Failure is a check that ran and said no. Only a Failure satisfies "!":
-// bad usage, a missing file, a crash and a timeout never do.
-type Failure struct{ Err error }
+// Lookup returns the command of that name, or nil.
+func Lookup(name string) *Command { return find(func(c Command) bool { return c.Name == name }) }
 
-func (f *Failure) Error() string { return f.Err.Error() }
-func (f *Failure) Unwrap() error { return f.Err }
+func find(match func(Command) bool) *Command {
+	if i := slices.IndexFunc(All, match); i >= 0 {
+		return &All[i]
+	}
+	return nil
+}
 
-// Failuref returns a Failure.
-func Failuref(format string, args ...any) error { return &Failure{fmt.Errorf(format, args...)} }
-
-// IsFailure reports whether err is a Failure.
-func IsFailure(err error) bool { return errors.As(err, new(*Failure)) }
-
-// NotFailure is for a fault of the test itself, which "!" must not accept.
-func NotFailure(err error) error {
-	if failure, ok := errors.AsType[*Failure](err); ok {
-		return failure.Err
+// Call runs the command on the call's arguments.
+func (cmd *Command) Call(ctx context.Context, c *session.Call) error {
+	run := cmd.Run
+	if cmd.Flags != nil {
+		fs := newFlags()
+		run = cmd.Flags(fs)
+		if err := parseFlags(c, fs, c.Args); err != nil {
+			return err
+		}
+		c.Args = fs.Args()
+	}
+	err := run(ctx, c)
+	if errors.Is(err, ErrUsage) {
+		return fmt.Errorf("usage: %s %s", cmd.Name, cmd.Usage)
 	}
 	return err
 }
 
-// Excerpt returns the two ends of a long text, for a message or a log.
-func Excerpt(text string) string {
-	const lines, size = 20, 4 << 10
-	text = strings.TrimRight(text, "\n")
-	head, tail := strings.SplitAfter(text[:min(len(text), size)], "\n"), strings.SplitAfter(text[max(0, len(text)-size):], "\n")
-	first, last := strings.Join(head[:min(len(head), lines)], ""), strings.Join(tail[max(0, len(tail)-lines):], "")
-	if len(first)+len(last) >= len(text) {
-		return text
-	}
-	return fmt.Sprintf("%s\n[%d bytes left out]\n%s", strings.TrimSuffix(first, "\n"), len(text)-len(first)-len(last), last)
+func newFlags() *pflag.FlagSet {
+	fs := pflag.NewFlagSet("", pflag.ContinueOnError)
+	fs.SetOutput(io.Discard)
+	return fs
+}
+
+// parseFlags lets a flag that reads a file find it in the call's directory.
+func parseFlags(c *session.Call, fs *pflag.FlagSet, args []string) error {
+	fs.VisitAll(func(flag *pflag.Flag) {
+		if value, ok := flag.Value.(interface{ RelativeTo(dir string) }); ok {
+			value.RelativeTo(c.Dir)
+		}
+	})
+	return fs.Parse(args)
 }

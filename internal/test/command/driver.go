@@ -15,13 +15,23 @@ import (
 	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/test/evidence"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
+
+var driverCommand = Command{
+	Name:      "hotswap-rewrite",
+	Usage:     "IN [SOURCE-ISA TARGET-ISA] [FLAG...]",
+	Run:       scriptDriver,
+	Program:   "hotswap-rewrite",
+	AsProgram: driverProgram,
+}
 
 // A driverRun is one run of hotswap-rewrite.
 type driverRun struct {
 	driverArgs
-	call *Call
+	call *session.Call
 	// stdout is held back because fixtures expect the library's log before it.
 	stdout bytes.Buffer
 	input  []byte
@@ -31,9 +41,11 @@ type driverRun struct {
 	complaint error
 }
 
-// Driver is comgr's test driver. It returns nil, a proc.Exit as the program
-// would, or an error that must end the test.
-func Driver(ctx context.Context, c *Call) error {
+// driverProgram is comgr's test driver.
+func driverProgram(ctx context.Context, c *session.Call) error {
+	if len(c.Args) < driverPositionals || parseDriverArgs(c.Args).written() == "" {
+		c.Assert() // with no file to write, it is there for its exit status
+	}
 	run, err := drive(ctx, c)
 	if err == nil && run.exit != 0 {
 		return &Exited{run.exit, run.complaint}
@@ -42,8 +54,9 @@ func Driver(ctx context.Context, c *Call) error {
 }
 
 // scriptDriver differs in that what the driver merely prints, it fails on.
-func scriptDriver(ctx context.Context, c *Call) error {
-	if len(c.Args) == 1 || len(c.Args) > 1 && strings.HasPrefix(c.Args[1], "--") {
+func scriptDriver(ctx context.Context, c *session.Call) error {
+	omitsISAs := len(c.Args) == 1 || len(c.Args) > 1 && strings.HasPrefix(c.Args[1], "--")
+	if omitsISAs {
 		c.Args = slices.Insert(c.Args, 1, hotswap.GFX1250, hotswap.GFX1250)
 	}
 	if len(c.Args) == 2 {
@@ -58,7 +71,9 @@ func scriptDriver(ctx context.Context, c *Call) error {
 			return err
 		}
 	}
-	if (d.idempotent || d.dump != "") && d.outputFile != "" || d.idempotent && d.expect != "" {
+	lostToOutput := (d.idempotent || d.dump != "") && d.outputFile != ""
+	lostToStatus := d.idempotent && d.expect != ""
+	if lostToOutput || lostToStatus {
 		return errors.New("the driver ignores --check-idempotent and --dump after --output or --expect-status; use --dump with --check-idempotent")
 	}
 	if d.written() == "" || d.idempotent || d.toggle || c.Verify {
@@ -68,12 +83,12 @@ func scriptDriver(ctx context.Context, c *Call) error {
 	return cmp.Or(err, run.complaint)
 }
 
-func drive(ctx context.Context, c *Call) (*driverRun, error) {
+func drive(ctx context.Context, c *session.Call) (*driverRun, error) {
 	var log proc.Capture
 	logged := *c
 	logged.Stderr = io.MultiWriter(&log, c.Stderr)
 	run := &driverRun{call: &logged}
-	if len(c.Args) >= 3 {
+	if len(c.Args) >= driverPositionals {
 		run.driverArgs = parseDriverArgs(c.Args)
 	}
 	steps := run.inProcess
@@ -83,31 +98,40 @@ func drive(ctx context.Context, c *Call) (*driverRun, error) {
 	err := steps(ctx)
 	_, _ = c.Stdout.Write(run.stdout.Bytes())
 
-	e := c.driven(run, log.Bytes())
-	c.blame(e, cmp.Or(err, run.complaint))
-	if err == nil && c.Verify && run.output != nil {
-		if err = run.verify(ctx); e != nil {
-			e.Step = stepVerify
-			c.blame(e, err)
-		}
+	e := run.trace(c, log.Bytes())
+	run.complaint = e.Attach(run.complaint)
+	if err != nil || !c.Verify || run.output == nil {
+		return run, e.Attach(err)
 	}
-	return run, err
+	return run, c.Oversee(ctx, run.input, run.output, run.task, e)
 }
 
-// verify ends the test if the rewrite is wrong: no "!" or "not" is meant for that.
-func (r *driverRun) verify(ctx context.Context) error {
-	if _, err := elfcheck.Parse(r.input); err != nil && bytes.Equal(r.input, r.output) {
-		return nil // a copy takes any bytes
+// trace records the rewrite, the file that it wrote, and what it printed on c's streams.
+func (r *driverRun) trace(c *session.Call, log []byte) *evidence.Evidence {
+	e := c.Evidence(evidence.Driver, r.input, r.output, r.task)
+	if e == nil {
+		return nil
 	}
-	_, err := r.call.Judge(ctx, r.input, r.output, r.asked)
-	return NotFailure(err)
+	e.DriverArgs, e.DriverFailed = c.Args[driverPositionals:], r.exit != 0
+	e.Earlier = c.Trace.MadeBy(c.Path(r.in))
+	if file := r.written(); file != "" {
+		c.Trace.Wrote(c.Path(file), e)
+	}
+	stdout, stderr := evidence.StreamOf(c.Stdout), evidence.StreamOf(c.Stderr)
+	if stdout.Is(stderr) {
+		c.Trace.Printed(stdout, len(log)+r.stdout.Len(), e.Viewed(evidence.ViewBoth))
+	} else {
+		c.Trace.Printed(stdout, r.stdout.Len(), e.Viewed(evidence.ViewStdout))
+		c.Trace.Printed(stderr, len(log), e.Viewed(evidence.ViewStderr))
+	}
+	return e
 }
 
 // fail prints as the driver does. The complaint decides whether "!" accepts it.
 func (r *driverRun) fail(complaint error, format string, args ...any) error {
 	message := fmt.Sprintf(format, args...)
 	fmt.Fprintf(&r.stdout, "FAILED: %s\n", message)
-	r.exit, r.complaint = 1, cmp.Or(complaint, Failuref("%s", message))
+	r.exit, r.complaint = 1, cmp.Or(complaint, session.Failuref("%s", message))
 	return nil
 }
 
@@ -116,7 +140,7 @@ func (r *driverRun) inProcess(ctx context.Context) (err error) {
 	switch {
 	case len(c.Args) == 0:
 		return r.nullArgs(ctx)
-	case len(c.Args) < 3:
+	case len(c.Args) < driverPositionals:
 		return r.fail(ErrUsage, "usage: hotswap-rewrite <elf_file> <source_isa> <target_isa> [flag...]")
 	case len(r.unknown) > 0:
 		fmt.Fprintf(c.Stderr, "error: unknown argument: %s\n", r.unknown[0])
@@ -131,9 +155,9 @@ func (r *driverRun) inProcess(ctx context.Context) (err error) {
 	}
 	req := r.request(c, r.input)
 	if r.toggle {
-		pin := new(worker.Pin)
-		defer pin.Close()
-		ctx, req = worker.With(ctx, func(p *worker.Policy) { p.Pin = pin }), withDisplacement(req, "1")
+		c.Pin = new(worker.Pin)
+		defer c.Pin.Close()
+		req = withDisplacement(req, "1")
 	}
 	res, err := c.Rewrite(ctx, req)
 	r.output = res.Object
@@ -165,12 +189,12 @@ func (r *driverRun) unexpected(ctx context.Context, req hotswap.Request, res hot
 	if res.Status == hotswap.Success {
 		return nil
 	}
-	return r.call.refusal(ctx, req, res)
+	return r.call.Refusal(ctx, req, res)
 }
 
 func (r *driverRun) nullArgs(ctx context.Context) error {
 	for _, options := range []*hotswap.Options{nil, {}} {
-		req := r.call.Request(nil, Asked{})
+		req := r.call.Request(nil, rewriter.Task{})
 		req.NullArgs, req.Options = true, options
 		res, err := r.call.Rewrite(ctx, req)
 		if err != nil {
@@ -241,12 +265,12 @@ func (r *driverRun) checkIdempotent(ctx context.Context, req hotswap.Request) er
 	case err != nil:
 		return err
 	case second.Status != hotswap.Success:
-		return r.fail(Failuref("%w: it gives %v", ErrUnstable, second.Status), "idempotent rewrite failed with status %d", int(second.Status))
+		return r.fail(session.Failuref("%w: it gives %v", session.ErrUnstable, second.Status), "idempotent rewrite failed with status %d", int(second.Status))
 	case bytes.Equal(second.Object, r.output):
 		fmt.Fprintln(&r.stdout, "IDEMPOTENT: YES")
 	default:
 		fmt.Fprintf(&r.stdout, "IDEMPOTENT: NO (%d vs %d)\n", len(second.Object), len(r.output))
-		r.complaint = &Failure{ErrUnstable}
+		r.complaint = &session.Failure{Err: session.ErrUnstable}
 	}
 	return nil
 }

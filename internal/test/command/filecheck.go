@@ -1,41 +1,53 @@
 package command
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"maps"
 	"os"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
-	"github.com/hotlit/hotlit/internal/host/textfile"
 	"github.com/hotlit/hotlit/internal/llvm/filecheck"
+	"github.com/hotlit/hotlit/internal/test/evidence"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
-const (
-	maxCheckFile = 256 << 20
-	maxInput     = 1 << 30
-)
+var fileCheckCommand = Command{
+	Name:        "filecheck",
+	Usage:       "FILE [FLAG...]",
+	Run:         scriptFileCheck,
+	Asserts:     true,
+	ReadsOutput: true,
+	Program:     "FileCheck",
+	AsProgram:   fileCheckProgram,
+	Help: Help{
+		Short: "Match standard input against the checks in FILE, as FileCheck does",
+		Long: `Match standard input against the checks in FILE, with FileCheck's exit codes and flags:
+check-prefix, check-prefixes, comment-prefixes, input-file, match-full-lines, strict-whitespace,
+ignore-case, implicit-check-not, enable-var-scope, D, allow-empty, allow-unused-prefixes,
+allow-deprecated-dag-overlap and dump-input.`,
+		Example: "  llvm-objdump -d out.co | hotlit filecheck test.s --check-prefix=DISASM",
+	},
+}
 
-// FileCheck is LLVM's FileCheck. It prints its own errors, and returns nil, a
-// proc.Exit as the program would, or the cause of the context's end.
-func FileCheck(ctx context.Context, c *Call) error {
+// fileCheckProgram is LLVM's FileCheck, which prints its own errors.
+func fileCheckProgram(ctx context.Context, c *session.Call) error {
 	c.Args = append(strings.Fields(c.Env.Get("FILECHECK_OPTS")), c.Args...)
 	err := fileCheck(ctx, c)
 	if err == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	if errors.Is(err, filecheck.ErrInputTooLarge) { // it is our limit, and no verdict that "not" could expect
+		return err
+	}
 	fmt.Fprintln(c.Stderr, err)
 	return &Exited{proc.Exit(filecheck.ExitCode(err)), err}
 }
 
-func scriptFileCheck(ctx context.Context, c *Call) error {
+func scriptFileCheck(ctx context.Context, c *session.Call) error {
 	if len(c.Args) == 0 {
 		return ErrUsage
 	}
@@ -45,143 +57,48 @@ func scriptFileCheck(ctx context.Context, c *Call) error {
 // asFailure lets "!" accept a mismatch, and no other error of FileCheck's.
 func asFailure(err error) error {
 	if errors.As(err, new(*filecheck.Mismatch)) {
-		return &Failure{err}
+		return &session.Failure{Err: err}
 	}
 	return err
 }
 
-func fileCheck(ctx context.Context, c *Call) error {
+func fileCheck(ctx context.Context, c *session.Call) error {
 	opts, err := filecheck.ParseArgs(c.Args)
 	// The input is read first and whole: a writer whose reader has left would fail too.
-	input, readErr := c.readInput(opts.InputFile)
+	input, from, readErr := readInput(c, opts.InputFile)
 	if err != nil {
 		return err
 	}
-	src, err := c.checkSource(opts.CheckFile, opts.Prefixes)
+	src, err := c.CheckSource(opts.CheckFile, opts.Prefixes)
 	if err != nil {
 		return err
 	}
 	checks, err := filecheck.Compile(src, opts)
-	if err != nil {
+	if err = cmp.Or(err, readErr); err != nil {
 		return err
 	}
-	if readErr != nil {
-		return readErr
-	}
-	err = c.match(ctx, checks, input)
-	if err != nil {
-		if e := c.viewedAs(input.Text); e != nil {
-			c.blame(e.withChecks(src, c.Args), err)
-		}
-	}
-	return err
+	view := c.Trace.ViewOn(from, len(input.Text))
+	return view.Checked(src, c.Args).Attach(c.Match(ctx, checks, input))
 }
 
-func (c *Call) readInput(file string) (filecheck.Input, error) {
-	name, r := "<stdin>", c.Stdin
+// readInput returns the text of a file or of standard input, and where that came from.
+func readInput(c *session.Call, file string) (in filecheck.Input, from evidence.Stream, err error) {
+	const stdinName = "<stdin>"
 	if file != "" && file != "-" {
 		f, err := os.Open(c.Path(file))
 		if err != nil {
-			return filecheck.Input{}, files.Plain(file, err)
+			return in, from, files.Plain(file, err)
 		}
 		defer func() { _ = f.Close() }()
-		name, r = file, f
-	} else if r == nil {
-		return filecheck.Input{Name: name}, nil
+		in, err = filecheck.ReadInput(file, f)
+		return in, evidence.StreamOf(f), err
 	}
-	var text bytes.Buffer
-	if f, ok := r.(*os.File); ok {
-		if info, err := f.Stat(); err == nil {
-			text.Grow(int(min(info.Size(), maxInput)) + bytes.MinRead)
-		}
+	if c.Stdin == nil {
+		return filecheck.Input{Name: stdinName}, from, nil
 	}
-	n, err := text.ReadFrom(io.LimitReader(r, maxInput+1))
-	if n > maxInput {
-		err = fmt.Errorf("%s is over the limit of %d MiB", name, maxInput>>20)
+	in, err = filecheck.ReadInput(stdinName, c.Stdin)
+	if c.StdinFrom != nil {
+		return in, evidence.StreamOf(c.StdinFrom), err
 	}
-	return filecheck.Input{Name: name, Text: text.Bytes()}, files.Plain(name, err)
-}
-
-// checkSource reads a check file, and remembers which of its prefixes were selected.
-func (c *Call) checkSource(file string, prefixes []string, also ...string) (filecheck.Source, error) {
-	path := c.Path(file)
-	text, err := textfile.Read(path, maxCheckFile)
-	if err != nil {
-		return filecheck.Source{}, err
-	}
-	src := c.Source(path, file, text)
-	if len(prefixes) == 0 {
-		prefixes = []string{"CHECK"}
-	}
-	c.locked(func() { c.selected[path] = slices.Concat(c.selected[path], prefixes, also) })
-	return src, nil
-}
-
-// Source places a file's text for messages: inside the test if it came from there, else under name.
-func (t *Test) Source(path, name string, text []byte) filecheck.Source {
-	if t.Locate != nil {
-		if inside, line, ok := t.Locate(path); ok {
-			return filecheck.Source{Name: inside, FirstLine: line, Text: text}
-		}
-	}
-	return filecheck.Source{Name: name, Text: text}
-}
-
-// match also notices a CHECK-NOT that searched code which objdump could not decode.
-func (t *Test) match(ctx context.Context, checks *filecheck.Checks, in filecheck.Input) error {
-	const undecoded = "\t.long 0x"
-	if !bytes.Contains(in.Text, []byte(undecoded)) || !bytes.Contains(in.Text, []byte("Disassembly of section")) {
-		return checks.Match(ctx, in)
-	}
-	spans, err := checks.MatchSpans(ctx, in)
-	var lines []int
-	for i, line := range bytes.Split(in.Text, []byte("\n")) {
-		if bytes.HasPrefix(line, []byte(undecoded)) {
-			lines = append(lines, i+1)
-		}
-	}
-	for _, span := range spans {
-		// Forbidding undecoded words is a check that does work there.
-		if i, _ := slices.BinarySearch(lines, span.Start); i < len(lines) && lines[i] <= span.End && !strings.Contains(span.Pattern, "long") && !strings.Contains(span.Pattern, "0x") {
-			t.Hollowf("%s:%d: %s: %s searches code that objdump could not decode (line %d of %s), so it would not see the instruction there",
-				span.File, max(span.Line, 1), span.Directive, span.Pattern, lines[i], in.Name)
-		}
-	}
-	return err
-}
-
-// Lint records the near misses and unselected prefixes in a file. The lines of
-// the test that a condition kept from running may select prefixes too.
-func (t *Test) Lint(path string, src filecheck.Source, skippedLines []string) {
-	selected := slices.Clone(t.selected[path])
-	for _, line := range skippedLines {
-		if lower := strings.ToLower(line); strings.Contains(lower, "filecheck") || strings.Contains(lower, "stanza") {
-			selected = append(selected, "CHECK", beforePrefix)
-		}
-		for _, m := range regexp.MustCompile(`check-prefix(?:es)?[=\s]+['"]?([\w,-]+)`).FindAllStringSubmatch(line, -1) {
-			selected = append(selected, strings.Split(m[1], ",")...)
-		}
-	}
-	for _, problem := range filecheck.Lint(src, selected) {
-		t.Hollowf("%s:%d: %s", problem.File, problem.Line, problem.Message)
-	}
-}
-
-// Checked reports whether a file served as a check file.
-func (t *Test) Checked(path string) bool { return t.selected[path] != nil }
-
-// LintShared records the near misses in check files outside the test. Other
-// tests may select their other prefixes, so those are not reported.
-func (t *Test) LintShared() {
-	for _, path := range slices.Sorted(maps.Keys(t.selected)) {
-		if _, _, own := t.Locate(path); own || files.Within(t.Scratch, path) {
-			continue
-		}
-		text, _ := textfile.Read(path, maxCheckFile)
-		for _, problem := range filecheck.Lint(filecheck.Source{Name: path, Text: text}, t.selected[path]) {
-			if !problem.OtherPrefix {
-				t.Hollowf("%s:%d: %s", problem.File, problem.Line, problem.Message)
-			}
-		}
-	}
+	return in, evidence.StreamOf(c.Stdin), err
 }

@@ -2,94 +2,152 @@ package command
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
+	"time"
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A shim is a program that stands for an in-process command, for the sake of
-// programs that start it themselves, such as sh -c or timeout. What must end
-// the test it leaves in a file, since its exit status may be hidden or expected.
+// programs that start it themselves, such as bash or timeout. Its exit status
+// may be hidden or expected, so it leaves a report in its test's directory.
 const (
 	shimRole = "command"
-	// These variables tell a shim which test it serves.
-	shimReport = "HOTLIT_SHIM_REPORT"
-	shimConfig = "HOTLIT_SHIM_CONFIG"
+	// shimReports has a directory for each line of the test, and in that a file for each report.
+	shimReports = ".shim-reports"
 )
 
-type shimFailure struct {
+// A shimReport holds what the test must know of one run of a shim.
+type shimReport struct {
+	// Rewrites are for the test to verify.
+	Rewrites []session.Verified
+	// Crash or Message, if set, must end the test.
 	Crash   *proc.Crash
 	Message string
 }
 
-// Shim returns the path of a shim.
-func (s *Session) Shim(name string) string { return filepath.Join(s.Root, "bin", name) }
+// LineFile returns the file in which a program that runs a whole test, such as
+// bash, writes the number of each line before it runs that line.
+func LineFile(scratch string) string { return filepath.Join(scratch, ".line") }
 
-// WriteShims must be called before tests run.
-func (s *Session) WriteShims() error {
+// LastLine returns the number in the LineFile, or 0.
+func LastLine(scratch string) int {
+	const longest = 32
+	text, _ := files.Read(LineFile(scratch), longest)
+	line, _ := strconv.Atoi(strings.TrimSpace(string(text)))
+	return line
+}
+
+// WriteShims must be called before tests run, once the session's settings are final.
+func WriteShims(s *session.Session) error {
 	if err := os.Mkdir(s.Shim(""), 0o777); err != nil {
 		return err
 	}
-	for _, name := range []string{"hotswap-rewrite", "FileCheck"} {
-		cmd, err := proc.Self(shimRole, name, proc.Abs("", "."), s.Rewriter.Spec, strconv.FormatBool(s.Verify))
-		if err != nil {
-			return err
+	self, err := proc.Self(shimRole, proc.Abs("", "."), s.Rewriter.Spec, strconv.FormatBool(s.Verify))
+	if err != nil {
+		return err
+	}
+	for _, cmd := range All {
+		if cmd.Program == "" {
+			continue
 		}
-		if err := os.WriteFile(s.Shim(name), fmt.Appendf(nil, "#!/bin/sh\nexec %s \"$@\"\n", proc.Quote(cmd.Args...)), 0o777); err != nil {
+		script := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$0\" \"$@\"\n", proc.Quote(self.Args...), cmd.Name)
+		if err := os.WriteFile(s.Shim(cmd.Program), []byte(script), 0o777); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Test) shimReport() string { return filepath.Join(t.Scratch, ".shim-failure") }
-
-// Environ returns the environment in which the test starts.
-func (t *Test) Environ() proc.Env {
-	return t.baseEnv().With(shimReport+"="+t.shimReport(), shimConfig+"="+t.Config.Path)
-}
-
-// ShimFailure returns, once, the crash or the wrong rewrite that a shim met.
-func (t *Test) ShimFailure() error {
-	data, err := os.ReadFile(t.shimReport())
-	if err != nil {
+// CollectShims verifies the rewrites that shims have made for the running
+// step, and returns what one met that must end the test.
+func CollectShims(ctx context.Context, t *session.Test) (fatal error) {
+	root := filepath.Join(t.Scratch, shimReports)
+	if _, err := os.Stat(root); err != nil {
 		return nil
 	}
-	_ = os.Remove(t.shimReport())
-	var failure shimFailure
-	if err := json.Unmarshal(data, &failure); err != nil || failure.Crash == nil {
-		return cmp.Or(err, errors.New(failure.Message))
+	for _, line := range []int{0, t.Step().Line} {
+		dir := filepath.Join(root, strconv.Itoa(line))
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			if filepath.Ext(entry.Name()) == ".json" {
+				fatal = cmp.Or(fatal, collect(ctx, t, filepath.Join(dir, entry.Name())))
+			}
+		}
 	}
-	return failure.Crash
+	return fatal
 }
 
-func init() {
-	proc.Serve(shimRole, func(args []string) int {
-		name, home, spec, verify, args := args[0], args[1], args[2], args[3] == "true", args[4:]
-		if name == "FileCheck" {
-			return FileCheckMain(args)
+func collect(ctx context.Context, t *session.Test, path string) error {
+	const maxReport = 4 << 30
+	data, err := files.Read(path, maxReport)
+	if errors.Is(os.Remove(path), fs.ErrNotExist) { // another stage of the pipeline has taken it
+		return nil
+	}
+	var report shimReport
+	if err = cmp.Or(err, json.Unmarshal(data, &report)); err != nil {
+		return err
+	}
+	for _, r := range report.Rewrites {
+		if err := t.Oversee(ctx, r.Input, r.Output, r.Task, nil); err != nil {
+			return err
 		}
-		// The SPEC is relative to where hotlit was started, the arguments to here.
-		dir, cfg := proc.Abs("", "."), &config.Config{}
-		err := os.Chdir(home)
-		if path := os.Getenv(shimConfig); err == nil && path != "" {
-			cfg, err = config.Finder{}.For(filepath.Dir(path))
+	}
+	switch {
+	case report.Crash != nil:
+		return report.Crash
+	case report.Message != "":
+		return errors.New(report.Message)
+	}
+	return nil
+}
+
+// shimMain is a shim's process. Its arguments start with those that WriteShims gave it.
+func shimMain(args []string) int {
+	home, spec, verify, cmd, startedAs := args[0], args[1], args[2] == "true", Lookup(args[3]), proc.Abs("", args[4])
+	c := (&session.Session{Verify: verify, InShim: true}).Standalone(&config.Config{}, args[5:]...)
+	c.Dir = proc.Abs("", ".")
+	// The SPEC is relative to where hotlit was started, the arguments to here.
+	err := os.Chdir(home)
+	if err == nil {
+		err = cmd.standalone(c, spec)
+	}
+	report := shimReport{Rewrites: c.Record().Verified}
+	if err != nil && !errors.As(err, new(proc.Exit)) {
+		report.Message = err.Error()
+		report.Crash, _ = errors.AsType[*proc.Crash](err)
+	}
+	if report.Message != "" || len(report.Rewrites) > 0 {
+		if lost := report.leave(startedAs); lost != nil {
+			err = &proc.Crash{Program: cmd.Program, Cause: "its test cannot be told what it did", Stderr: errors.Join(lost, err).Error()}
 		}
-		if err == nil {
-			err = runDriver(spec, verify, cfg, dir, args)
-		}
-		if path := os.Getenv(shimReport); path != "" && err != nil && !errors.As(err, new(proc.Exit)) {
-			crash, _ := errors.AsType[*proc.Crash](err)
-			data, _ := json.Marshal(shimFailure{crash, err.Error()})
-			_ = files.Create(path, data) // the first failure stands
-		}
-		return exitStatus(err)
-	})
+	}
+	return cmd.exitStatus(err)
+}
+
+func (r shimReport) leave(startedAs string) error {
+	link := filepath.Dir(startedAs)
+	if filepath.Base(link) != session.ShimLink {
+		return fmt.Errorf("it was started as %s, and not by the name that PATH gives it", startedAs)
+	}
+	scratch := filepath.Dir(link)
+	dir := filepath.Join(scratch, shimReports, strconv.Itoa(LastLine(scratch)))
+	data, err := json.Marshal(r)
+	if err = cmp.Or(err, os.MkdirAll(dir, 0o777)); err != nil {
+		return err
+	}
+	// The names sort by time, and a report appears whole.
+	path := filepath.Join(dir, fmt.Sprintf("%d-%d", time.Now().UnixNano(), os.Getpid()))
+	return cmp.Or(files.Write(path, data), os.Rename(path, path+".json"))
 }

@@ -6,37 +6,37 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
-// Standalone returns a call with this process's directory, environment and streams.
-func Standalone(s *Session, cfg *config.Config, args ...string) *Call {
-	t := s.NewTest("", cfg, s.Root)
-	t.StartEnv = os.Environ()
-	return &Call{Test: t, Args: args, Env: t.StartEnv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+// These are the roles that any program which runs tests must be able to play, a test binary too.
+func init() {
+	proc.Serve(proc.Roles{shimRole: shimMain, rewriter.BuiltinRole: worker.Main(rewriter.OpenBuiltin)})
 }
 
-// FileCheckMain runs FileCheck as a program and returns its exit status.
-func FileCheckMain(args []string) int {
-	return exitStatus(FileCheck(context.Background(), Standalone(&Session{}, &config.Config{}, args...)))
+// exitTrouble is the status of a program of ours that could not do its work.
+const exitTrouble = 2
+
+// Main runs the command as the whole of this process, on the rewriter that
+// spec names, and returns the exit status.
+func (cmd *Command) Main(spec string, args []string) int {
+	return cmd.exitStatus(cmd.standalone(new(session.Session).Standalone(&config.Config{}, args...), spec))
 }
 
-// DriverMain runs hotswap-rewrite as a program, on the rewriter that
-// HOTLIT_REWRITER names, and returns its exit status.
+// DriverMain is the program hotswap-rewrite, on the rewriter that HOTLIT_REWRITER names.
 func DriverMain(args []string) int {
-	return exitStatus(runDriver(os.Getenv("HOTLIT_REWRITER"), false, &config.Config{}, "", args))
+	return driverCommand.Main(config.Tools{}.Resolve(config.Defaults{}).Rewriter, args)
 }
 
-func runDriver(spec string, verify bool, cfg *config.Config, dir string, args []string) error {
-	chosen, err := rewriter.Choose(spec)
-	if err != nil {
+func (cmd *Command) standalone(c *session.Call, spec string) (err error) {
+	if c.Rewriter, err = rewriter.Choose(spec); err != nil {
 		return err
 	}
-	c := Standalone(&Session{Rewriter: chosen, Verify: verify}, cfg, args...)
-	c.Dir = dir
-	err = Driver(context.Background(), c)
+	err = cmd.asProgram(context.Background(), c)
 	// comgr's driver makes its calls in one process, so no retry may hide a crash.
 	if retries := c.Record().Retries; len(retries) > 0 {
 		return &proc.Crash{Program: spec, Cause: "on a second call", Stderr: retries[0]}
@@ -44,13 +44,13 @@ func runDriver(spec string, verify bool, cfg *config.Config, dir string, args []
 	return err
 }
 
-func exitStatus(err error) int {
+func (cmd *Command) exitStatus(err error) int {
 	if exit, ok := errors.AsType[proc.Exit](err); ok || err == nil {
 		return int(exit)
 	}
-	fmt.Fprintln(os.Stderr, "hotswap-rewrite:", err)
+	fmt.Fprintf(os.Stderr, "%s: %v\n", cmd.Program, err)
 	if crash, ok := errors.AsType[*proc.Crash](err); ok {
 		proc.DieLike(crash) // lit's "not" accepts any exit status, but no signal
 	}
-	return 2
+	return exitTrouble
 }

@@ -4,7 +4,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"os"
 	"path"
 	"path/filepath"
 	"runtime"
@@ -15,9 +14,11 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/host/suggest"
 	"github.com/hotlit/hotlit/internal/host/textfile"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
 )
 
 // Name is the file's name.
@@ -27,12 +28,18 @@ const Name = "hotlit.toml"
 type Config struct {
 	// Path is the file, or empty.
 	Path string `toml:"-"`
+	// detached is set if --config named the file, which then need not lie above the tests.
+	detached bool
 
 	Version       int               `toml:"version"`
 	Defaults      Defaults          `toml:"defaults"`
 	Substitutions map[string]string `toml:"substitutions"`
 	Features      []string          `toml:"features"`
 	Triggers      []string          `toml:"triggers"`
+	// ErrataName is a profile, or a file relative to this one.
+	ErrataName string          `toml:"errata"`
+	Errata     rewriter.Errata `toml:"-"`
+	Allow      []string        `toml:"allow"`
 	// ExpectedSkips and Exclude hold patterns of paths, relative to the file.
 	ExpectedSkips []string `toml:"expected-skips"`
 	Exclude       []string `toml:"exclude"`
@@ -45,35 +52,11 @@ type Defaults struct {
 	Jobs     uint    `toml:"jobs"`
 	Timeout  Timeout `toml:"timeout"`
 	Verify   bool    `toml:"verify"`
+	Strict   bool    `toml:"strict"`
 }
 
-var keys = []string{"version", "defaults", "substitutions", "features", "triggers", "expected-skips", "exclude",
-	"defaults.rewriter", "defaults.llvm", "defaults.jobs", "defaults.timeout", "defaults.verify"}
-
-// A Finder returns the settings that govern a directory, reading each file once.
-type Finder map[string]*Config
-
-// For looks in dir and above it.
-func (f Finder) For(dir string) (*Config, error) {
-	dir = proc.Abs("", dir)
-	if c, ok := f[dir]; ok {
-		return c, nil
-	}
-	c, file := &Config{}, filepath.Join(dir, Name)
-	_, err := os.Lstat(file)
-	switch parent := filepath.Dir(dir); {
-	case err == nil:
-		c, err = load(file)
-	case parent != dir:
-		c, err = f.For(parent)
-	default:
-		err = nil
-	}
-	if err == nil {
-		f[dir] = c
-	}
-	return c, err
-}
+var keys = []string{"version", "defaults", "substitutions", "features", "triggers", "errata", "allow", "expected-skips", "exclude",
+	"defaults.rewriter", "defaults.llvm", "defaults.jobs", "defaults.timeout", "defaults.verify", "defaults.strict"}
 
 func load(file string) (*Config, error) {
 	text, err := textfile.Read(file, 1<<20)
@@ -98,11 +81,20 @@ func load(file string) (*Config, error) {
 		}
 	}
 	for name := range c.Substitutions {
-		if err := CheckSubstitution(name); err != nil {
+		if err := checkSubstitution(name); err != nil {
 			return nil, fmt.Errorf("%s: %w", file, err)
 		}
 	}
+	if err := c.Judging().Options().Validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", file, err)
+	}
 	dir := filepath.Dir(file)
+	if meta.IsDefined("errata") {
+		c.Errata.RelativeTo(dir)
+		if err := c.Errata.Set(c.ErrataName); err != nil {
+			return nil, fmt.Errorf("%s: %w", file, err)
+		}
+	}
 	if d := &c.Defaults; d.Rewriter != "" && d.Rewriter != "builtin" && !strings.HasPrefix(d.Rewriter, "cmd:") {
 		d.Rewriter = proc.Abs(dir, d.Rewriter)
 	}
@@ -112,8 +104,13 @@ func load(file string) (*Config, error) {
 	return c, nil
 }
 
-// CheckSubstitution rejects a name that could not be told from plain text.
-func CheckSubstitution(name string) error {
+// Judging returns what the suite adds to the task of every rewrite.
+func (c *Config) Judging() rewriter.Task {
+	return rewriter.Task{Errata: c.Errata, Triggers: c.Triggers, Allow: c.Allow, Strict: c.Defaults.Strict}
+}
+
+// checkSubstitution rejects a name that could not be told from plain text.
+func checkSubstitution(name string) error {
 	if len(name) < 2 || name[0] != '%' {
 		return fmt.Errorf("substitution %q must be %% and a name", name)
 	}
@@ -131,15 +128,31 @@ func (c *Config) matches(patterns []string, file string) bool {
 	if len(patterns) == 0 {
 		return false
 	}
-	rel, _ := filepath.Rel(filepath.Dir(c.Path), proc.Abs("", file))
-	for name := filepath.ToSlash(rel); name != "."; name = path.Dir(name) {
-		for _, pattern := range patterns {
-			if ok, _ := path.Match(path.Clean(pattern), name); ok {
-				return true
+	for _, name := range c.namesOf(proc.Abs("", file)) {
+		for ; name != "."; name = path.Dir(name) {
+			for _, pattern := range patterns {
+				if ok, _ := path.Match(path.Clean(pattern), name); ok {
+					return true
+				}
 			}
 		}
 	}
 	return false
+}
+
+// namesOf returns a file's path from the suite's root. Settings that lie
+// elsewhere know no root, so for them it returns every tail of the path.
+func (c *Config) namesOf(file string) (names []string) {
+	if root := filepath.Dir(c.Path); !c.detached || files.Within(root, file) {
+		rel, _ := filepath.Rel(root, file)
+		return []string{filepath.ToSlash(rel)}
+	}
+	for rest, more := filepath.ToSlash(file), true; more; {
+		if _, rest, more = strings.Cut(rest, "/"); more && rest != "" {
+			names = append(names, rest)
+		}
+	}
+	return names
 }
 
 // AvailableFeatures returns the features that hold for this suite on this machine.

@@ -4,11 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"mvdan.cc/sh/v3/interp"
@@ -16,6 +13,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // The interpreter is not bash in its corners, and some of them pass what bash
@@ -69,33 +67,33 @@ func wantsProgram(args []string) bool {
 }
 
 // runInBash runs the lines as lit does. Rewrites and checks come back to us through the shims.
-func runInBash(ctx context.Context, t *command.Test, commands []directive) error {
-	current := filepath.Join(t.Scratch, ".line")
+func runInBash(ctx context.Context, t *session.Test, commands []directive) error {
+	current := command.LineFile(t.Scratch)
 	script := "set -o pipefail\n"
-	for i, d := range commands {
-		script += fmt.Sprintf("echo %d >%s && { %s; } &&\n", i, proc.Quote(current), display(d.text))
-		t.Uses(t.Scratch, strings.Fields(display(d.text))...)
+	for _, d := range commands {
+		script += fmt.Sprintf("echo %d >%s && { %s; } &&\n", d.line, proc.Quote(current), display(d.text))
 	}
 	t.Assert()
+	t.UsesUnknown("it runs in bash")
 	var output proc.Capture
 	cmd := exec.Command("bash", "-c", strings.TrimSuffix(script, "&&\n"))
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = t.Scratch, t.StartEnv, &output, &output
 	err := proc.Run(ctx, cmd)
 
-	number, _ := os.ReadFile(current)
-	last, _ := strconv.Atoi(strings.TrimSpace(string(number)))
-	last = min(max(last, 0), len(commands)-1)
+	lastLine := command.LastLine(t.Scratch)
+	last := max(slices.IndexFunc(commands, func(d directive) bool { return d.line == lastLine }), 0)
 	for _, d := range commands[:last+1] {
-		t.Begin(display(d.text))
+		t.Begin(d.step, display(d.text))
+		if fatal := command.CollectShims(ctx, t); fatal != nil {
+			return located(t, d, fatal)
+		}
 	}
-	printed := command.Excerpt(output.String())
+	printed := session.Excerpt(output.String())
 	fmt.Fprintln(&t.Log, printed)
-	if fatal := t.ShimFailure(); fatal != nil {
-		return located(t, commands[last], fatal)
-	} else if err == nil {
+	if err == nil {
 		return nil
 	} else if errors.As(err, new(proc.Exit)) {
-		return located(t, commands[last], command.Failuref("%s", strings.TrimSpace(printed+"\n"+err.Error())))
+		return located(t, commands[last], session.Failuref("%s", strings.TrimSpace(printed+"\n"+err.Error())))
 	}
 	return located(t, commands[last], withOutput(err, printed))
 }

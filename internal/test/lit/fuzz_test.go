@@ -4,7 +4,7 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // FuzzParse takes a file as far as it goes without running anything.
@@ -18,7 +18,7 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		file, err := parse("t.s", text)
-		if located, ok := errors.AsType[*command.Located](err); ok && located.Line < 1 {
+		if located, ok := errors.AsType[*session.Located](err); ok && located.Line < 1 {
 			t.Errorf("an error has no line: %v", err)
 		}
 		if err != nil {

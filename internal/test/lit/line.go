@@ -10,13 +10,13 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 func display(text string) string { return strings.ReplaceAll(reveal(text), percent, "%") }
 
 // shorten gives a command without the paths that differ from run to run.
-func shorten(t *command.Test, text string) string {
+func shorten(t *session.Test, text string) string {
 	pairs := []string{t.Shim("FileCheck"), "%FileCheck", tempName(t), "%t", proc.Abs("", t.File), "%s"}
 	if llvm, err := t.LLVM.Dir(); err == nil {
 		pairs = append(pairs, llvm+string(os.PathSeparator), "%")
@@ -34,7 +34,7 @@ func parseCommand(text string) (*syntax.Stmt, error) {
 		err = errors.New("unmatched }")
 	}
 	if err != nil {
-		return nil, command.Failuref("shell syntax: %w", err)
+		return nil, session.Failuref("shell syntax: %w", err)
 	}
 	for node := range syntax.Preorder(file) {
 		switch n := node.(type) {

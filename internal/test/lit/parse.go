@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A directive is one keyword's text, with its continuations joined.
@@ -15,6 +15,7 @@ type directive struct {
 	keyword string
 	line    int
 	text    string
+	step    session.Step // of a RUN line whose substitutions have been made
 }
 
 // A file is what lit reads from a test.
@@ -46,14 +47,14 @@ func parse(name, text string) (*file, error) {
 		if keyword == "END." && strings.TrimSpace(rest) == "" {
 			break
 		}
-		if err := f.add(directive{keyword, number, rest}); err != nil {
-			return nil, &command.Located{File: name, Line: number, Err: err}
+		if err := f.add(directive{keyword: keyword, line: number, text: rest}); err != nil {
+			return nil, &session.Located{File: name, Line: number, Err: err}
 		}
 	}
 	hasRun := false
 	for _, d := range append(f.script, f.conditions...) {
 		if hasRun = hasRun || d.keyword == "RUN:"; strings.HasSuffix(d.text, `\`) {
-			return nil, &command.Located{File: name, Line: d.line, Err: fmt.Errorf(`%s ends with \ and is not continued`, d.keyword)}
+			return nil, &session.Located{File: name, Line: d.line, Err: fmt.Errorf(`%s ends with \ and is not continued`, d.keyword)}
 		}
 	}
 	if !hasRun {
@@ -83,7 +84,7 @@ func (f *file) add(d directive) (err error) {
 			if last := continued(f.conditions, d.keyword); last != nil {
 				last.text += part
 			} else {
-				f.conditions = append(f.conditions, directive{d.keyword, d.line, part})
+				f.conditions = append(f.conditions, directive{keyword: d.keyword, line: d.line, text: part})
 			}
 		}
 	case "ALLOW_RETRIES:":

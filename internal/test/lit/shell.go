@@ -1,6 +1,7 @@
 package lit
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,17 +18,19 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A shell runs the RUN lines of one test, so that cd and variables carry over.
 type shell struct {
-	test  *command.Test
+	test  *session.Test
 	abort context.CancelCauseFunc
 
 	mu     sync.Mutex
 	output *proc.Capture // of the current line
 	exits  []string      // the programs of the current line that failed
-	cause  error         // behind the first, if that is one of ours
+	fatal  error
+	cause  error // behind the first, if that is one of ours
 }
 
 func (s *shell) Write(p []byte) (int, error) {
@@ -36,8 +39,8 @@ func (s *shell) Write(p []byte) (int, error) {
 	return s.output.Write(p)
 }
 
-// runCommands returns a command.Failure if a line merely fails.
-func runCommands(ctx context.Context, t *command.Test, commands []directive) (inBash bool, err error) {
+// runCommands returns a session.Failure if a line merely fails.
+func runCommands(ctx context.Context, t *session.Test, commands []directive) (inBash bool, err error) {
 	lines := make([]*syntax.Stmt, len(commands))
 	for i, d := range commands {
 		if lines[i], err = parseCommand(d.text); err != nil {
@@ -51,11 +54,11 @@ func runCommands(ctx context.Context, t *command.Test, commands []directive) (in
 	return false, interpret(ctx, t, commands, lines)
 }
 
-func located(t *command.Test, d directive, err error) error {
-	return &command.Located{File: t.File, Line: d.line, Command: shorten(t, d.text), Err: err}
+func located(t *session.Test, d directive, err error) error {
+	return t.At(d.step, err)
 }
 
-func interpret(ctx context.Context, t *command.Test, commands []directive, lines []*syntax.Stmt) error {
+func interpret(ctx context.Context, t *session.Test, commands []directive, lines []*syntax.Stmt) error {
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	s := &shell{test: t, abort: abort}
@@ -66,7 +69,7 @@ func interpret(ctx context.Context, t *command.Test, commands []directive, lines
 		return err
 	}
 	for i, d := range commands {
-		t.Begin(display(d.text))
+		t.Begin(d.step, display(d.text))
 		s.reset()
 		for word := range strings.FieldsSeq(d.text) {
 			if strings.ContainsAny(word, "*?") { // a new file that it matches is a new input
@@ -74,13 +77,13 @@ func interpret(ctx context.Context, t *command.Test, commands []directive, lines
 			}
 		}
 		err := runner.Run(ctx, lines[i])
-		printed := command.Excerpt(s.output.String())
+		printed := session.Excerpt(s.output.String())
 		if printed != "" {
 			fmt.Fprintln(&t.Log, printed)
 		}
 		switch {
 		case ctx.Err() != nil:
-			return located(t, d, withOutput(context.Cause(ctx), printed))
+			return located(t, d, withOutput(s.ended(ctx), printed))
 		case errors.As(err, new(interp.ExitStatus)):
 			return located(t, d, s.failure(err, printed))
 		case err != nil:
@@ -90,6 +93,16 @@ func interpret(ctx context.Context, t *command.Test, commands []directive, lines
 		}
 	}
 	return nil
+}
+
+// ended prefers a command's own word for the end of ctx, which carries the evidence.
+func (s *shell) ended(ctx context.Context) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if errors.Is(s.fatal, context.Cause(ctx)) {
+		return s.fatal
+	}
+	return context.Cause(ctx)
 }
 
 func (s *shell) reset() {
@@ -114,7 +127,7 @@ func (s *shell) failure(status error, printed string) error {
 	if len(s.exits) > 0 {
 		summary = strings.Join(s.exits, "\n")
 	}
-	return &command.Failure{Err: &lineFailure{strings.TrimSpace(printed + "\n" + summary), s.cause}}
+	return &session.Failure{Err: &lineFailure{strings.TrimSpace(printed + "\n" + summary), s.cause}}
 }
 
 // withOutput adds what the line printed, unless the error already shows it.
@@ -162,12 +175,12 @@ func (stream) Close() error { return nil }
 func (s *shell) exec(ctx context.Context, args []string) (err error) {
 	defer func() {
 		if p := recover(); p != nil { // a stage of a pipeline has a goroutine of its own
-			err = command.Panicked(p)
+			err = session.Panicked(p)
 			s.abort(err)
 		}
 	}()
 	hc := interp.HandlerCtx(ctx)
-	c := &command.Call{Test: s.test, Args: args, Dir: hc.Dir, Env: proc.Env{}, Stdin: hc.Stdin, Stdout: hc.Stdout, Stderr: hc.Stderr}
+	c := &session.Call{Test: s.test, Args: args, Dir: hc.Dir, Env: proc.Env{}, Stdin: hc.Stdin, Stdout: hc.Stdout, Stderr: hc.Stderr}
 	if f, ok := hc.Stdin.(*os.File); ok && f == nil {
 		c.Stdin = nil
 	}
@@ -182,7 +195,7 @@ func (s *shell) exec(ctx context.Context, args []string) (err error) {
 	case err == nil:
 		return nil
 	case errors.Is(err, command.ErrNoProgram):
-		err = &command.Failure{Err: err}
+		err = &session.Failure{Err: err}
 	case exited:
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -196,6 +209,9 @@ func (s *shell) exec(ctx context.Context, args []string) (err error) {
 		s.exits = append(s.exits, text)
 		return interp.ExitStatus(exit)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.fatal = cmp.Or(s.fatal, err)
 	s.abort(err)
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"sync"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 const (
@@ -64,7 +64,7 @@ type substitution struct{ name, value string }
 var llvmTools = strings.Fields("clang llvm-dis llvm-mc llvm-objcopy llvm-objdump llvm-readelf llvm-readobj ld.lld yaml2obj amd-llvm-spirv")
 
 // substitutions lists them in the order in which lit applies them.
-func substitutions(t *command.Test, llvm, temp string) (list []substitution) {
+func substitutions(t *session.Test, llvm, temp string) (list []substitution) {
 	// A longer name goes first, so that %tool-x is not taken for %tool.
 	for _, name := range slices.SortedFunc(maps.Keys(t.Config.Substitutions), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
 		list = append(list, substitution{name, t.Config.Substitutions[name]})

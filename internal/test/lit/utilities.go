@@ -14,16 +14,17 @@ import (
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // dispatch runs a command line. env and not are ours, since the system's could not start an in-process command.
-func dispatch(ctx context.Context, c *command.Call) error {
+func dispatch(ctx context.Context, c *session.Call) error {
 	switch name := c.Args[0]; {
 	case strings.HasPrefix(name, "%"):
 		return unknownSubstitution(name)
 	case name == "env":
 		return env(ctx, c)
-	case !makesOnly(c.Args):
+	case !makesOnly(c.Args) && command.LookupProgram(c.Session, name) == nil: // ours say for themselves
 		c.Assert()
 	}
 	switch args := c.Args[1:]; c.Args[0] {
@@ -41,7 +42,7 @@ func dispatch(ctx context.Context, c *command.Call) error {
 			}
 		}
 	}
-	return c.Program(ctx)
+	return command.Program(ctx, c)
 }
 
 func equalFiles(a, b string) bool {
@@ -52,14 +53,11 @@ func equalFiles(a, b string) bool {
 
 // makesOnly reports whether a command is known to produce something and judge nothing.
 func makesOnly(args []string) bool {
-	if args[0] == "hotswap-rewrite" {
-		return (slices.Contains(args, "--output") || slices.Contains(args, "--dump")) && !slices.Contains(args, "--expect-status")
-	}
 	name := filepath.Base(args[0])
 	return slices.Contains(llvmTools, name) || slices.Contains(strings.Fields(": cat cd cp dd echo export mkdir mv printf rm sed touch"), name)
 }
 
-func env(ctx context.Context, c *command.Call) error {
+func env(ctx context.Context, c *session.Call) error {
 	inner := *c
 	args := c.Args[1:]
 	for ; len(args) > 0; args = args[1:] {
@@ -68,7 +66,7 @@ func env(ctx context.Context, c *command.Call) error {
 		} else if arg == "-u" && len(args) > 1 {
 			inner.Env, args = inner.Env.Without(args[1]), args[1:]
 		} else if strings.HasPrefix(arg, "-") {
-			return c.Program(ctx)
+			return command.Program(ctx, c)
 		} else if strings.Contains(arg, "=") {
 			inner.Env = inner.Env.With(arg)
 		} else {
@@ -76,14 +74,14 @@ func env(ctx context.Context, c *command.Call) error {
 		}
 	}
 	if len(args) == 0 || len(inner.Env) == 0 {
-		return c.Program(ctx)
+		return command.Program(ctx, c)
 	}
 	inner.Args = args
 	return dispatch(ctx, &inner)
 }
 
 // not is LLVM's: it wants a failure, or with --crash a crash, and neither stands for the other.
-func not(ctx context.Context, c *command.Call) error {
+func not(ctx context.Context, c *session.Call) error {
 	c.Args = c.Args[1:]
 	wantCrash := len(c.Args) > 0 && c.Args[0] == "--crash"
 	if wantCrash {
@@ -116,7 +114,7 @@ func (n *lineCounter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func count(c *command.Call) error {
+func count(c *session.Call) error {
 	want, err := strconv.Atoi(strings.Join(c.Args[1:], " "))
 	if err != nil {
 		fmt.Fprintln(c.Stderr, "usage: count LINES")

@@ -8,13 +8,14 @@ import (
 
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/hotswap/builtin"
+	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
 // inProcess is the built-in rewriter, timed, and with a panic costing one test as a library's crash does.
 type inProcess struct{}
 
-func (inProcess) Rewrite(ctx context.Context, req hotswap.Request) (res hotswap.Result, err error) {
+func (inProcess) RewriteUnder(ctx context.Context, _ worker.Policy, req hotswap.Request) (res hotswap.Result, err error) {
 	start := time.Now()
 	defer func() {
 		if r := recover(); r != nil {

@@ -1,4 +1,4 @@
-// Package rewriter turns a --rewriter SPEC into a hotswap.Rewriter, and says which one it is.
+// Package rewriter turns a --rewriter SPEC into a rewriter, and says which one it is.
 package rewriter
 
 import (
@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/shell"
 
 	"github.com/hotlit/hotlit/hotswap"
+	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
@@ -30,9 +31,14 @@ const (
 	Command Kind = "command"
 )
 
+// A Backend is a rewriter that is told how to run its processes. Those of package hotswap all are.
+type Backend interface {
+	RewriteUnder(context.Context, worker.Policy, hotswap.Request) (hotswap.Result, error)
+}
+
 // A Chosen is the rewriter that a SPEC names.
 type Chosen struct {
-	hotswap.Rewriter
+	Backend
 	Spec string
 	Kind Kind
 	// Path is the library or program; empty for Builtin.
@@ -57,7 +63,7 @@ func Choose(spec string) (*Chosen, error) {
 	}
 	var err error
 	if spec == string(Builtin) {
-		c.Kind, c.Rewriter = Builtin, inProcess{}
+		c.Kind, c.Backend = Builtin, inProcess{}
 	} else if template, ok := strings.CutPrefix(spec, "cmd:"); ok {
 		err = c.fromTemplate(template)
 	} else {
@@ -101,7 +107,7 @@ func (c *Chosen) fromTemplate(template string) error {
 	if err != nil {
 		return err
 	}
-	c.Kind, c.Rewriter = Command, inOurDirectory{program}
+	c.Kind, c.Backend = Command, inOurDirectory{program.(Backend)}
 	c.Path, _ = c.Env.LookPath("", words[0])
 	for _, word := range words[1:] {
 		// A word may be a flag with a value, or a whole line for sh -c.
@@ -117,11 +123,11 @@ func (c *Chosen) fromTemplate(template string) error {
 }
 
 // inOurDirectory keeps the relative paths in a template meaning what the user meant.
-type inOurDirectory struct{ hotswap.Rewriter }
+type inOurDirectory struct{ Backend }
 
-func (r inOurDirectory) Rewrite(ctx context.Context, req hotswap.Request) (hotswap.Result, error) {
+func (r inOurDirectory) RewriteUnder(ctx context.Context, policy worker.Policy, req hotswap.Request) (hotswap.Result, error) {
 	req.Dir = ""
-	return r.Rewriter.Rewrite(ctx, req)
+	return r.Backend.RewriteUnder(ctx, policy, req)
 }
 
 func (c *Chosen) fromPath(path string) error {
@@ -140,13 +146,13 @@ func (c *Chosen) fromPath(path string) error {
 	}
 	c.Path = proc.Abs("", path)
 	if isLibrary(c.Path) {
-		c.Kind, c.Rewriter = Library, hotswap.Library(c.Path)
+		c.Kind, c.Backend = Library, hotswap.Library(c.Path).(Backend)
 		return nil
 	}
 	if _, err := exec.LookPath(c.Path); err != nil {
 		return errors.New("neither a shared library nor an executable")
 	}
-	c.Kind, c.Rewriter = Driver, hotswap.Driver(c.Path)
+	c.Kind, c.Backend = Driver, hotswap.Driver(c.Path).(Backend)
 	return nil
 }
 

@@ -13,26 +13,28 @@ import (
 	"github.com/hotlit/hotlit/internal/backend/worker"
 )
 
-const builtinRole = "builtin"
+// BuiltinRole names the worker that Isolate starts.
+const BuiltinRole = "builtin"
 
-func init() { worker.Serve(builtinRole, func(string) worker.Handler { return builtinWorker{} }) }
+// OpenBuiltin returns the handler of that worker.
+func OpenBuiltin(string) worker.Handler { return builtinWorker{} }
 
 // Isolate moves the built-in rewriter into a process of its own, as the other
 // kinds are, so that it can be limited and measured. Windows has no workers.
 func (c *Chosen) Isolate() {
 	if c.Kind == Builtin && runtime.GOOS != "windows" {
-		c.Rewriter = isolated{&worker.Pool{Role: builtinRole, Name: string(Builtin)}}
+		c.Backend = isolated{&worker.Pool{Role: BuiltinRole, Name: string(Builtin)}}
 	}
 }
 
 type isolated struct{ pool *worker.Pool }
 
-func (r isolated) Rewrite(ctx context.Context, req hotswap.Request) (hotswap.Result, error) {
+func (r isolated) RewriteUnder(ctx context.Context, policy worker.Policy, req hotswap.Request) (hotswap.Result, error) {
 	call := worker.Request{Object: req.Object, Source: req.Source, Target: req.Target, NullArgs: req.NullArgs, Dir: req.Dir}
 	if o := req.Options; o != nil {
 		call.WithOptions, call.OptionsSize, call.Flags = true, o.Size, uint64(o.Flags)
 	}
-	reply, err := r.pool.Call(ctx, call, req.Env)
+	reply, err := r.pool.Call(ctx, policy, call, req.Env)
 	if err == nil && reply.Problem != "" {
 		err = errors.New(reply.Problem)
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/amdgpu/tinyelf"
+	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
@@ -26,7 +27,7 @@ func (c *Chosen) Probe(ctx context.Context) error {
 	const b0, a0 = hotswap.GFX1250 + ":gfx1250-b0-specific+", hotswap.GFX1250 + ":gfx1250-b0-specific-"
 	// Some libraries need the steppings spelt out, and a plain copy takes any bytes.
 	for _, pair := range [][2]string{{hotswap.GFX1250, hotswap.GFX1250}, {b0, a0}, {b0, b0}} {
-		res, err := c.Rewrite(ctx, hotswap.Request{Object: object, Source: pair[0], Target: pair[1], Env: c.Env})
+		res, err := c.RewriteUnder(ctx, worker.Policy{}, hotswap.Request{Object: object, Source: pair[0], Target: pair[1], Env: c.Env})
 		if errors.Is(err, hotswap.ErrUnusable) {
 			return err
 		}

@@ -10,9 +10,8 @@ import (
 
 	"github.com/rogpeppe/go-internal/txtar"
 
-	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/textfile"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // MaxSize bounds a script together with its files.
@@ -26,39 +25,35 @@ type archive struct {
 	firstLine []int // of each file's text
 }
 
-func load(file string) (*archive, error) {
-	raw, err := files.Read(file, MaxSize)
-	if err != nil {
-		return nil, err
-	}
-	return parse(file, raw)
-}
-
-func parse(file string, raw []byte) (*archive, error) {
+func parse(file string, raw []byte, commands []string) (*archive, error) {
 	text, err := textfile.Decode(raw)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	text = normalize(text)
 	if before, _, found := bytes.Cut(append([]byte("\n"), text...), []byte("\n-- --\n")); found { // txtar panics on it
-		return nil, &command.Located{File: file, Line: bytes.Count(before, []byte("\n")) + 1, Err: errors.New("this file marker has no name")}
+		return nil, &session.Located{File: file, Line: bytes.Count(before, []byte("\n")) + 1, Err: errors.New("this file marker has no name")}
 	}
 	a := &archive{Archive: txtar.Parse(text), raw: raw}
+	names := session.StepNames{}
 	for text := range strings.Lines(string(a.Comment)) {
-		l, err := parseLine(strings.TrimSuffix(text, "\n"))
-		if a.lines = append(a.lines, l); err != nil {
-			return nil, &command.Located{File: file, Line: len(a.lines), Err: err}
+		l, err := parseLine(strings.TrimSuffix(text, "\n"), commands)
+		number := len(a.lines) + 1
+		if err != nil {
+			return nil, &session.Located{File: file, Line: number, Err: err}
 		}
+		l.step = l.stepAt(number, names)
+		a.lines = append(a.lines, l)
 	}
 	marker, seen := len(a.lines)+1, map[string]bool{}
 	for i := range a.Files {
 		f := &a.Files[i]
 		// testscript would expand the name and write the file before we could object.
 		if !filepath.IsLocal(f.Name) || strings.Contains(f.Name, "$") {
-			return nil, &command.Located{File: file, Line: marker, Err: fmt.Errorf("file name %q may lead out of the test's directory", f.Name)}
+			return nil, &session.Located{File: file, Line: marker, Err: fmt.Errorf("file name %q may lead out of the test's directory", f.Name)}
 		}
 		if f.Name = filepath.Clean(f.Name); seen[f.Name] {
-			return nil, &command.Located{File: file, Line: marker, Err: fmt.Errorf("there is already a file %q", f.Name)}
+			return nil, &session.Located{File: file, Line: marker, Err: fmt.Errorf("there is already a file %q", f.Name)}
 		}
 		seen[f.Name] = true
 		a.firstLine = append(a.firstLine, marker+1)

@@ -1,43 +1,72 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // maxOutput bounds what is kept of one stream of one command.
 const maxOutput = 64 << 20
 
-type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string)
+// An input is the text that stdin has set for the next command.
+type input struct {
+	text string
+	from io.Writer // the stream of the command that printed it, if one did
+}
 
-func (r *run) commands() map[string]scriptCommand {
-	table := map[string]scriptCommand{
+func (r *run) commands() map[string]Func {
+	table := map[string]Func{
 		ours + "begin": func(ts *testscript.TestScript, _ bool, _ []string) { r.ts = ts },
+		ours + "end":   func(*testscript.TestScript, bool, []string) { r.ended = true },
 		ours + "env":   r.plain("KEY=VALUE...", r.setEnv),
 		ours + "stdin": r.plain("FILE", r.setStdin),
 		ours + "kill":  r.plain("[-INT|-KILL] [NAME]", r.kill),
-		ours + "wait":  r.adapt("wait", command.Command{Usage: "[NAME]", Run: r.wait}),
-		ours + "exec":  r.adapt("exec", command.Command{Usage: "PROGRAM [ARG...] [&]", Run: r.exec, Asserts: true}),
+		ours + "wait":  r.adapt(command.Command{Name: "wait", Usage: "[NAME]", Run: r.wait}),
+		ours + "exec":  r.adapt(command.Command{Name: "exec", Usage: "PROGRAM [ARG...] [&]", Run: r.exec, Asserts: true}),
 	}
 	if r.test.Update {
 		table[ours+"cmp"] = r.cmpOrUpdate
 	}
-	for name, cmd := range command.Table() {
-		table[name] = r.adapt(name, cmd)
+	for _, cmd := range command.All {
+		table[cmd.Name] = r.adapt(cmd)
+	}
+	for name, f := range r.Commands {
+		table[name] = r.users(f)
 	}
 	return table
 }
 
-// check ends the script on an error.
+// users adapts a command of the user's, of which we know only that it may check something and set variables.
+func (r *run) users(f Func) Func {
+	return func(ts *testscript.TestScript, negated bool, args []string) {
+		r.test.Assert()
+		r.stdout, r.stderr, r.cut = nil, nil, false
+		defer func() { r.env = environOf(ts) }()
+		f(ts, negated, args)
+	}
+}
+
+// environOf returns a script's variables, which testscript has no call to list.
+func environOf(ts *testscript.TestScript) (env proc.Env) {
+	for _, entry := range reflect.ValueOf(ts).Elem().FieldByName("env").Seq2() {
+		env = append(env, entry.String())
+	}
+	return env
+}
+
+// check fails the line on an error.
 func (r *run) check(usage string, err error) {
 	if errors.Is(err, command.ErrUsage) {
 		err = fmt.Errorf("usage: %s %s", r.lines[r.current-1].name, usage)
@@ -48,7 +77,7 @@ func (r *run) check(usage string, err error) {
 }
 
 // plain is for commands that print nothing and cannot be negated.
-func (r *run) plain(usage string, f func(args []string) error) scriptCommand {
+func (r *run) plain(usage string, f func(args []string) error) Func {
 	return func(_ *testscript.TestScript, negated bool, args []string) {
 		if negated {
 			r.check("", errors.New("this command cannot be negated"))
@@ -58,37 +87,27 @@ func (r *run) plain(usage string, f func(args []string) error) scriptCommand {
 }
 
 // adapt is the one place that applies "!" and replaces the last command's output.
-func (r *run) adapt(name string, cmd command.Command) scriptCommand {
+func (r *run) adapt(cmd command.Command) Func {
 	return func(ts *testscript.TestScript, negated bool, args []string) {
-		stdout, stderr := proc.Capture{Limit: maxOutput}, proc.Capture{Limit: maxOutput}
-		c := &command.Call{Test: r.test, Args: args, Dir: ts.MkAbs("."), Env: r.env, Stdout: &stdout, Stderr: &stderr}
-		previous := ts.ReadFile("stdout")
-		if name == "filecheck" {
-			c.Stdin = strings.NewReader(previous)
+		stdout, stderr := &proc.Capture{Limit: maxOutput}, &proc.Capture{Limit: maxOutput}
+		c := &session.Call{Test: r.test, Args: args, Dir: ts.MkAbs("."), Env: r.env, Stdout: stdout, Stderr: stderr}
+		previous := input{ts.ReadFile("stdout"), r.stdout}
+		if cmd.ReadsOutput {
+			r.giveInput(c, &previous)
 		}
-		if r.stdin != nil && (name == "filecheck" || name == "exec") {
-			c.Stdin, r.stdin = strings.NewReader(*r.stdin), nil
-		}
-		err := cmd.Run(r.ctx, c)
+		err := cmd.Call(r.ctx, c)
 		if r.ctx.Err() != nil && !errors.Is(err, context.Cause(r.ctx)) {
 			err = context.Cause(r.ctx)
 		}
-		if negated && command.IsFailure(err) && !errors.As(err, new(proc.Exit)) {
-			fmt.Fprintln(&stderr, err) // so that the script can check why
+		if negated && session.IsFailure(err) && !errors.As(err, new(proc.Exit)) {
+			fmt.Fprintln(stderr, err) // so that the script can check why
 		}
-		r.cut = !stdout.Whole() || !stderr.Whole()
-		_, _ = ts.Stdout().Write(stdout.Bytes())
-		_, _ = ts.Stderr().Write(stderr.Bytes())
-		for _, text := range []string{stdout.String(), stderr.String()} {
-			if text != "" {
-				fmt.Fprintln(&r.test.Log, command.Excerpt(text))
-			}
-		}
-		if name == "filecheck" { // like stdout and cmp, it leaves the text for the next check
-			_, _ = io.WriteString(ts.Stdout(), previous)
+		r.keepOutput(stdout, stderr)
+		if cmd.ReadsOutput {
+			_, _ = io.WriteString(ts.Stdout(), previous.text)
+			r.stdout = previous.from
 		}
 		if errors.Is(err, errStarted) {
-			r.background[len(r.background)-1].negated = negated
 			return
 		}
 		if cmd.Asserts || negated {
@@ -98,11 +117,31 @@ func (r *run) adapt(name string, cmd command.Command) scriptCommand {
 	}
 }
 
+// giveInput gives a call the text that stdin has set, or else fallback, which may be nil.
+func (r *run) giveInput(c *session.Call, fallback *input) {
+	if in := cmp.Or(r.stdin, fallback); in != nil {
+		c.Stdin, c.StdinFrom = strings.NewReader(in.text), in.from
+	}
+	r.stdin = nil
+}
+
+// keepOutput makes a command's output the one that later lines check, and logs it.
+func (r *run) keepOutput(stdout, stderr *proc.Capture) {
+	r.stdout, r.stderr, r.cut = stdout, stderr, !stdout.Whole() || !stderr.Whole()
+	_, _ = r.ts.Stdout().Write(stdout.Bytes())
+	_, _ = r.ts.Stderr().Write(stderr.Bytes())
+	for _, text := range []string{stdout.String(), stderr.String()} {
+		if text != "" {
+			fmt.Fprintln(&r.test.Log, session.Excerpt(text))
+		}
+	}
+}
+
 func applyNegation(err error, negated bool) error {
 	switch {
 	case negated && err == nil:
 		return errors.New("it succeeded, and ! expects it to fail")
-	case negated && command.IsFailure(err):
+	case negated && session.IsFailure(err):
 		return nil
 	}
 	return err
@@ -136,7 +175,7 @@ func (r *run) setStdin(args []string) error {
 	if len(args) != 1 {
 		return command.ErrUsage
 	}
-	text := r.ts.ReadFile(args[0])
-	r.stdin = &text
+	printedTo := map[string]io.Writer{"stdout": r.stdout, "stderr": r.stderr}
+	r.stdin = &input{r.ts.ReadFile(args[0]), printedTo[args[0]]}
 	return nil
 }

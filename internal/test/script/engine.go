@@ -1,12 +1,11 @@
 package script
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	"github.com/hotlit/hotlit/internal/host/suggest"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // testscript tells no line numbers and lets none of its commands be replaced.
@@ -29,7 +29,9 @@ import (
 // condition, which calls us with the line's number, and some have another name.
 const ours = "hotlit:"
 
-func (r *run) instrumented(replaced map[string]scriptCommand) []byte {
+const copyName = "work.txtar"
+
+func (r *run) instrumented(replaced map[string]Func) []byte {
 	var b strings.Builder
 	b.WriteString(ours + "begin\n")
 	for i, l := range r.lines {
@@ -46,6 +48,7 @@ func (r *run) instrumented(replaced map[string]scriptCommand) []byte {
 		}
 		b.WriteString(l.name + l.rest + "\n")
 	}
+	b.WriteString(ours + "end\n")
 	return txtar.Format(&txtar.Archive{Comment: []byte(b.String()), Files: r.Files})
 }
 
@@ -57,14 +60,14 @@ var initTesting = sync.OnceFunc(func() {
 	}
 })
 
-func (r *run) execute() *recorder {
+// execute records the failures of lines with the test. Its own error is of the script as a whole.
+func (r *run) execute() (err error) {
 	initTesting()
 	commands := r.commands()
-	file := filepath.Join(r.test.Scratch, "work.txtar")
-	rec := &recorder{}
-	if r.failure = files.Write(file, r.instrumented(commands)); r.failure != nil {
-		rec.failed = true
-		return rec
+	file := filepath.Join(r.test.Scratch, copyName)
+	rec := &recorder{run: r}
+	if err := files.Write(file, r.instrumented(commands)); err != nil {
+		return err
 	}
 	params := testscript.Params{Files: []string{file}, WorkdirRoot: r.test.Scratch, Cmds: commands, Condition: r.condition, Setup: r.setup}
 	if deadline, ok := r.ctx.Deadline(); ok && slices.ContainsFunc(r.lines, func(l line) bool { return l.name == "ttyin" }) {
@@ -75,13 +78,16 @@ func (r *run) execute() *recorder {
 		defer close(done)
 		defer func() {
 			if p := recover(); p != nil {
-				rec.failed, r.failure = true, command.Panicked(p)
+				err = session.Panicked(p)
 			}
 		}()
 		testscript.RunT(rec, params)
 	}()
 	<-done
-	return rec
+	for _, failure := range r.unread {
+		failure.read(rec.log)
+	}
+	return cmp.Or(err, rec.beforeFirstLine)
 }
 
 func (r *run) setup(env *testscript.Env) error {
@@ -101,10 +107,11 @@ func (r *run) condition(name string) (holds bool, err error) {
 	}
 	cfg := r.test.Config
 	known := append(cfg.KnownFeatures(), string(rewriter.Builtin), string(rewriter.Library), string(rewriter.Driver), string(rewriter.Command))
-	if !slices.Contains(known, name) {
+	profiles, profile := cfg.Errata.Conditions()
+	if known = append(known, profiles...); !slices.Contains(known, name) {
 		return false, fmt.Errorf("unknown condition [%s]%s", name, suggest.Hint(name, known))
 	}
-	return name == "true" || name == string(r.test.Rewriter.Kind) || slices.Contains(cfg.AvailableFeatures(), name), nil
+	return name == "true" || name == profile || name == string(r.test.Rewriter.Kind) || slices.Contains(cfg.AvailableFeatures(), name), nil
 }
 
 func (r *run) beginLine(l line) error {
@@ -112,70 +119,24 @@ func (r *run) beginLine(l line) error {
 		return context.Cause(r.ctx)
 	}
 	r.ran[r.current-1] = true
-	r.test.Begin(l.text)
+	r.test.Begin(l.step, l.text)
 	for _, name := range l.variables {
-		if !slices.ContainsFunc(r.env, func(entry string) bool { return strings.HasPrefix(entry, name+"=") }) {
+		if !r.env.Has(name) {
 			return fmt.Errorf("$%s is not set; put the word in single quotes if it is no variable", name)
 		}
 	}
 	usesOutput := func(word string) bool { return word == "stdout" || word == "stderr" }
-	if r.cut && (l.name == "filecheck" || usesOutput(l.name) || slices.ContainsFunc(l.words, usesOutput)) {
+	cmd := command.Lookup(l.name)
+	readsOutput := cmd != nil && cmd.ReadsOutput || usesOutput(l.name) || slices.ContainsFunc(l.words, usesOutput)
+	if r.cut && readsOutput {
 		return fmt.Errorf("the last command printed more than %d MiB, which was not kept and cannot be checked", maxOutput>>20)
 	}
 	if slices.Contains(matchers, l.name) {
 		r.test.Assert()
 	}
+	const mostStopArgs = 1 // with more, stop fails
+	r.ended = l.name == "stop" && !l.negated && len(l.words) <= mostStopArgs
 	r.tty = r.tty || l.name == "ttyin"
 	r.test.Uses(r.ts.MkAbs("."), r.expanded(l.words)...)
 	return nil
 }
-
-// engineFailure digs the failure of one of testscript's own commands out of its log.
-func (r *run) engineFailure(log string) error {
-	if i := strings.LastIndex(log, "\n> ["+ours); i >= 0 {
-		_, log, _ = strings.Cut(log[i+1:], "\n")
-	}
-	detail, message, _ := strings.Cut("\n"+log, "\nFAIL: ")
-	_, message, _ = strings.Cut(message, "work.txtar:")
-	_, message, _ = strings.Cut(message, ": ")
-	if r.current == 0 {
-		return errors.New(strings.TrimSpace(message))
-	}
-	switch l := r.lines[r.current-1]; l.name {
-	case "stdout", "stderr":
-		detail = "[" + l.name + "]\n" + r.ts.ReadFile(l.name)
-	case "cmp":
-		if words := r.expanded(l.words); len(words) == 2 && !l.negated {
-			if cause := r.test.Differ(r.ts.MkAbs(words[0]), r.ts.MkAbs(words[1])); cause != nil {
-				return fmt.Errorf("%s: %w", strings.TrimSpace(message), cause)
-			}
-		}
-	}
-	return errors.New(strings.TrimSpace(strings.TrimSpace(message) + "\n" + command.Excerpt(strings.TrimSpace(detail))))
-}
-
-// A recorder is the testscript.T of one script, on a goroutine of its own.
-type recorder struct {
-	failed, skipped bool
-	reason, log     string
-}
-
-func (t *recorder) Skip(args ...any) {
-	t.skipped, t.reason = true, strings.TrimSuffix("the script says skip: "+fmt.Sprint(args...), ": ")
-	runtime.Goexit()
-}
-
-func (t *recorder) FailNow() {
-	t.failed = true
-	runtime.Goexit()
-}
-
-func (t *recorder) Fatal(args ...any) {
-	t.Log(args...)
-	t.FailNow()
-}
-
-func (t *recorder) Log(args ...any)                    { t.log += fmt.Sprint(args...) }
-func (t *recorder) Run(_ string, f func(testscript.T)) { f(t) }
-func (*recorder) Parallel()                            {}
-func (*recorder) Verbose() bool                        { return false }

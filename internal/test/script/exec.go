@@ -1,6 +1,7 @@
 package script
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,9 +10,12 @@ import (
 	"os/exec"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // These stand in for testscript's exec, wait and kill, under which a missing
@@ -23,19 +27,22 @@ var errStarted = errors.New("started in the background")
 
 // A job is a program in the background.
 type job struct {
-	name            string
-	negated, killed bool
-	cmd             *exec.Cmd
-	stdout, stderr  proc.Capture
-	done            chan struct{}
-	err             error // set before done closes
+	name           string
+	step           session.Step
+	killed         bool
+	cmd            *exec.Cmd
+	stdout, stderr proc.Capture
+	done           chan struct{}
+	err            error // set before done closes
 }
 
-func (r *run) exec(ctx context.Context, c *command.Call) error {
+func (r *run) exec(ctx context.Context, c *session.Call) error {
 	if len(c.Args) == 0 || c.Args[0] == "&" {
 		return command.ErrUsage
 	}
-	if last := c.Args[len(c.Args)-1]; strings.HasPrefix(last, "&") && strings.HasSuffix(last, "&") && last != "&&" {
+	r.giveInput(c, nil)
+	last := c.Args[len(c.Args)-1]
+	if inBackground := strings.HasPrefix(last, "&") && strings.HasSuffix(last, "&") && last != "&&"; inBackground {
 		return r.start(ctx, c, strings.Trim(last, "&"))
 	}
 	var stderr proc.Capture
@@ -44,40 +51,47 @@ func (r *run) exec(ctx context.Context, c *command.Call) error {
 		return verdict(r.execOnTerminal(c), &stderr)
 	}
 	name := c.Args[0]
-	return verdict(proc.SeeThroughShell(name, c.Program(ctx)), &stderr)
+	return verdict(proc.SeeThroughShell(name, command.Program(ctx, c)), &stderr)
 }
 
 // verdict makes a program's own report of failure, and nothing else, a Failure.
 func verdict(err error, stderr *proc.Capture) error {
 	if crash, ok := errors.AsType[*proc.Crash](err); ok && crash.Stderr == "" {
-		crash.Stderr = command.Excerpt(stderr.String())
+		crash.Stderr = session.Excerpt(stderr.String())
 	}
-	if exit, ok := errors.AsType[proc.Exit](err); ok {
-		return command.Failuref("%w%s", exit, strings.TrimRight("\n"+command.Excerpt(stderr.String()), "\n"))
+	exit, exited := errors.AsType[proc.Exit](err)
+	if !exited {
+		return err
 	}
-	return err
+	printed := strings.TrimRight("\n"+session.Excerpt(stderr.String()), "\n")
+	if exit.CouldNotStart() {
+		return fmt.Errorf("%w, which says that a program could not start%s", exit, printed)
+	}
+	return session.Failuref("%w%s", exit, printed)
 }
 
 // execOnTerminal leaves the program to testscript, which holds the terminal that ttyin made.
-func (r *run) execOnTerminal(c *command.Call) error {
+func (r *run) execOnTerminal(c *session.Call) error {
 	if r.tty = false; c.Stdin != nil {
 		return errors.New("stdin and ttyin cannot serve the same exec")
 	}
+	c.UsesProgram(c.Dir, c.Env, c.Args)
 	err := r.ts.Exec(c.Args[0], c.Args[1:]...)
 	_, _ = io.WriteString(c.Stdout, r.ts.ReadFile("stdout"))
 	_, _ = io.WriteString(c.Stderr, r.ts.ReadFile("stderr"))
 	return proc.Classify(c.Args[0], err)
 }
 
-func (r *run) start(ctx context.Context, c *command.Call, name string) error {
+func (r *run) start(ctx context.Context, c *session.Call, name string) error {
 	if name != "" && len(r.jobs(name)) > 0 {
 		return fmt.Errorf("there is already a background program %q", name)
 	}
+	c.UsesProgram(c.Dir, c.Env, c.Args)
 	path, err := c.Env.LookPath(c.Dir, c.Args[0])
 	if err != nil {
 		return err
 	}
-	j := &job{name: name, cmd: exec.Command(path, c.Args[1:len(c.Args)-1]...), done: make(chan struct{})}
+	j := &job{name: name, step: c.Step(), cmd: exec.Command(path, c.Args[1:len(c.Args)-1]...), done: make(chan struct{})}
 	j.stdout.Limit, j.stderr.Limit = maxOutput, maxOutput
 	j.cmd.Dir, j.cmd.Env, j.cmd.Stdin, j.cmd.Stdout, j.cmd.Stderr = c.Dir, c.Env, c.Stdin, &j.stdout, &j.stderr
 	p, err := proc.Start(ctx, j.cmd)
@@ -108,29 +122,73 @@ func (r *run) named(args []string) ([]*job, error) {
 	return jobs, nil
 }
 
-func (r *run) wait(_ context.Context, c *command.Call) error {
+func (r *run) wait(ctx context.Context, c *session.Call) error {
 	jobs, err := r.named(c.Args)
 	if err != nil {
 		return err
 	}
 	for _, j := range jobs {
 		<-j.done
-		err := j.err
 		r.test.Assert()
 		r.background = slices.DeleteFunc(r.background, func(other *job) bool { return other == j })
 		_, _ = c.Stdout.Write(j.stdout.Bytes())
 		_, _ = c.Stderr.Write(j.stderr.Bytes())
-		if crash, ok := errors.AsType[*proc.Crash](err); ok && j.killed && (crash.Cause == "SIGKILL" || crash.Cause == "SIGINT") {
-			err = proc.Exit(1) // the script asked for it
-		}
 		if !j.stdout.Whole() || !j.stderr.Whole() {
 			return fmt.Errorf("%s printed more than %d MiB in the background", j.cmd.Args[0], maxOutput>>20)
 		}
-		if err := applyNegation(verdict(err, &j.stderr), j.negated); err != nil {
-			return fmt.Errorf("%s: %w", j.cmd.Args[0], command.NotFailure(err))
+		if err := cmp.Or(command.CollectShims(ctx, r.test), j.verdict()); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// verdict says whether a job that has ended did as its line expects.
+func (j *job) verdict() error {
+	err := proc.SeeThroughShell(j.cmd.Args[0], j.err)
+	if j.endedByKill() {
+		err = proc.Exit(1)
+	}
+	if err := applyNegation(verdict(err, &j.stderr), j.step.Negated); err != nil {
+		return fmt.Errorf("%s: %w", j.cmd.Args[0], session.NotFailure(err))
+	}
+	return nil
+}
+
+// endedByKill reports whether a job died of the signal that the script sent it.
+func (j *job) endedByKill() bool {
+	crash, crashed := errors.AsType[*proc.Crash](j.err)
+	return j.killed && crashed && (crash.Cause == "SIGKILL" || crash.Cause == "SIGINT")
+}
+
+// lastChance is how long the jobs that nobody waited for are given to end. It
+// lets one that fails at once be seen, even on a script's last line.
+const lastChance = 200 * time.Millisecond
+
+// settleBackground judges the jobs that nobody waited for. One that is still running, as a server is, has no verdict.
+func (r *run) settleBackground() (err error) {
+	if len(r.background) == 0 || r.ctx.Err() != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(r.ctx, lastChance)
+	defer cancel()
+	for _, j := range r.background {
+		select {
+		case <-j.done:
+		case <-ctx.Done():
+		}
+	}
+	for _, j := range r.background {
+		select {
+		case <-j.done:
+			// A program that the script has killed may exit as it likes, but not crash.
+			if failure := j.verdict(); !j.killed || session.ResultOf(failure) == result.Crash {
+				r.test.FailAt(j.step, failure)
+			}
+		default:
+		}
+	}
+	return command.CollectShims(r.ctx, r.test)
 }
 
 func (r *run) kill(args []string) error {
@@ -152,6 +210,6 @@ func (r *run) kill(args []string) error {
 // reap waits for what is left once the context has ended.
 func (r *run) reap() {
 	for _, j := range r.background {
-		<-j.done // a program that nobody waited for has no verdict
+		<-j.done
 	}
 }

@@ -9,7 +9,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte("# phase\r\n[!a] ! exec 'it''s' $X ${Y@R} # why\r\n-- a/../b --\r\nx"))
 	f.Add([]byte("\xff\xfee\x00"))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		a, err := parse("t.txtar", text)
+		a, err := parse("t.txtar", text, Engine{}.commandNames())
 		if err != nil {
 			return
 		}

@@ -7,13 +7,17 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/hotlit/hotlit/internal/host/suggest"
+	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A line is a script's line, read ahead of testscript for the faults that it lets through.
 type line struct {
+	step       session.Step
 	text       string
 	conditions []string
 	negated    bool
@@ -29,7 +33,45 @@ var (
 	others   = strings.Fields("cd chmod cp env exec kill mkdir mv rm skip stdin stop symlink ttyin unix2dos unquote wait")
 )
 
-func parseLine(text string) (line, error) {
+// independent reports whether the line is a test of its own, such as a stanza.
+func (l line) independent() bool {
+	cmd := command.Lookup(l.name)
+	return cmd != nil && cmd.Independent
+}
+
+// stepAt names the line by its words, so that neither a comment nor a condition renames it.
+func (l line) stepAt(number int, names session.StepNames) session.Step {
+	step := session.Step{Line: number, Text: l.text, Negated: l.negated}
+	switch words := strings.Join(l.words, " "); {
+	case l.name == "":
+	case l.independent() && len(l.words) > 0:
+		step.Name = names.Name(l.words[0], words)
+	default:
+		step.Name = names.Name(l.name, l.name+" "+words)
+	}
+	return step
+}
+
+// commandNames lists every command that a script may use.
+func (e Engine) commandNames() []string {
+	var names []string
+	for _, cmd := range command.All {
+		names = append(names, cmd.Name)
+	}
+	return slices.Concat(names, matchers, others, slices.Sorted(maps.Keys(e.Commands)))
+}
+
+// Check refuses a command of the user's that has the name of another.
+func (e Engine) Check() error {
+	for _, name := range (Engine{}).commandNames() {
+		if e.Commands[name] != nil {
+			return fmt.Errorf("there is already a command %q", name)
+		}
+	}
+	return nil
+}
+
+func parseLine(text string, known []string) (line, error) {
 	l := line{text: strings.TrimSpace(text)}
 	if strings.ContainsAny(l.text, "\r\x00") {
 		return l, errors.New("the line holds a carriage return or a NUL byte; save the script as text with LF or CRLF line endings")
@@ -53,7 +95,7 @@ func parseLine(text string) (line, error) {
 	if l.name == "" && (l.negated || len(l.conditions) > 0) {
 		return l, errors.New("a command is missing")
 	}
-	if known := slices.Concat(slices.Sorted(maps.Keys(command.Table())), matchers, others); l.name != "" && !slices.Contains(known, l.name) {
+	if l.name != "" && !slices.Contains(known, l.name) {
 		return l, fmt.Errorf("unknown command %q%s", l.name, suggest.Hint(l.name, known))
 	}
 	return l, nil
@@ -83,4 +125,18 @@ func (l *line) cutWord(text string) (word, rest string, err error) {
 		}
 		word, text = word+quoted, after
 	}
+}
+
+// Quote joins words into a line of a script, whose quoting is not a shell's.
+func Quote(words ...string) string {
+	special := func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_@%+=:,./-", r)
+	}
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if word == "" || strings.ContainsFunc(word, special) {
+			quoted[i] = "'" + strings.ReplaceAll(terminal.Name(word), "'", "''") + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
 }

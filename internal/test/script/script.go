@@ -4,8 +4,7 @@ package script
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,16 +12,28 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
+
+// A Func is a command as testscript has them.
+type Func = func(ts *testscript.TestScript, negated bool, args []string)
+
+// An Engine runs scripts. The zero value has hotlit's commands alone.
+type Engine struct {
+	// Commands are the user's own.
+	Commands map[string]Func
+}
 
 // A run is one run of one script.
 type run struct {
+	Engine
 	ctx  context.Context // testscript's commands take none
-	test *command.Test
+	test *session.Test
 	*archive
 	work string
 	ts   *testscript.TestScript
@@ -30,29 +41,52 @@ type run struct {
 
 	current int // the number of the line that is running
 	ran     []bool
-	failure error // set by our commands; testscript's own failures come as log text
+	// failure is why the current line failed, if one of our commands has said so.
+	failure error
+	// unread are the failures of other commands, whose messages come with the log.
+	unread []*loggedError
+	// ended is set once the script has no more lines to run, and skipped if it said skip.
+	ended   bool
+	skipped error
 
-	stdin      *string
-	tty        bool
-	cut        bool // the last command's output was too long to keep
-	background []*job
-	compared   []string // golden files, under --update
+	stdin          *input
+	stdout, stderr io.Writer // of the last command
+	tty            bool
+	cut            bool // the last command's output was too long to keep
+	background     []*job
+	compared       []string // golden files, under --update
 }
 
+// Run runs the script t.File with hotlit's commands alone.
+func Run(ctx context.Context, t *session.Test) (result.Result, error) { return Engine{}.Run(ctx, t) }
+
 // Run runs the script t.File. The error says why the result is not Pass.
-func Run(ctx context.Context, t *command.Test) (result.Result, error) {
-	a, err := load(t.File)
+func (e Engine) Run(ctx context.Context, t *session.Test) (result.Result, error) {
+	raw, err := files.Read(t.File, MaxSize)
 	if err != nil {
-		if errors.As(err, new(*command.Located)) {
-			return result.Fail, err
-		}
 		return result.Unresolved, err
 	}
+	r, got, err := e.run(ctx, t, raw)
+	if got != result.Pass || len(t.Edits()) == 0 {
+		return got, err
+	}
+	err = r.update(ctx)
+	return session.ResultOf(err), err
+}
+
+// run runs a script's text, and changes no file of the user's.
+func (e Engine) run(ctx context.Context, t *session.Test, raw []byte) (*run, result.Result, error) {
+	a, err := parse(t.File, raw, e.commandNames())
+	if err != nil {
+		return nil, result.Fail, err
+	}
+	if err := t.LinkShims(); err != nil {
+		return nil, result.Unresolved, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
-	r := &run{ctx: ctx, test: t, archive: a, work: filepath.Join(t.Scratch, "script-work"), ran: make([]bool, len(a.lines))}
+	r := &run{Engine: e, ctx: ctx, test: t, archive: a, work: filepath.Join(t.Scratch, "script-work"), ran: make([]bool, len(a.lines))}
 	defer r.reap()
 	defer cancel()
-	t.Script = true
 	t.Locate = func(path string) (string, int, bool) {
 		if i := a.member(r.work, path); i >= 0 {
 			return t.File, a.firstLine[i], true
@@ -60,43 +94,25 @@ func Run(ctx context.Context, t *command.Test) (result.Result, error) {
 		return "", 0, false
 	}
 
-	end := r.execute()
-	if fatal := t.ShimFailure(); fatal != nil { // from the background
-		end.failed, r.failure = true, fatal
+	trouble := r.execute()
+	err = session.Join(trouble, r.settleBackground())
+	if r.ended {
+		r.lint()
+		err = session.Join(err, t.TakeWarnings())
 	}
-	switch {
-	case end.failed:
-		return r.failed(end.log)
-	case end.skipped:
-		return result.Unsupported, errors.New(end.reason)
+	if err = session.Join(t.Failed(), err); err == nil && r.skipped != nil {
+		return r, result.Unsupported, r.skipped
 	}
-	r.lint()
-	if hollow := t.Record().Hollow; len(hollow) > 0 {
-		return result.Fail, errors.New(strings.Join(hollow, "\n"))
-	}
-	if err := r.applyEdits(); err != nil {
-		return result.Fail, err
-	}
-	return result.Pass, nil
+	return r, session.ResultOf(err), err
 }
 
-func (r *run) failed(log string) (result.Result, error) {
-	err := r.failure
-	if err == nil {
-		err = r.engineFailure(log)
-	}
-	if r.current == 0 {
-		return result.Fail, fmt.Errorf("%s: %w", r.test.File, err)
-	}
-	return command.ResultOf(err), &command.Located{File: r.test.File, Line: r.current, Command: r.lines[r.current-1].text, Err: err}
-}
-
-// lint runs once a script has passed, to see whether the pass means anything.
+// lint runs once a script has reached its end, to see whether its checks mean anything.
 func (r *run) lint() {
 	var skipped []string
 	for i, l := range r.lines {
-		// Behind exec, FileCheck may run where we cannot see it.
-		if l.name != "" && (!r.ran[i] && r.mayRun(i) || l.name == "exec" && l.words[0] != "FileCheck") {
+		// Behind exec, a program may run FileCheck where we cannot see it.
+		unseen := l.name == "exec" && len(l.words) > 0 && command.LookupProgram(r.test.Session, l.words[0]) == nil
+		if unseen || l.name != "" && !r.ran[i] && r.mayRun(i) {
 			skipped = append(skipped, l.text)
 		}
 	}
@@ -107,7 +123,7 @@ func (r *run) lint() {
 	}
 	r.test.LintShared()
 	if !r.test.Asserted() {
-		r.test.Hollowf("%s:1: the script asserts nothing; add a check such as stanza, filecheck, elfcheck, verify or stdout", r.test.File)
+		r.test.Warnf(r.test.File, 1, "the script asserts nothing; add a check such as stanza, filecheck, elfcheck, verify or stdout")
 	}
 }
 

@@ -2,8 +2,10 @@ package script
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -12,6 +14,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // cmpOrUpdate is cmp under --update. testscript's own would write the script
@@ -28,7 +31,7 @@ func (r *run) cmpOrUpdate(ts *testscript.TestScript, negated bool, args []string
 	switch {
 	case got == want:
 	case negated || settled || r.member(r.work, golden) < 0:
-		err = command.Failuref("%s and %s differ\n%s", args[0], args[1], command.Excerpt(string(diff.Diff(args[0], []byte(got), args[1], []byte(want)))))
+		err = session.Failuref("%s and %s differ\n%s", args[0], args[1], session.Excerpt(string(diff.Diff(args[0], []byte(got), args[1], []byte(want)))))
 	case !CanHold([]byte(got)):
 		err = fmt.Errorf("%s and %s differ, and an archive cannot hold the new contents as they are", args[0], args[1])
 	default:
@@ -38,21 +41,50 @@ func (r *run) cmpOrUpdate(ts *testscript.TestScript, negated bool, args []string
 	r.check("", applyNegation(err, negated))
 }
 
-// applyEdits writes a passing script's renewed files back. Lines that stay keep their bytes.
-func (r *run) applyEdits() error {
-	edits := r.test.Edits()
-	if len(edits) == 0 {
-		return nil
+// update writes a passing script's renewed files back, if the new text passes too when it is run from the start.
+func (r *run) update(ctx context.Context) error {
+	file := r.test.File
+	updated, err := r.edited()
+	if err != nil {
+		return fmt.Errorf("%s: not updated: %w", file, err)
 	}
-	if now, _ := files.Read(r.test.File, MaxSize); !bytes.Equal(now, r.raw) {
-		return fmt.Errorf("%s: not updated: the file changed while it ran", r.test.File)
+	if err := r.rehearse(ctx, updated); err != nil {
+		return fmt.Errorf("%s: not updated: the renewed script would fail its next run:\n%w", file, err)
 	}
+	if now, _ := files.Read(file, MaxSize); !bytes.Equal(now, r.raw) {
+		return fmt.Errorf("%s: not updated: the file changed while it ran", file)
+	}
+	if err := files.Replace(file, updated); err != nil {
+		return err
+	}
+	unix := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
+	r.test.Notef("updated:\n%s", bytes.TrimSpace(diff.Diff(file, unix(r.raw), file, unix(updated))))
+	return nil
+}
+
+// rehearse runs a text as the next run would: without --update, and in another directory.
+func (r *run) rehearse(ctx context.Context, text []byte) error {
+	scratch, err := os.MkdirTemp(r.test.Root, "rehearsal-")
+	if err != nil {
+		return err
+	}
+	defer session.RemoveAll(scratch)
+	next := *r.test.Session
+	next.Update = false
+	t := next.NewTest(r.test.File, r.test.Config, scratch)
+	_, got, err := r.run(ctx, t, text)
+	_, err = t.Entry(got, err)
+	return err
+}
+
+// edited returns the script with its renewed files. Lines that stay keep their bytes.
+func (r *run) edited() ([]byte, error) {
 	if bytes.IndexByte(r.raw, 0) >= 0 || bytes.IndexByte(r.raw, '\n') < 0 {
-		return errors.New(r.test.File + ": not updated: save it as UTF-8 with LF or CRLF line endings first")
+		return nil, errors.New("save it as UTF-8 with LF or CRLF line endings first")
 	}
 	lines := slices.Collect(strings.Lines(string(r.raw)))
 	for i, f := range slices.Backward(r.Files) {
-		text, ok := edits[r.path(f)]
+		text, ok := r.test.Edits()[r.path(f)]
 		if !ok {
 			continue
 		}
@@ -61,15 +93,10 @@ func (r *run) applyEdits() error {
 		if !strings.HasSuffix(lines[start-1], "\n") { // the file ends with the marker
 			lines[start-1] += "\n"
 		}
-		lines = slices.Replace(lines, start, end, withEndings(text, lines[start:end], strings.HasSuffix(lines[start-1], "\r\n"))...)
+		crlf := strings.HasSuffix(lines[start-1], "\r\n")
+		lines = slices.Replace(lines, start, end, withEndings(text, lines[start:end], crlf)...)
 	}
-	updated := []byte(strings.Join(lines, ""))
-	if err := files.Replace(r.test.File, updated); err != nil {
-		return err
-	}
-	unix := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")) }
-	r.test.Notef("updated:\n%s", bytes.TrimSpace(diff.Diff(r.test.File, unix(r.raw), r.test.File, unix(updated))))
-	return nil
+	return []byte(strings.Join(lines, "")), nil
 }
 
 func withEndings(text []byte, old []string, crlf bool) (lines []string) {

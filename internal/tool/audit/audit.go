@@ -10,7 +10,6 @@ import (
 	"math"
 	"os"
 	"runtime/debug"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/pflag"
@@ -22,9 +21,9 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 const defaultMemoryMiB = 4096
@@ -32,7 +31,7 @@ const defaultMemoryMiB = 4096
 // Options are the flags of hotlit audit.
 type Options struct {
 	runner.Options
-	asked                     command.Asked
+	task                      rewriter.Task
 	againstSpec, baselineFile string
 	markdown                  MarkdownFile
 	memoryMiB                 int64
@@ -41,7 +40,7 @@ type Options struct {
 // Flags defines the flags.
 func (o *Options) Flags(fs *pflag.FlagSet) {
 	o.Options.Flags(fs)
-	o.asked.Flags(fs)
+	o.task.Flags(fs)
 	o.markdown.Flag(fs)
 	fs.StringVar(&o.againstSpec, "against", "", "try the rewriter `SPEC` on the same objects, and compare")
 	fs.StringVar(&o.baselineFile, "baseline", "", "compare with an earlier audit's JSON `REPORT`, and excuse the failures that it holds")
@@ -51,9 +50,9 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 // An audit is one run of the command.
 type audit struct {
 	*Options
-	session *command.Session
+	session *session.Session
 	// against and baseline are nil unless asked for.
-	against   *command.Session
+	against   *session.Session
 	againstID *result.Rewriter
 	baseline  *baseline
 }
@@ -90,7 +89,6 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(rewriter.GCPercent(largest)))
 
-	ctx = worker.With(ctx, func(p *worker.Policy) { p.Fresh, p.MemoryLimit = true, o.memoryMiB<<20 })
 	r := runner.Runner{Options: &o.Options, Session: a.session, Out: out, Audit: true, Tree: cmp.Or(a.session.Rewriter.Tree, "."),
 		Finish: func(rep *result.Report) string {
 			a.complete(rep, c)
@@ -118,14 +116,14 @@ func (o *Options) check(fs *pflag.FlagSet) (processor string, err error) {
 			return "", fmt.Errorf("%s is named for both the Markdown and another file of this run", other)
 		}
 	}
-	cfg, err := config.Finder{}.For(".")
+	cfg, err := config.For(".")
 	if err != nil {
 		return "", err
 	}
-	o.asked.Triggers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(o.asked.Triggers, cfg.Triggers))))
-	from, _, err := hotswap.ParsePair(o.asked.From, o.asked.To)
+	o.task = o.task.With(cfg.Judging())
+	from, _, err := hotswap.ParsePair(o.task.From, o.task.To)
 	// A baseline that took in this run's failures would excuse them in the next.
-	return from.Processor, cmp.Or(err, o.asked.Options().Validate(), o.Check(fs, cfg.Defaults), o.markdown.Check(), o.overwrites(o.baselineFile))
+	return from.Processor, cmp.Or(err, o.task.Options().Validate(), o.Check(fs, cfg.Defaults), o.markdown.Check(), o.overwrites(o.baselineFile))
 }
 
 func (o *Options) overwrites(input string) error {
@@ -137,30 +135,39 @@ func (o *Options) overwrites(input string) error {
 
 func (a *audit) open(ctx context.Context) (err error) {
 	if a.baselineFile != "" {
-		if a.baseline, err = readBaseline(a.baselineFile, a.asked.DriverArgs()); err != nil {
+		if a.baseline, err = readBaseline(a.baselineFile, a.task.DriverArgs()); err != nil {
 			return err
 		}
 	}
 	store := cache.Open()
-	if a.session, err = command.Open(a.Rewriter, "", store); err != nil {
+	if a.session, err = a.openSession(a.Rewriter, store); err != nil {
 		return err
 	}
-	a.session.Rewriter.Isolate()
-	a.session.Trace = a.Bundles != ""
+	a.session.Tracing = a.Bundles != ""
 	if a.againstSpec == "" {
 		return nil
 	}
-	if a.against, err = command.Open(a.againstSpec, "", store); err != nil {
+	if a.against, err = a.openSession(a.againstSpec, store); err != nil {
 		return fmt.Errorf("--against: %w", err)
 	}
-	a.against.Rewriter.Isolate()
 	id, err := runner.RewriterOf(a.against)
 	a.againstID = &id
 	return cmp.Or(err, a.against.Rewriter.Probe(ctx))
 }
 
+// openSession gives each rewrite a process of its own, which can be limited and measured.
+func (a *audit) openSession(spec string, store *cache.Cache) (*session.Session, error) {
+	s, err := session.Open(config.Tools{Rewriter: spec, LLVM: a.LLVM}, store)
+	if err != nil {
+		return nil, err
+	}
+	s.Rewriter.Isolate()
+	s.Policy = worker.Policy{Fresh: true, MemoryLimit: a.memoryMiB << 20}
+	return s, nil
+}
+
 func (a *audit) close() {
-	for _, s := range []*command.Session{a.session, a.against} {
+	for _, s := range []*session.Session{a.session, a.against} {
 		if s != nil {
 			s.Close()
 		}
@@ -169,7 +176,7 @@ func (a *audit) close() {
 
 // judgingFlags are those, other than the runner's, that can change a result.
 func (o *Options) judgingFlags() []string {
-	flags := o.asked.Args()
+	flags := o.task.Args()
 	if o.memoryMiB != defaultMemoryMiB {
 		flags = append(flags, "--memory-limit", strconv.FormatInt(o.memoryMiB, 10))
 	}
@@ -179,7 +186,7 @@ func (o *Options) judgingFlags() []string {
 // complete adds what does not come from the jobs, and so is not taken from a state file.
 func (a *audit) complete(rep *result.Report, c *corpus) {
 	rep.Against = a.againstID
-	rep.Audit = result.Audit{Request: a.asked.DriverArgs(), Flags: a.judgingFlags(), PassedOver: c.passedOver}
+	rep.Audit = result.Audit{Request: a.task.DriverArgs(), Flags: a.judgingFlags(), PassedOver: c.passedOver}
 	if a.baseline != nil {
 		rep.Audit.Baseline = a.baseline.describe(c)
 	}

@@ -52,7 +52,7 @@ func (a *audit) changes(ctx context.Context, in, out []byte) ([]verify.Change, e
 	if len(in) > maxDiffed {
 		return nil, fmt.Errorf("the object is over %d MiB; use hotlit diff", maxDiffed>>20)
 	}
-	return limited(ctx, a, func(context.Context) ([]verify.Change, error) { return verify.Diff(in, out, a.asked.Options()) })
+	return limited(ctx, a, func(context.Context) ([]verify.Change, error) { return verify.Diff(in, out, a.task.Options()) })
 }
 
 func explain(text, otherwise string, errs ...error) string {

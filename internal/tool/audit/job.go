@@ -16,7 +16,7 @@ import (
 	"github.com/hotlit/hotlit/internal/run/bundle"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/run/state"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 func (a *audit) job(it *item) runner.Job {
@@ -24,10 +24,10 @@ func (a *audit) job(it *item) runner.Job {
 		Name: it.name, ID: it.hash, Size: it.Size,
 		Key: func(*state.Hasher) string {
 			held, _ := json.Marshal(a.held(it))
-			return files.HashStrings(append(a.judgingFlags(), a.Timeout.String(), fmt.Sprint(it.problem), fmt.Sprint(a.againstID), string(held))...)
+			return files.HashStrings(append(a.judgingFlags(), a.task.Errata.Text(), a.Timeout.String(), fmt.Sprint(it.problem), fmt.Sprint(a.againstID), string(held))...)
 		},
 		Rerun: func() string { return a.Rerun(a.session, "audit", a.judgingFlags(), it.name) },
-		Run: func(ctx context.Context, _ func(string, []string)) (result.Entry, error) {
+		Run: func(ctx context.Context, _ session.Inputs) (result.Entry, error) {
 			start := time.Now()
 			entry, err := a.examine(ctx, it)
 			entry.Duration = time.Since(start)
@@ -51,6 +51,7 @@ func (a *audit) examine(ctx context.Context, it *item) (result.Entry, error) {
 	object, err := a.load(ctx, it, entry.Object)
 	if err != nil {
 		entry.Result, entry.Outcome, entry.Message = result.Unresolved, result.Unreadable, err.Error()
+		entry.Failures = session.FailuresOf(it.name, err)
 		return entry, nil
 	}
 	trials := []*trial{a.try(ctx, a.session, it.name, object)}
@@ -96,8 +97,8 @@ func (a *audit) load(ctx context.Context, it *item, record *result.Object) ([]by
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", it.name, err)
 	}
-	sites, err := limited(ctx, a, func(context.Context) ([]verify.Site, error) { return verify.Sites(object, a.asked.Options()) })
-	if err != nil && command.ResultOf(err) != result.Timeout { // the trial does this work too, and reports that
+	sites, err := limited(ctx, a, func(context.Context) ([]verify.Site, error) { return verify.Sites(object, a.task.Options()) })
+	if err != nil && session.ResultOf(err) != result.Timeout { // the trial does this work too, and reports that
 		return nil, fmt.Errorf("%s: %w", it.name, err)
 	}
 	record.Sites = map[string]int{}
@@ -108,7 +109,7 @@ func (a *audit) load(ctx context.Context, it *item, record *result.Object) ([]by
 }
 
 func (t *trial) fill(entry *result.Entry) {
-	entry.Trial, entry.Result, entry.Rewrite = t.Trial, command.ResultOf(t.err), t.wall[0]
+	entry.Trial, entry.Result, entry.Rewrite = t.Trial, session.ResultOf(t.err), t.wall[0]
 	if len(t.wall) > 1 {
 		entry.RewriteStats = result.Summarize(t.wall)
 		entry.Rewrite = entry.RewriteStats.Median
@@ -117,8 +118,10 @@ func (t *trial) fill(entry *result.Entry) {
 		entry.Result = result.Flaky
 	}
 	if t.err != nil {
-		entry.Message, entry.Log = t.err.Error(), command.Excerpt(t.call.Log.String())
+		entry.Message, entry.Log = t.err.Error(), session.Excerpt(t.call.Log.String())
+		entry.Failures = session.FailuresOf(t.call.File, t.err)
 	}
+	entry.Unproven = t.call.Unproven()
 }
 
 func describe(t result.Trial) string {

@@ -11,7 +11,6 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
-	"github.com/hotlit/hotlit/internal/test/command"
 )
 
 const (
@@ -99,7 +98,7 @@ func byCause(tried []result.Entry, outcome result.Outcome) section {
 		}
 		causes := e.Causes
 		if len(causes) == 0 {
-			causes = []string{command.Generalize(strings.TrimPrefix(firstLine(e.Message), e.Name+": "))}
+			causes = []string{result.Generalize(strings.TrimPrefix(firstLine(e.Message), e.Name+": "))}
 		}
 		for _, cause := range causes {
 			if count[cause]++; count[cause] == 1 || e.Size < example[cause].Size {

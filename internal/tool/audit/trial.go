@@ -14,8 +14,8 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // secondRewrite stands among the verifier's rules for an output that changes when it is rewritten.
@@ -24,7 +24,7 @@ const secondRewrite = "second-rewrite"
 // A trial is one rewriter's work on one object.
 type trial struct {
 	result.Trial
-	call   *command.Call
+	call   *session.Call
 	err    error // nil if it passed
 	output []byte
 	// cpu and wall have a sample for each time that the object was rewritten.
@@ -36,7 +36,7 @@ func limited[T any](ctx context.Context, a *audit, f func(context.Context) (T, e
 	return runner.Within(ctx, a.Timeout.Duration, func(ctx context.Context) (result T, err error) {
 		defer func() {
 			if p := recover(); p != nil {
-				err = command.Panicked(p)
+				err = session.Panicked(p)
 			}
 		}()
 		return f(ctx)
@@ -44,11 +44,11 @@ func limited[T any](ctx context.Context, a *audit, f func(context.Context) (T, e
 }
 
 // try rewrites, verifies and rewrites again.
-func (a *audit) try(ctx context.Context, s *command.Session, name string, object []byte) *trial {
+func (a *audit) try(ctx context.Context, s *session.Session, name string, object []byte) *trial {
 	test := s.NewTest(name, &config.Config{}, s.Root)
 	test.StartEnv = s.Rewriter.Env
 	t := &trial{call: test.NewCall()}
-	tried, err := limited(ctx, a, func(ctx context.Context) (command.Trial, error) { return t.call.Try(ctx, object, a.asked) })
+	tried, err := limited(ctx, a, func(ctx context.Context) (session.Trial, error) { return t.call.Try(ctx, object, a.task) })
 	t.err, t.output = err, tried.Object
 	if t.output != nil {
 		t.OutputSHA256 = files.Hash(t.output)
@@ -61,15 +61,16 @@ func (a *audit) try(ctx context.Context, s *command.Session, name string, object
 	return t
 }
 
-func classify(tried command.Trial, err error, program string) (result.Outcome, []string) {
+func classify(tried session.Trial, err error, program string) (result.Outcome, []string) {
 	if err == nil {
-		if rules := command.Rules(tried.Report, verify.Unproven); len(rules) > 0 {
+		if rules := session.Rules(tried.Report, verify.Unproven); len(rules) > 0 {
 			return result.Unproven, rules
 		}
 		return result.Patched, nil
 	}
-	if rejected, ok := errors.AsType[*command.Rejected](err); ok {
-		return result.Outcome(rejected.Verdict.String()), command.Rules(rejected.Report, rejected.Verdict)
+	if rejected, ok := errors.AsType[*session.Rejected](err); ok {
+		worst := rejected.Verdicts[0]
+		return result.Outcome(worst.String()), session.Rules(rejected.Report, worst)
 	}
 	stage := "in the rewrite"
 	if tried.Report != nil {
@@ -81,14 +82,14 @@ func classify(tried command.Trial, err error, program string) (result.Outcome, [
 		return result.Crashed, []string{stage + ": " + crash.Cause}
 	}
 	switch {
-	case command.ResultOf(err) == result.Timeout:
+	case session.ResultOf(err) == result.Timeout:
 		return result.TimedOut, []string{stage}
-	case errors.Is(err, command.ErrUnstable):
+	case errors.Is(err, session.ErrUnstable):
 		return result.Wrong, []string{secondRewrite}
-	case errors.As(err, new(*command.Refusal)):
-		return result.Refused, []string{strings.TrimPrefix(command.Signature(err), "refused: ")}
+	case errors.As(err, new(*session.Refusal)):
+		return result.Refused, []string{session.CausesOf(err)[0].Cause.Kind}
 	}
-	return result.Unanswered, []string{command.Generalize(firstLine(strings.TrimPrefix(err.Error(), program+": ")))}
+	return result.Unanswered, []string{result.Generalize(firstLine(strings.TrimPrefix(err.Error(), program+": ")))}
 }
 
 // measure keeps the median time and the highest memory.
@@ -108,7 +109,7 @@ func (a *audit) again(ctx context.Context, t *trial, object []byte) {
 		return
 	}
 	res, err := limited(ctx, a, func(ctx context.Context) (hotswap.Result, error) {
-		return t.call.Rewrite(ctx, t.call.Request(object, a.asked))
+		return t.call.Rewrite(ctx, t.call.Request(object, a.task))
 	})
 	run := len(t.cpu) + 1
 	switch {

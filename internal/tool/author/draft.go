@@ -11,6 +11,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/listing"
@@ -24,14 +27,16 @@ import (
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/lit"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
 	"github.com/hotlit/hotlit/internal/test/script"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A Draft is a test that is to be written from a source.
 type Draft struct {
 	Output string
 	Source string // "-" for standard input
-	Asked  command.Asked
+	Task   rewriter.Task
 	LIT    bool
 
 	name string // of the source inside the test
@@ -49,9 +54,9 @@ func (d *Draft) Read(stdin io.Reader) (err error) {
 	if d.Source != "-" {
 		d.name = filepath.Base(d.Source)
 		d.text, err = textfile.Read(d.Source, script.MaxSize)
-	} else if d.text, err = io.ReadAll(io.LimitReader(stdin, script.MaxSize)); err == nil {
+	} else {
 		d.name = strings.TrimSuffix(filepath.Base(d.Output), filepath.Ext(d.Output)) + ".s"
-		d.text, err = textfile.Decode(d.text)
+		d.text, err = textfile.ReadAll("standard input", stdin, script.MaxSize)
 	}
 	if err != nil {
 		return err
@@ -67,13 +72,13 @@ func (d *Draft) Read(stdin io.Reader) (err error) {
 	case !script.CanHold(d.text):
 		return fmt.Errorf("%s has a line that would start a file in an archive, or is not text", d.Source)
 	}
-	return d.Asked.Options().Validate()
+	return d.Task.Options().Validate()
 }
 
 // memberName needs no quotes in a script, and cannot be taken for a flag.
 func memberName(name string) string {
 	return strings.TrimLeft(strings.Map(func(r rune) rune {
-		if r < 0x80 && proc.Quote(string(r)) != string(r) {
+		if r < utf8.RuneSelf && script.Quote(string(r)) != string(r) {
 			return '_'
 		}
 		return r
@@ -81,18 +86,18 @@ func memberName(name string) string {
 }
 
 // Write rewrites the source, and writes a test of what happened if that test passes.
-func (d *Draft) Write(ctx context.Context, s *command.Session, cfg *config.Config, out io.Writer) error {
+func (d *Draft) Write(ctx context.Context, s *session.Session, cfg *config.Config, out io.Writer) error {
 	c := s.NewTest(d.Output, cfg, s.Root).NewCall()
 	if err := files.Write(c.Path(d.name), d.text); err != nil {
 		return err
 	}
 	object, err := c.Compile(ctx, d.name, "in.co", nil)
 	if err != nil {
-		return command.NotFailure(err)
+		return session.NotFailure(err)
 	}
-	trial, err := c.Try(ctx, object, d.Asked)
+	trial, err := c.Try(ctx, object, d.Task)
 	if trial.Object != nil && bytes.Equal(trial.Object, object) {
-		err = errors.Join(&command.Failure{Err: checkgen.ErrNoChange}, err)
+		err = errors.Join(&session.Failure{Err: checkgen.ErrNoChange}, err)
 	}
 	if err != nil {
 		return fmt.Errorf("no test written (rewriter: %v): %w", s.Rewriter, err)
@@ -103,7 +108,7 @@ func (d *Draft) Write(ctx context.Context, s *command.Session, cfg *config.Confi
 	}
 	test, err := d.compose(ctx, object, before, after)
 	if err != nil {
-		return command.Failuref("no test written (rewriter: %v): %w", s.Rewriter, err)
+		return session.Failuref("no test written (rewriter: %v): %w", s.Rewriter, err)
 	}
 	if err := d.rehearse(ctx, s, cfg, test); err != nil {
 		return fmt.Errorf("no test written, because it would not pass: %w", err)
@@ -112,7 +117,7 @@ func (d *Draft) Write(ctx context.Context, s *command.Session, cfg *config.Confi
 		return err
 	}
 	fmt.Fprintf(out, "%s\nwrote %s from rewriter: %v\n", terminal.Text(string(test)), terminal.Name(d.Output), s.Rewriter)
-	if rules := command.Rules(trial.Report, verify.Unproven); len(rules) > 0 {
+	if rules := session.Rules(trial.Report, verify.Unproven); len(rules) > 0 {
 		fmt.Fprintf(out, "verify could not prove: %s\n", strings.Join(rules, ", "))
 	}
 	fmt.Fprintln(out, "The checks say what this rewriter does, not what is right: read them before you commit.")
@@ -123,20 +128,22 @@ func (d *Draft) compose(ctx context.Context, object []byte, before, after listin
 	leader := checkgen.Leader(d.name)
 	if !d.LIT {
 		checks, err := checkgen.Stanza(ctx, before, after)
-		line := proc.Quote(slices.Concat([]string{"stanza", d.name}, d.Asked.Args())...)
-		return fmt.Appendf(nil, "%s\n\n-- %s --\n%s%s", line, d.name, d.text, checkgen.Block(leader, checks)), err
+		args, held := d.Task.ScriptArgs()
+		line := script.Quote(slices.Concat([]string{"stanza", d.name}, args)...)
+		source := txtar.File{Name: d.name, Data: slices.Concat(d.text, []byte(checkgen.Block(leader, checks)))}
+		return txtar.Format(&txtar.Archive{Comment: []byte(line + "\n\n"), Files: append(held, source)}), err
 	}
 	compile, source := strings.Join(toolchain.HIPFlags, " "), d.text
 	if toolchain.IsAssembly(d.name) {
 		compile, source = "-target amdgcn-amd-amdhsa -mcpu=gfx1250 -nostdlib", toolchain.Whole(d.text, object)
 	}
-	head, err := checkgen.LIT(leader, compile, proc.Quote(d.Asked.DriverArgs()...), before, after)
+	head, err := checkgen.LIT(leader, compile, proc.Quote(d.Task.DriverArgs()...), before, after)
 	return append([]byte(head), source...), err
 }
 
-func (d *Draft) rehearse(ctx context.Context, s *command.Session, cfg *config.Config, test []byte) error {
+func (d *Draft) rehearse(ctx context.Context, s *session.Session, cfg *config.Config, test []byte) error {
 	scratch := filepath.Join(s.Root, "rehearsal")
-	if err := errors.Join(os.Mkdir(scratch, 0o777), s.WriteShims()); err != nil {
+	if err := errors.Join(os.Mkdir(scratch, 0o777), command.WriteShims(s)); err != nil {
 		return err
 	}
 	t := s.NewTest(filepath.Join(scratch, "new"+filepath.Ext(d.Output)), cfg, scratch)
@@ -148,7 +155,7 @@ func (d *Draft) rehearse(ctx context.Context, s *command.Session, cfg *config.Co
 		run = lit.Run
 	}
 	if got, err := run(ctx, t); got != result.Pass {
-		return command.Failuref("%s\nchecks that the source already has must hold too, and come before the generated ones", strings.ReplaceAll(err.Error(), t.File, d.Output))
+		return session.Failuref("%s\nchecks that the source already has must hold too, and come before the generated ones", strings.ReplaceAll(err.Error(), t.File, d.Output))
 	}
 	return nil
 }

@@ -15,8 +15,9 @@ import (
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 type examination struct {
@@ -40,14 +41,14 @@ func (e *examination) need(topic, found string, err error) bool {
 }
 
 // Examine prints a line for each thing that tests need, and reports whether all are there.
-func Examine(ctx context.Context, w io.Writer, spec, llvm string) bool {
+func Examine(ctx context.Context, w io.Writer, tools config.Tools) bool {
 	e := &examination{w: w, healthy: true}
 	e.say("ok", "hotlit", version.String())
-	s, err := command.Open(spec, llvm, nil)
+	s, err := session.Open(tools, nil)
 	if err != nil {
 		e.need("rewriter", "", err)
 		// LLVM can be examined without the rewriter.
-		if s, err = command.Open("builtin", llvm, nil); err != nil {
+		if s, err = session.Open(config.Tools{LLVM: tools.LLVM}, nil); err != nil {
 			return false
 		}
 	} else {
@@ -85,7 +86,7 @@ func (e *examination) tools(llvm *toolchain.LLVM) {
 }
 
 // chain tries the main job on one instruction.
-func (e *examination) chain(ctx context.Context, s *command.Session) {
+func (e *examination) chain(ctx context.Context, s *session.Session) {
 	c := s.NewTest("", &config.Config{}, s.Root).NewCall()
 	var object []byte
 	err := files.Write(c.Path("probe.s"), []byte("s_clause 1\nglobal_load_b32 v0, v[2:3], off\nglobal_load_b32 v1, v[2:3], off\n"))
@@ -95,8 +96,8 @@ func (e *examination) chain(ctx context.Context, s *command.Session) {
 	if !e.need("compile", "a gfx1250 kernel builds", err) {
 		return
 	}
-	_, err = runner.Within(ctx, runner.DefaultTimeout/4, func(ctx context.Context) (command.Trial, error) {
-		return c.Try(ctx, object, command.Asked{From: hotswap.GFX1250, To: hotswap.GFX1250})
+	_, err = runner.Within(ctx, runner.DefaultTimeout/4, func(ctx context.Context) (session.Trial, error) {
+		return c.Try(ctx, object, rewriter.Task{From: hotswap.GFX1250, To: hotswap.GFX1250})
 	})
 	if err != nil {
 		headline, _, _ := strings.Cut(err.Error(), "\n")

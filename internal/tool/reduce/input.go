@@ -14,8 +14,8 @@ import (
 	"github.com/hotlit/hotlit/internal/host/textfile"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/run/bundle"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // An input is the object to be reduced, and what else its file held.
@@ -25,7 +25,7 @@ type input struct {
 	bundle *bundle.Bundle
 }
 
-func (o *Options) read(ctx context.Context, s *command.Session) (in input, err error) {
+func (o *Options) read(ctx context.Context, s *session.Session) (in input, err error) {
 	switch {
 	case bundle.Is(o.Input):
 		if in.bundle, err = bundle.Read(o.Input); err != nil {
@@ -43,7 +43,7 @@ func (o *Options) read(ctx context.Context, s *command.Session) (in input, err e
 	default:
 		in.object, err = container.ReadObject("", o.Input)
 	}
-	return in, command.NotFailure(err)
+	return in, session.NotFailure(err)
 }
 
 func (o *Options) checkOutput() error {

@@ -17,10 +17,12 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
+	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/evidence"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 const (
@@ -28,15 +30,13 @@ const (
 	firstRuns = 5
 	// flakyRuns is how many chances such a failure gets from then on.
 	flakyRuns = 10
-
-	timeoutSignature = "timeout"
 )
 
 // Options are the arguments of hotlit reduce.
 type Options struct {
 	Input, Output string
 	Against       string
-	Asked         command.Asked
+	Task          rewriter.Task
 	Workers       int
 	// Timeout bounds the rewrites of one candidate.
 	Timeout config.Timeout
@@ -48,7 +48,7 @@ type reduction struct {
 	bench
 	out io.Writer
 
-	want    string // the failure's signature
+	want    result.Cause
 	chances int
 	file    string // the source's name in the test
 	// object is what the best program compiles to, and mustBeSound is set once the reference copes with that.
@@ -57,7 +57,7 @@ type reduction struct {
 }
 
 // Run writes the test. If ctx ends after the first candidate, it writes the best so far.
-func (o *Options) Run(ctx context.Context, s *command.Session, cfg *config.Config, out io.Writer) error {
+func (o *Options) Run(ctx context.Context, s *session.Session, cfg *config.Config, out io.Writer) error {
 	if o.Workers < 1 {
 		return fmt.Errorf("-j %d: at least one worker is needed", o.Workers)
 	}
@@ -89,7 +89,7 @@ func (o *Options) Run(ctx context.Context, s *command.Session, cfg *config.Confi
 	best := r.shrink(ctx, start)
 	if ctx.Err() != nil {
 		r.printf("interrupted; checking and writing the best so far")
-	} else if r.chances == 1 && r.want != timeoutSignature {
+	} else if r.chances == 1 && r.want.Class != result.ClassTimeout {
 		r.lookForFlakes(ctx, r.object, 0, flakyRuns)
 	}
 	return r.write(context.WithoutCancel(ctx), best)
@@ -99,26 +99,27 @@ func (r *reduction) printf(format string, args ...any) {
 	fmt.Fprintln(r.out, terminal.Name(fmt.Sprintf(format, args...)))
 }
 
-func (r *reduction) setUp(ctx context.Context, s *command.Session, cfg *config.Config, in input) error {
+func (r *reduction) setUp(ctx context.Context, s *session.Session, cfg *config.Config, in input) error {
 	dir, err := s.LLVM.Dir()
 	if err != nil {
 		return err
 	}
 	s.LLVM = toolchain.New(dir, nil) // no candidate comes twice, so a cache would only fill
-	r.suspect, r.against, r.asked, r.timeout = s, r.Against != "", r.Asked, r.Timeout.Duration
+	r.suspect, r.against, r.task, r.timeout = s, r.Against != "", r.Task, r.Timeout.Duration
 	variables := s.Rewriter.Env
 	if b := in.bundle; b != nil {
 		judged := b.Evidence.Judged
-		if slices.Equal(r.Asked.DriverArgs(), []string{hotswap.GFX1250, hotswap.GFX1250}) { // no flag asks for another rewrite
-			r.asked = b.Evidence.Asked
+		if slices.Equal(r.Task.DriverArgs(), []string{hotswap.GFX1250, hotswap.GFX1250}) { // no flag asks for another rewrite
+			r.task = b.Evidence.Task
 		}
-		r.asked.Triggers, r.asked.Allow = slices.Concat(judged.Triggers, r.Asked.Triggers), slices.Concat(judged.Allow, r.Asked.Allow)
-		r.asked.Strict = judged.Strict || r.Asked.Strict
-		r.timeout, r.memory, variables = b.Limit(r.Timeout), b.MemoryLimit, variables.With(b.Evidence.Variables...)
+		r.task.Errata = r.Task.Errata
+		r.task = r.task.With(judged).With(r.Task)
+		r.timeout, variables = b.Limit(r.Timeout), variables.With(b.Evidence.Variables...)
+		s.Policy.MemoryLimit = b.MemoryLimit
 	}
-	r.variables, _ = command.Switches(variables)
-	r.asked.Triggers = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.asked.Triggers, cfg.Triggers))))
-	if err := r.asked.Options().Validate(); err != nil {
+	r.variables, _ = evidence.Switches(variables)
+	r.task = r.task.With(cfg.Judging())
+	if err := r.task.Options().Validate(); err != nil {
 		return err
 	}
 	spec := r.Against
@@ -128,7 +129,7 @@ func (r *reduction) setUp(ctx context.Context, s *command.Session, cfg *config.C
 		}
 		spec = string(rewriter.Builtin)
 	}
-	reference, err := command.Open(spec, dir, nil)
+	reference, err := session.Open(config.Tools{Rewriter: spec, LLVM: dir}, nil)
 	if err != nil {
 		return err
 	}
@@ -136,6 +137,7 @@ func (r *reduction) setUp(ctx context.Context, s *command.Session, cfg *config.C
 		reference.Close()
 		return err
 	}
+	reference.Policy = s.Policy
 	r.reference = reference
 	return nil
 }
@@ -149,21 +151,21 @@ func (r *reduction) findFailure(ctx context.Context, in input) error {
 	}
 	switch {
 	case failure == nil && r.against:
-		return command.Failuref("%s does not fail: the output is the same as that of %v; no file written", r.Input, r.reference.Rewriter)
+		return session.Failuref("%s does not fail: the output is the same as that of %v; no file written", r.Input, r.reference.Rewriter)
 	case failure == nil:
-		return command.Failuref("%s does not fail: it is rewritten, verified and stable; no file written. To reduce a difference, such as a failed check, name a correct rewriter with --against", r.Input)
+		return session.Failuref("%s does not fail: it is rewritten, verified and stable; no file written. To reduce a difference, such as a failed check, name a correct rewriter with --against", r.Input)
 	case !isVerdict(failure):
 		return fmt.Errorf("%s: %w", r.Input, failure)
 	}
-	r.want = signature(failure)
+	r.want = firstCause(failure)
 	r.printf("failure:  %s", r.want)
-	if b := in.bundle; b != nil && !r.against && command.Signature(failure) != b.Evidence.Signature {
+	if b := in.bundle; b != nil && !r.against && !b.SameFailure(session.CausesOf(failure)) {
 		r.printf("warning: the bundle recorded another failure, %s, from rewriter: %s", b.Evidence.Signature, b.Rewriter.Description)
 	}
-	if r.want == timeoutSignature {
+	if r.want.Class == result.ClassTimeout {
 		r.printf("each candidate that hangs takes %v; a lower --timeout is quicker", r.timeout)
 	}
-	if runs > 1 || r.want != timeoutSignature {
+	if runs > 1 || r.want.Class != result.ClassTimeout {
 		r.lookForFlakes(ctx, in.object, runs, firstRuns)
 	}
 	return nil
@@ -202,7 +204,7 @@ func (r *reduction) try(ctx context.Context, p program) (keep func(), err error)
 	if err != nil {
 		return nil, err
 	}
-	defer command.RemoveAll(dir)
+	defer session.RemoveAll(dir)
 	c := r.suspect.NewTest("", &config.Config{}, dir).NewCall()
 	if err := files.Write(c.Path(r.file), p.source()); err != nil {
 		return nil, err

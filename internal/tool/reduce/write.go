@@ -12,15 +12,14 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/hotlit/hotlit/internal/host/files"
-	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/checkgen"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/runner"
-	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/script"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A draft is one way to make a test of the reduced source.
@@ -31,19 +30,17 @@ type draft struct {
 }
 
 // words is a line of a script.
-func words(parts ...[]string) string {
-	all := slices.Concat(parts...)
-	for i, word := range all {
-		if proc.Quote(word) != word {
-			all[i] = "'" + strings.ReplaceAll(terminal.Name(word), "'", "''") + "'"
-		}
-	}
-	return strings.Join(all, " ")
+func words(parts ...[]string) string { return script.Quote(slices.Concat(parts...)...) }
+
+// taskArgs are the task's flags in the test.
+func (r *reduction) taskArgs() []string {
+	args, _ := r.task.ScriptArgs()
+	return args
 }
 
 func (r *reduction) rewriteLines(flags ...string) []string {
-	args := r.asked.DriverArgs()
-	if !slices.Contains(r.asked.Args(), "--from") && !slices.Contains(r.asked.Args(), "--to") {
+	args := r.task.DriverArgs()
+	if !slices.Contains(r.task.Args(), "--from") && !slices.Contains(r.task.Args(), "--to") {
 		args = args[2:]
 	}
 	return []string{"compile " + r.file + " in.co", words([]string{"hotswap-rewrite", "in.co"}, args, flags)}
@@ -55,7 +52,7 @@ func (r *reduction) drafts(ctx context.Context) []draft {
 		return r.comparisons(ctx)
 	}
 	// These pin no choice of any one rewriter's.
-	judge := words([]string{"verify", "in.co", "out.co"}, r.asked.Args())
+	judge := words([]string{"verify", "in.co", "out.co"}, r.taskArgs())
 	return []draft{
 		{commands: append(r.rewriteLines("--output", "out.co"), judge)},
 		{commands: append(r.rewriteLines("--dump", "out.co", "--check-idempotent"), judge)},
@@ -69,7 +66,7 @@ func (r *reduction) comparisons(ctx context.Context) (all []draft) {
 	if err != nil || files.Write(c.Path("out.co"), right) != nil {
 		return nil
 	}
-	stanza := words([]string{"stanza", r.file}, r.asked.Args())
+	stanza := words([]string{"stanza", r.file}, r.taskArgs())
 	if before, after, err := c.List(ctx, r.object, right); err == nil {
 		if checks, err := checkgen.Stanza(ctx, before, after); err == nil {
 			all = append(all, draft{commands: []string{stanza}, checks: checkgen.Block(checkgen.Leader(r.file), checks)})
@@ -91,7 +88,7 @@ func (r *reduction) comparisons(ctx context.Context) (all []draft) {
 
 func (r *reduction) compose(d draft, source []byte) []byte {
 	lines := []string{terminal.Name(fmt.Sprintf("# Reduced from %s. The failure was: %s", filepath.Base(r.Input), r.want))}
-	if r.want == timeoutSignature {
+	if r.want.Class == result.ClassTimeout {
 		lines[0] += fmt.Sprintf(", with --timeout %v", r.timeout)
 	}
 	if len(r.variables) > 0 {
@@ -99,6 +96,8 @@ func (r *reduction) compose(d draft, source []byte) []byte {
 	}
 	test := &txtar.Archive{Comment: []byte(strings.Join(append(lines, d.commands...), "\n") + "\n\n"),
 		Files: []txtar.File{{Name: r.file, Data: slices.Concat(source, []byte(d.checks))}}}
+	_, held := r.task.ScriptArgs()
+	test.Files = append(test.Files, held...)
 	if d.golden != nil {
 		test.Files = append(test.Files, txtar.File{Name: "want", Data: d.golden})
 	}
@@ -106,8 +105,8 @@ func (r *reduction) compose(d draft, source []byte) []byte {
 }
 
 // rehearse runs a test as hotlit run would, in a session whose workers have served nothing yet.
-func (r *reduction) rehearse(ctx context.Context, like *command.Session, test []byte) error {
-	s, err := command.Open(like.Rewriter.Spec, "", nil)
+func (r *reduction) rehearse(ctx context.Context, like *session.Session, test []byte) error {
+	s, err := session.Open(config.Tools{Rewriter: like.Rewriter.Spec}, nil)
 	if err != nil {
 		return err
 	}
@@ -119,7 +118,7 @@ func (r *reduction) rehearse(ctx context.Context, like *command.Session, test []
 	}
 	// The limit for a candidate leaves no time to compile, which matters unless a hang is wanted.
 	limit := r.timeout
-	if limit > 0 && (like != r.suspect || r.want != timeoutSignature) {
+	if limit > 0 && (like != r.suspect || r.want.Class != result.ClassTimeout) {
 		limit += runner.DefaultTimeout
 	}
 	_, err = runner.Within(ctx, limit, func(ctx context.Context) (result.Result, error) { return script.Run(ctx, t) })
@@ -130,7 +129,7 @@ func (r *reduction) rehearse(ctx context.Context, like *command.Session, test []
 func (r *reduction) fails(ctx context.Context, test []byte) bool {
 	for range 2*r.chances - 1 { // all the work is lost otherwise
 		err := r.rehearse(ctx, r.suspect, test)
-		if matches(err, r.want) || matches(errDiffers, r.want) && command.ResultOf(err) == result.Fail {
+		if matches(err, r.want) || matches(errDiffers, r.want) && session.ResultOf(err) == result.Fail {
 			return true
 		}
 	}
@@ -154,7 +153,7 @@ func (r *reduction) write(ctx context.Context, best program) error {
 		if err := files.Create(r.Output, test); err != nil {
 			return err
 		}
-		fmt.Fprintf(r.out, "\n%s\n\n", terminal.Text(command.Excerpt(string(test))))
+		fmt.Fprintf(r.out, "\n%s\n\n", terminal.Text(session.Excerpt(string(test))))
 		r.printf("wrote %s (%s), which fails with rewriter: %v", r.Output, best.size(), r.suspect.Rewriter)
 		switch {
 		case doubt == nil:
@@ -162,9 +161,9 @@ func (r *reduction) write(ctx context.Context, best program) error {
 		case r.reference == nil:
 			r.printf("warning: it was not seen to pass with a correct rewriter; %v", doubt)
 		default:
-			r.printf("warning: it also fails with %v (%s), so no rewriter was seen to pass it", r.reference.Rewriter, signature(doubt))
+			r.printf("warning: it also fails with %v (%s), so no rewriter was seen to pass it", r.reference.Rewriter, firstCause(doubt))
 		}
 		return nil
 	}
-	return command.Failuref("no file written: found no test that fails in the same way and passes with a correct rewriter. The reduced source is:\n%s", command.Excerpt(string(source)))
+	return session.Failuref("no file written: found no test that fails in the same way and passes with a correct rewriter. The reduced source is:\n%s", session.Excerpt(string(source)))
 }

@@ -7,11 +7,12 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/run/bundle"
-	"github.com/hotlit/hotlit/internal/test/command"
+	"github.com/hotlit/hotlit/internal/test/evidence"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // differences lists how a session is unlike the one that made the bundle.
-func differences(b *bundle.Bundle, s *command.Session) (list []string) {
+func differences(b *bundle.Bundle, s *session.Session) (list []string) {
 	then, now := b.Machine, bundle.MachineOf(s)
 	compare := func(what, then, now, thenIdentity, nowIdentity string) {
 		switch {
@@ -27,8 +28,8 @@ func differences(b *bundle.Bundle, s *command.Session) (list []string) {
 	compare("hotlit", then.Hotlit, now.Hotlit, then.Hotlit, now.Hotlit)
 	compare("the system", then.System, now.System, then.System, now.System)
 
-	recorded, withheld := command.Switches(b.Evidence.Variables)
-	own, _ := command.Switches(s.Rewriter.Env)
+	recorded, withheld := evidence.Switches(b.Evidence.Variables)
+	own, _ := evidence.Switches(s.Rewriter.Env)
 	for _, entry := range recorded {
 		if !slices.Contains(own, entry) {
 			list = append(list, entry+" was set, and is set for the replay")

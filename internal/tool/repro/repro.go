@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
@@ -20,22 +19,27 @@ import (
 	"github.com/hotlit/hotlit/internal/run/suite"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
+	"github.com/hotlit/hotlit/internal/test/evidence"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A Replay is one use of hotlit repro.
 type Replay struct {
 	Bundle  *bundle.Bundle
-	Session *command.Session
+	Session *session.Session
 	Timeout time.Duration
 	// Script runs the whole test, and so whatever programs that names.
 	Script bool
-	// Debug, if set, is given the replay to run once more, after its verdict.
-	Debug func(context.Context, func(context.Context) error) error
+	// Debug, if set, puts the session under a debugger. The replay then runs once more, after its verdict.
+	Debug func()
 	Out   io.Writer
 }
 
 // A failure is what a replay saw. The zero value is none.
-type failure struct{ signature, message string }
+type failure struct {
+	causes  []result.CauseCount
+	message string
+}
 
 // Run prints the verdict. Its error is exit status 1 for a failure, the same or another.
 func (r *Replay) Run(ctx context.Context) error {
@@ -60,18 +64,20 @@ func (r *Replay) Run(ctx context.Context) error {
 	}
 	if r.Debug != nil {
 		// The verdict is the plain run's, since a debugger takes the signal and the log. A checker may find more.
-		if err := r.Debug(ctx, r.replay); saw == (failure{}) && command.ResultOf(err) == result.Crash {
-			saw.signature = command.Signature(err)
+		r.Debug()
+		if err := r.replay(ctx); saw.causes == nil && session.ResultOf(err) == result.Crash {
+			saw.causes = session.CausesOf(err)
 		}
 	}
-	switch saw.signature {
-	case "":
+	headline := terminal.Name(result.Headline(saw.causes))
+	switch {
+	case saw.causes == nil:
 		fmt.Fprintf(r.Out, "no failure: %s\n", passed)
 		return nil
-	case b.Evidence.Signature:
-		fmt.Fprintf(r.Out, "same failure: %s\n", terminal.Name(saw.signature))
+	case b.SameFailure(saw.causes):
+		fmt.Fprintf(r.Out, "same failure: %s\n", headline)
 	default:
-		fmt.Fprintf(r.Out, "another failure: %s\n", terminal.Name(saw.signature))
+		fmt.Fprintf(r.Out, "another failure: %s\n", headline)
 	}
 	return proc.Exit(1)
 }
@@ -81,13 +87,10 @@ func (r *Replay) field(name, value string) {
 }
 
 func (r *Replay) replay(ctx context.Context) error {
-	if limit := r.Bundle.MemoryLimit; limit > 0 {
-		ctx = worker.With(ctx, func(p *worker.Policy) { p.MemoryLimit = limit })
-	}
 	t := r.Session.NewTest(r.Bundle.Name, &config.Config{}, r.Session.Root)
-	err := t.Replay(ctx, r.Bundle.Evidence)
+	err := command.Replay(ctx, t, r.Bundle.Evidence)
 	if retries := t.Record().Retries; err == nil && len(retries) > 0 {
-		return command.Failuref("%s", retries[0])
+		return session.Failuref("%s", retries[0])
 	}
 	return err
 }
@@ -95,6 +98,7 @@ func (r *Replay) replay(ctx context.Context) error {
 func (r *Replay) step(ctx context.Context) (failure, error) {
 	if r.Bundle.MemoryLimit > 0 {
 		r.Session.Rewriter.Isolate()
+		r.Session.Policy.MemoryLimit = r.Bundle.MemoryLimit
 	}
 	_, err := runner.Within(ctx, r.Timeout, func(ctx context.Context) (struct{}, error) { return struct{}{}, r.replay(ctx) })
 	switch {
@@ -105,40 +109,37 @@ func (r *Replay) step(ctx context.Context) (failure, error) {
 		fallthrough
 	case errors.Is(err, command.ErrNoReplay):
 		fmt.Fprintf(r.Out, "\nthe recorded message:\n%s\n", terminal.Indent(r.Bundle.Message, "  "))
-	case command.IsFailure(err) || command.ResultOf(err) != result.Fail || command.Signature(err) == r.Bundle.Evidence.Signature:
-		return failure{command.Signature(err), err.Error()}, nil
+	case session.IsFailure(err) || session.ResultOf(err) != result.Fail || r.Bundle.SameFailure(session.CausesOf(err)):
+		return failure{session.CausesOf(err), err.Error()}, nil
 	}
 	return failure{}, err
 }
 
-// script runs the test as hotlit run did, and reads the signature from the bundle of that run.
+// script runs the test as hotlit run did.
 func (r *Replay) script(ctx context.Context) (failure, error) {
 	s, script := r.Session, r.Bundle.Script
 	if script == nil {
 		return failure{}, errors.New("--script: this bundle holds no test")
 	}
-	file := suite.File{Path: filepath.Join(s.Root, "repro-"+r.Bundle.FileName()),
-		Config: &config.Config{Features: script.Features, Triggers: script.Triggers, Substitutions: script.Substitutions}}
-	if err := errors.Join(files.Write(file.Path, script.Text), s.WriteShims()); err != nil {
+	file := suite.File{Path: filepath.Join(s.Root, "repro-"+r.Bundle.FileName()), Config: script.Config()}
+	safe, _ := evidence.Switches(script.Variables)
+	s.Rewriter.Env = s.Rewriter.Env.With(safe...)
+	opts := suite.Options{Isolate: script.Isolate, Verify: script.Verify}
+	opts.Timeout.Duration, opts.Repeat, opts.CI = r.Timeout, max(script.Repeat, 1), script.CI
+	if err := errors.Join(files.Write(file.Path, script.Text), opts.Prepare(s)); err != nil {
 		return failure{}, err
 	}
-	safe, _ := command.Switches(script.Variables)
-	s.Rewriter.Env, s.Verify, s.Trace = s.Rewriter.Env.With(safe...), script.Verify, true
-	opts := suite.Options{Isolate: script.Isolate,
-		Options: runner.Options{Timeout: config.Timeout{Duration: r.Timeout}, Repeat: max(script.Repeat, 1), CI: script.CI, Bundles: s.Root}}
+	s.Tracing = true // as it was, for a failed cmp to say what it compared
 	entry, err := opts.Job(s, file).Run(ctx, nil)
-	rename := strings.NewReplacer(file.Path, r.Bundle.Name, command.Generalize(file.Path), command.Generalize(r.Bundle.Name)).Replace
+	saw := failure{message: strings.ReplaceAll(entry.Message, file.Path, r.Bundle.Name)}
 	switch {
 	case err != nil || ctx.Err() != nil:
 		return failure{}, errors.Join(err, context.Cause(ctx))
 	case entry.Result == result.Unsupported:
-		return failure{}, fmt.Errorf("the test is skipped here, so it %w: %s", command.ErrNoReplay, rename(entry.Message))
-	case !entry.Result.Failed():
-		return failure{}, nil
+		return failure{}, fmt.Errorf("the test is skipped here, so it %w: %s", command.ErrNoReplay, saw.message)
 	}
-	again, err := bundle.Read(entry.Bundle)
-	if err != nil {
-		return failure{}, fmt.Errorf("the test failed, and %s", strings.Join(entry.Notes, "; "))
+	for _, f := range entry.Failures {
+		saw.causes = result.AddCauses(saw.causes, f.Causes...)
 	}
-	return failure{rename(again.Evidence.Signature), rename(entry.Message)}, nil
+	return saw, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // A variant puts a stanza's instructions in a setting that broke a real rewriter.
@@ -66,6 +67,7 @@ func (s *stanza) tryVariants(ctx context.Context, stem string, source []byte) er
 		}
 	}
 	body := strings.TrimSuffix(strings.Join(lines, "\n"), "s_endpgm") + "\n"
+	var failed []error
 	for _, v := range variants(body, count, labels) {
 		file := fmt.Sprintf("%s.%s.s", stem, v.name)
 		if err := files.Write(s.Path(file), []byte(v.before+body+v.after)); err != nil {
@@ -73,15 +75,17 @@ func (s *stanza) tryVariants(ctx context.Context, stem string, source []byte) er
 		}
 		object, err := s.Compile(ctx, file, strings.TrimSuffix(file, ".s")+".co", s.compilerFlags)
 		if err != nil {
-			return fmt.Errorf("variant %s: %w", v.name, NotFailure(err))
+			return session.Join(append(failed, fmt.Errorf("variant %s: %w", v.name, session.NotFailure(err)))...)
 		}
-		_, err = s.Try(ctx, object, s.asked)
-		if refusal, ok := errors.AsType[*Refusal](err); ok {
+		_, err = s.Try(ctx, object, s.task)
+		if refusal, ok := errors.AsType[*session.Refusal](err); ok {
 			s.Notef("variant %s of %s: %v", v.name, s.file, refusal)
-			s.Begin("(refusal of variant " + v.name + " allowed)")
 		} else if err != nil {
-			return fmt.Errorf("variant %s (run with --keep, and its source is %s in the test's directory): %w", v.name, file, err)
+			failed = append(failed, fmt.Errorf("variant %s (run with --keep, and its source is %s in the test's directory): %w", v.name, file, err))
+		}
+		if ctx.Err() != nil {
+			break
 		}
 	}
-	return nil
+	return session.Join(failed...)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // passOn gives the command line to the user's own driver, flags that we do not
@@ -25,8 +26,8 @@ func (r *driverRun) passOn(ctx context.Context) error {
 	}
 	stdout, stderr := proc.Capture{Limit: 16 << 20}, proc.Capture{}
 	cmd := exec.Command(c.Rewriter.Path, c.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.rewriterEnv(), &stdout, io.MultiWriter(&stderr, c.Stderr)
-	usage, err := worker.Run(ctx, cmd)
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.RewriterEnv(), &stdout, io.MultiWriter(&stderr, c.Stderr)
+	usage, err := worker.Run(ctx, c.Policy, cmd)
 	r.stdout.Write(stdout.Bytes())
 
 	err = proc.SeeThroughShell(c.Rewriter.Spec, err)
@@ -57,11 +58,11 @@ func (r *driverRun) passOn(ctx context.Context) error {
 		r.complaint = errors.Join(unreadable, errors.New(failed))
 		return nil
 	case res.Status != hotswap.Success && name != r.expect:
-		r.complaint = c.refusal(ctx, req, res)
+		r.complaint = c.Refusal(ctx, req, res)
 	case lineAfter(r.stdout.String(), "IDEMPOTENT: NO") != "":
-		r.complaint = &Failure{ErrUnstable}
+		r.complaint = &session.Failure{Err: session.ErrUnstable}
 	case failed != "":
-		r.complaint = Failuref("%s", failed)
+		r.complaint = session.Failuref("%s", failed)
 	case len(c.Args) == 0:
 		r.expectLine("NULL_ARGS: INVALID_ARGUMENT")
 	case r.expect != "":
@@ -75,7 +76,7 @@ func (r *driverRun) passOn(ctx context.Context) error {
 		err = r.collect(ctx, req)
 		res.Object = r.output
 	}
-	c.note(req, res)
+	c.NoteRewrite(req, res)
 	return err
 }
 
@@ -94,7 +95,7 @@ func (r *driverRun) collect(ctx context.Context, req hotswap.Request) error {
 	if r.output != nil || !r.call.Verify {
 		return nil
 	}
-	res, err := r.call.Rewriter.Rewrite(ctx, req)
+	res, err := r.call.Rewriter.RewriteUnder(ctx, r.call.Policy, req)
 	r.output = res.Object
 	return err
 }

@@ -1,22 +1,30 @@
-package command
+// Package session holds what hotlit's commands work in: a Session is a run's
+// rewriter and LLVM, a Test is one run of one file and the record that it
+// leaves, and a Call is one use of a command, which can compile, rewrite and verify.
+package session
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
+	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
 )
 
 // A Session is what the tests of one run share.
 type Session struct {
 	Rewriter *rewriter.Chosen
-	LLVM     *toolchain.LLVM
-	Cache    *cache.Cache
+	// Policy says how to run the rewriter's processes.
+	Policy worker.Policy
+	LLVM   *toolchain.LLVM
+	Cache  *cache.Cache
 	// Root is the run's temporary directory.
 	Root string
 
@@ -24,23 +32,19 @@ type Session struct {
 	Verify bool
 	// Update regenerates generated checks and golden files.
 	Update bool
-	// Trace keeps what is needed to replay a failure.
-	Trace bool
+	// CI makes a failure of every warning and every unexpected skip.
+	CI bool
+	// Tracing keeps what is needed to replay a failure.
+	Tracing bool
+	// InShim is set in a shim's process, which leaves its rewrites for its test to verify.
+	InShim bool
 }
 
-// Open starts a session. An empty spec or llvm is taken from the environment.
-func Open(spec, llvm string, store *cache.Cache) (*Session, error) {
-	if spec == "" {
-		spec = os.Getenv("HOTLIT_REWRITER")
-	}
-	chosen, err := rewriter.Choose(spec)
+// Open starts a session with tools that have been resolved.
+func Open(tools config.Tools, store *cache.Cache) (*Session, error) {
+	chosen, err := rewriter.Choose(tools.Rewriter)
 	if err != nil {
 		return nil, err
-	}
-	for _, dir := range []string{os.Getenv("HOTLIT_LLVM"), chosen.LLVM} {
-		if llvm == "" {
-			llvm = dir
-		}
 	}
 	root, err := os.MkdirTemp("", "hotlit-")
 	if err != nil {
@@ -49,7 +53,7 @@ func Open(spec, llvm string, store *cache.Cache) (*Session, error) {
 	if root, err = filepath.EvalSymlinks(proc.Abs("", root)); err != nil {
 		return nil, err
 	}
-	return &Session{Rewriter: chosen, LLVM: toolchain.New(llvm, store), Cache: store, Root: root}, nil
+	return &Session{Rewriter: chosen, LLVM: toolchain.New(cmp.Or(tools.LLVM, chosen.LLVM), store), Cache: store, Root: root}, nil
 }
 
 // Close removes the session's directory.
@@ -92,5 +96,8 @@ func (s *Session) baseEnv() proc.Env {
 	if tree := s.Rewriter.Tree; tree != "" {
 		env = env.Prepend("PATH", filepath.Join(tree, "test-lit"), tree)
 	}
-	return env.Prepend("PATH", s.Shim("")).Without()
+	return env.Without()
 }
+
+// Shim returns the path of the program that stands for an in-process command.
+func (s *Session) Shim(name string) string { return filepath.Join(s.Root, "bin", name) }

@@ -1,4 +1,5 @@
-package command
+// Package rewrite is hotlit rewrite.
+package rewrite
 
 import (
 	"bytes"
@@ -11,10 +12,12 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/container"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/report/terminal"
+	"github.com/hotlit/hotlit/internal/test/rewriter"
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
-// RewriteFile is hotlit rewrite. An empty out is derived from in.
-func (c *Call) RewriteFile(ctx context.Context, in, out string, asked Asked) error {
+// File rewrites one code object into another file. An empty out is derived from in.
+func File(ctx context.Context, c *session.Call, in, out string, task rewriter.Task) error {
 	file, member := container.Split(in)
 	if out == "" && member > 0 {
 		out = fmt.Sprintf("%s.%d.rewritten.co", file, member)
@@ -24,7 +27,7 @@ func (c *Call) RewriteFile(ctx context.Context, in, out string, asked Asked) err
 	if files.Same(file, out) {
 		return fmt.Errorf("%s is the input, and is never overwritten", out)
 	}
-	if _, _, err := hotswap.ParsePair(asked.From, asked.To); err != nil {
+	if _, _, err := hotswap.ParsePair(task.From, task.To); err != nil {
 		return err
 	}
 	object, err := container.ReadObject("", in)
@@ -34,7 +37,7 @@ func (c *Call) RewriteFile(ctx context.Context, in, out string, asked Asked) err
 	if err := files.Writable(out); err != nil {
 		return err
 	}
-	res, err := c.Patch(ctx, object, asked)
+	res, err := c.Patch(ctx, object, task)
 	if err != nil {
 		return fmt.Errorf("%s (rewriter: %v): %w", in, c.Rewriter, err)
 	}

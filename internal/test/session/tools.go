@@ -1,8 +1,7 @@
-package command
+package session
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -13,39 +12,52 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/elfcheck"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/listing"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
+	"github.com/hotlit/hotlit/internal/test/evidence"
 )
+
+// MaxText bounds what a tool may print for a check to read.
+const MaxText = 1 << 30
 
 // Exec runs a program with the call's arguments. Its errors are proc.Run's.
 func (c *Call) Exec(ctx context.Context, path string) error {
 	step := toolchain.Step{Args: c.Args, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, Scratch: c.Scratch}
-	if view := c.viewOf(filepath.Base(path)); view != nil {
-		printed := sha256.New()
-		step.Stdout = io.MultiWriter(printed, c.Stdout)
-		defer func() { c.rememberView(printed.Sum(nil), view) }()
+	if c.Trace != nil {
+		var size byteCounter
+		view := c.viewOf(filepath.Base(path))
+		if view != nil {
+			step.Stdout = io.MultiWriter(&size, c.Stdout)
+		}
+		defer func() { c.Trace.Printed(evidence.StreamOf(c.Stdout), int(size), view) }()
 	}
 	return c.LLVM.Exec(ctx, path, step)
 }
 
-func llvmTool(name string) func(context.Context, *Call) error {
-	return func(ctx context.Context, c *Call) error {
-		if len(c.Args) == 0 {
-			return ErrUsage
-		}
-		path, err := c.LLVM.Tool(name)
-		if err != nil {
-			return err
-		}
-		var stderr proc.Capture
-		c.Stderr = io.MultiWriter(&stderr, c.Stderr)
-		err = c.Exec(ctx, path)
-		if !errors.As(err, new(proc.Exit)) {
-			return err
-		}
-		return toolError(fmt.Errorf("%s: %w\n%s", name, err, strings.TrimSpace(stderr.String())))
+type byteCounter int
+
+func (n *byteCounter) Write(p []byte) (int, error) {
+	*n += byteCounter(len(p))
+	return len(p), nil
+}
+
+// Tool runs one of LLVM's tools with the call's arguments. An input that it rejects is a Failure.
+func (c *Call) Tool(ctx context.Context, name string) error {
+	path, err := c.LLVM.Tool(name)
+	if err != nil {
+		return err
 	}
+	var stderr proc.Capture
+	logged := *c
+	logged.Stderr = io.MultiWriter(&stderr, c.Stderr)
+	err = logged.Exec(ctx, path)
+	if !errors.As(err, new(proc.Exit)) {
+		return err
+	}
+	return toolError(fmt.Errorf("%s: %w\n%s", name, err, strings.TrimSpace(stderr.String())))
 }
 
 // toolError is a Failure unless the tool complains of a flag or a missing file.
@@ -56,14 +68,6 @@ func toolError(err error) error {
 		}
 	}
 	return &Failure{err}
-}
-
-func compile(ctx context.Context, c *Call) error {
-	if len(c.Args) < 2 || strings.HasPrefix(c.Args[0], "-") || strings.HasPrefix(c.Args[1], "-") {
-		return ErrUsage
-	}
-	_, err := c.Compile(ctx, c.Args[0], c.Args[1], c.Args[2:])
-	return err
 }
 
 // Compile builds source into output and returns the object. A source that a tool rejects is a Failure.
@@ -95,52 +99,37 @@ func (c *Call) relocate(source, diagnostics string) string {
 	})
 }
 
-// objdump returns llvm-objdump -d of an object that is not a file of the test's.
-func (c *Call) objdump(ctx context.Context, object []byte) ([]byte, error) {
+// Objdump returns llvm-objdump -d of an object that is not a file of the test's.
+func (c *Call) Objdump(ctx context.Context, object []byte) ([]byte, error) {
 	const name = ".listing.co"
 	if err := files.Write(c.Path(name), object); err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.Remove(c.Path(name)) }()
-	return c.toolOutput(ctx, "llvm-objdump", "-d", name)
+	return c.ToolOutput(ctx, "llvm-objdump", "-d", name)
 }
 
-func (c *Call) toolOutput(ctx context.Context, tool string, args ...string) ([]byte, error) {
-	stdout := proc.Capture{Limit: maxInput}
+// ToolOutput returns what one of LLVM's tools prints.
+func (c *Call) ToolOutput(ctx context.Context, tool string, args ...string) ([]byte, error) {
+	stdout := proc.Capture{Limit: MaxText}
 	sub := *c
 	sub.Args, sub.Stdin, sub.Stdout = args, nil, &stdout
-	err := llvmTool(tool)(ctx, &sub)
+	err := sub.Tool(ctx, tool)
 	if err == nil && !stdout.Whole() {
-		err = fmt.Errorf("%s printed more than %d MiB", tool, maxInput>>20)
+		err = fmt.Errorf("%s printed more than %d MiB", tool, MaxText>>20)
 	}
 	return stdout.Bytes(), err
 }
 
-func elfCheck(_ context.Context, c *Call) error {
-	if len(c.Args) < 2 {
-		return ErrUsage
-	}
-	data, err := files.Read(c.Path(c.Args[0]), elfcheck.MaxSize)
+// List returns a rewrite's input and output in execution order.
+func (c *Call) List(ctx context.Context, in, out []byte) (before, after listing.Listing, err error) {
+	inFile, err := codeobj.Parse(in)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	err = checkObject(c.Args[0], data, c.Args[1:])
-	if e := c.madeBy(c.Path(c.Args[0]), data); e != nil {
-		e.Step, e.Expressions = stepElfCheck, c.Args[1:]
-		c.blame(e, err)
-	}
-	return err
-}
-
-// checkObject takes a malformed object for a Failure: "! elfcheck" is how a test says so.
-func checkObject(name string, data []byte, expressions []string) error {
-	object, err := elfcheck.Parse(data)
+	outFile, err := codeobj.Parse(out)
 	if err != nil {
-		return Failuref("%s: %w", name, err)
+		return nil, nil, Failuref("the rewritten object: %w", err)
 	}
-	err = object.Check(expressions...)
-	if errors.As(err, new(*elfcheck.Mismatch)) {
-		return Failuref("%s: %w", name, err)
-	}
-	return err
+	return listing.Pair(ctx, inFile, outFile, c.Objdump)
 }

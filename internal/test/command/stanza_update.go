@@ -27,7 +27,7 @@ func (s *stanza) update(ctx context.Context, src filecheck.Source, mismatch erro
 	for _, check := range dropped {
 		s.Notef("%s: no longer checked: %s", s.file, check)
 	}
-	s.Begin("(checks of " + s.file + " regenerated)")
+	s.Logf("(checks of %s regenerated)", s.file)
 	s.Edit(s.Path(s.file), text)
 	return files.Write(s.Path(s.file), text)
 }
