@@ -40,8 +40,8 @@ func (in *Inst) AppendAccesses(list []Access, m Mode) []Access {
 	return in.appendKnown(list, in.Op, m)
 }
 
-// scalarFields lists, as word, shift and bits, where a vector instruction can name an SGPR.
-var scalarFields = [numFamilies][][3]uint8{
+// scalarFields lists where a vector instruction can name an SGPR.
+var scalarFields = [numFamilies][]struct{ word, shift, bits uint8 }{
 	VOP1:    {{0, 0, 9}, {0, 17, 8}},
 	VOP2:    {{0, 0, 9}},
 	VOPC:    {{0, 0, 9}},
@@ -65,9 +65,10 @@ func (in *Inst) appendPossible(list []Access) []Access {
 	if in.Family.IsScalar() || in.Family == NoFamily || in.Family == Tensor {
 		return append(list, Access{S0, uint16(Null - S0), true, true})
 	}
+	// A field may name a tuple of up to four, which is aligned or else starts at that pair.
 	const widest = 4
 	for _, f := range scalarFields[in.Family] {
-		if code := in.Words[f[0]] >> f[1] & (1<<f[2] - 1); code < codeNull {
+		if code := in.Words[f.word] >> f.shift & (1<<f.bits - 1); code < codeNull {
 			list = appendScalars(list, Access{S0 + Reg(code&^(widest-1)), uint16(widest + code&2), true, true})
 		}
 	}
@@ -88,7 +89,8 @@ func (in *Inst) appendKnown(list []Access, op Op, m Mode) []Access {
 			continue
 		}
 		output := a.role <= SDst
-		read, write := !output || a.flags&(tied|half) != 0, output || a.flags&tied != 0
+		read := !output || a.flags&(tied|half) != 0
+		write := output || a.flags&tied != 0
 		if !reg.IsVGPR() {
 			list = appendScalars(list, Access{reg, uint16(width), read, write})
 			continue
@@ -103,7 +105,11 @@ func (in *Inst) appendKnown(list []Access, op Op, m Mode) []Access {
 			}
 		}
 	}
-	t := rows[op].traits
+	return appendImplicit(list, rows[op].traits)
+}
+
+// appendImplicit appends the registers that an opcode uses with no field to name them.
+func appendImplicit(list []Access, t trait) []Access {
 	if t&(readsSCC|writesSCC) != 0 {
 		list = append(list, Access{SCC, 1, t&readsSCC != 0, t&writesSCC != 0})
 	}

@@ -41,6 +41,9 @@ const (
 	scale16Prefix = 0xcc3a
 )
 
+// scale16Opcodes is added to the opcode of a WMMA that follows the scale16 prefix.
+const scale16Opcodes = 0x100
+
 var layouts = [numFamilies]struct {
 	name string
 	// blank is the first word with no opcode and no operands.
@@ -77,6 +80,8 @@ func (f Family) String() string { return layouts[f].name }
 
 // IsVALU reports whether f runs on the vector ALU, as WMMAs do too.
 func (f Family) IsVALU() bool { return VOP1 <= f && f <= VOPD3 }
+
+func (f Family) takesDPP() bool { return VOP1 <= f && f <= VOP3P }
 
 // IsScalar reports whether f is a scalar ALU, program control or scalar memory family.
 func (f Family) IsScalar() bool { return SOP1 <= f && f <= SMEM }

@@ -42,7 +42,8 @@ func Decode(code []byte, addr Addr) (in Inst, err error) {
 // Decode is the function Decode without the copy, which a sweep would notice.
 func (in *Inst) Decode(code []byte, addr Addr) error {
 	le, w := binary.LittleEndian, &in.Words
-	if in.Addr = addr; len(code) >= 16 {
+	in.Addr = addr
+	if len(code) >= 16 {
 		w[0], w[1], w[2], w[3] = le.Uint32(code), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])
 	} else {
 		*w = [4]uint32{}
@@ -92,14 +93,14 @@ var wordMasks = [8][4]uint32{1: {ones}, 2: {ones, ones}, 3: {ones, ones, ones}, 
 func (in Inst) End() Addr { return in.Addr + Addr(in.Size) }
 
 // Opcode returns the opcode field. For VOP3PX2 it is that of the second part,
-// plus 0x100 after a scale16 prefix; for a dual instruction it is zero.
+// plus 256 after a scale16 prefix; for a dual instruction it is zero.
 func (in Inst) Opcode() uint32 { return in.opcode() }
 
 func (in *Inst) opcode() uint32 {
 	l := &layouts[in.Family]
 	opcode := in.Words[l.word&3] >> (l.shift & 31) & (1<<(l.bits&31) - 1)
 	if in.Family == VOP3PX2 && in.Words[0]>>16 == scale16Prefix {
-		opcode += 0x100
+		opcode += scale16Opcodes
 	}
 	return opcode
 }

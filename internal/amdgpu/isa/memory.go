@@ -44,6 +44,15 @@ func (in Inst) BufferFlags() BufferFlags {
 	return BufferFlags{Index: in.flag(1, 31), Offset: in.flag(1, 30), Status: in.flag(0, 22)}
 }
 
+// atomicReturns tests the lowest bit of the hint.
+func (in *Inst) atomicReturns() bool { return in.flag(1, 20) }
+
+// scratchHasVAddr tests the sve bit.
+func (in *Inst) scratchHasVAddr() bool { return in.flag(1, 17) }
+
+// hasScalarBase reports whether the saddr field of a flat or global instruction names registers.
+func (in *Inst) hasScalarBase() bool { return uint32(in.field(0, 0, 7)) != codeNull }
+
 // field returns at most eight bits of a word.
 func (in *Inst) field(word, shift, bits uint8) uint8 {
 	return uint8(in.Words[word] >> shift & (1<<bits - 1))

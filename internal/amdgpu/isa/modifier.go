@@ -1,43 +1,55 @@
 package isa
 
+// addModifiers gives a VALU operand the half that op_sel picks, and its neg and abs.
 func (in *Inst) addModifiers(a *arg, o *Operand) {
-	w0, w1 := in.Words[0], in.Words[1]
+	// A source with no field of its own is the destination again.
+	isSource := Src0 <= a.role && a.role <= Src2 && a.flags&unprinted == 0
 	if in.Family == VOP3 && o.Half {
-		bit := 3
-		if a.flags&unprinted == 0 && a.role != Dst {
-			bit = int(a.role - Src0)
+		const dstSelect = 3
+		selectBit := Role(dstSelect)
+		if isSource {
+			selectBit = a.role - Src0
 		}
-		o.Hi = in.OpSel()>>bit&1 != 0
+		o.Hi = in.OpSel()>>selectBit&1 != 0
 	}
-	if a.role < Src0 || a.role > Src2 || a.flags&unprinted != 0 {
-		return
+	if isSource {
+		o.Neg, o.Abs = in.signs(uint8(a.role - Src0))
 	}
-	n := uint(a.role - Src0)
+}
+
+// The bits of the first source's neg and abs in VOP3 and VOP3P. Those of the others follow.
+const (
+	absShift = 8  // in the first word
+	negShift = 29 // in the second
+)
+
+// signs returns neg and abs of source n.
+func (in *Inst) signs(n uint8) (neg, abs bool) {
 	switch in.Family {
-	case VOP3PX2:
-		w0, w1 = in.Words[2], in.Words[3]
-		fallthrough
-	case VOP3, VOP3P:
-		o.Neg, o.Abs = w1>>(29+n)&1 != 0, w0>>(8+n)&1 != 0 && in.Op.arg(SDst) == nil
+	case VOP3, VOP3P, VOP3PX2:
+		// A scaled WMMA has them after its prefix, and a carry out takes the place of abs.
+		word := layouts[in.Family].word
+		return in.flag(word+1, negShift+n), in.flag(word, absShift+n) && in.Op.arg(SDst) == nil
 	case VOPD3:
+		const firstNegOfX, firstNegOfY = 9, 12
 		if rows[in.Op].family == dual3Y {
-			n += 3
+			return in.flag(1, firstNegOfY+n), false
 		}
-		o.Neg = w1>>(9+n)&1 != 0
+		return in.flag(1, firstNegOfX+n), false
 	case VOP1, VOP2, VOPC:
-		if w0&511 == codeDPP16 && n < 2 {
-			o.Neg, o.Abs = w1>>(20+2*n)&1 != 0, w1>>(21+2*n)&1 != 0
+		// The short encodings have them only in a DPP16 word, for two sources.
+		if in.firstSourceCode() == codeDPP16 && n < 2 {
+			return in.flag(1, 20+2*n), in.flag(1, 21+2*n)
 		}
 	}
+	return false, false
 }
 
 // Clamp returns the clamp bit of VOP3 and VOP3P.
 func (in Inst) Clamp() bool {
 	switch in.Family {
-	case VOP3, VOP3P:
-		return in.Words[0]>>15&1 != 0
-	case VOP3PX2:
-		return in.Words[2]>>15&1 != 0
+	case VOP3, VOP3P, VOP3PX2:
+		return in.flag(layouts[in.Family].word, 15)
 	}
 	return false
 }
@@ -46,7 +58,7 @@ func (in Inst) Clamp() bool {
 // in VOP3, Dst. Some opcodes keep byte_sel or reuse flags there.
 func (in Inst) OpSel() uint8 {
 	if in.Family == VOP3P || in.Family == VOP3 && in.Op.arg(SDst) == nil {
-		return uint8(in.Words[0] >> 11 & 15)
+		return in.field(0, 11, 4)
 	}
 	return 0
 }
@@ -56,13 +68,14 @@ func (in Inst) OMod() uint8 {
 	if in.Family != VOP3 {
 		return 0
 	}
-	return uint8(in.Words[1] >> 27 & 3)
+	return in.field(1, 27, 2)
 }
 
 // ByteSel returns the byte that an 8-bit conversion reads or writes, if it has that field.
 func (in Inst) ByteSel() (n int, ok bool) {
 	switch sel := int(in.OpSel()); in.Op.Base() {
 	case V_CVT_F32_FP8, V_CVT_F32_BF8, V_CVT_F16_FP8, V_CVT_F16_BF8:
+		// The two bits are in the opposite order here.
 		return sel>>1&1 | sel&1<<1, true
 	case V_CVT_SR_FP8_F32, V_CVT_SR_BF8_F32, V_CVT_SR_FP8_F16, V_CVT_SR_BF8_F16:
 		return sel >> 2, true
@@ -84,7 +97,7 @@ func (in Inst) TruthTable() uint8 {
 	if in.Family == VOPD3 {
 		return in.field(2, 16, 8)
 	}
-	return in.field(1, 29, 3) | in.field(0, 8, 3)<<3 | in.OMod()<<6
+	return in.field(1, negShift, 3) | in.field(0, absShift, 3)<<3 | in.OMod()<<6
 }
 
 // HasStrayBits reports whether a VOP3 sets bits that no assembler would: neg
@@ -93,9 +106,9 @@ func (in Inst) HasStrayBits() bool {
 	if in.Family != VOP3 || in.Op == Unknown || in.Op.hasTruthTable() {
 		return false
 	}
-	signs := in.field(1, 29, 3)
+	signs := in.field(1, negShift, 3)
 	if in.Op.arg(SDst) == nil {
-		signs |= in.field(0, 8, 3)
+		signs |= in.field(0, absShift, 3)
 	}
 	dst := in.Op.arg(Dst)
 	scalarDst := dst != nil && dst.class == sourceField
@@ -117,40 +130,4 @@ func (in Inst) Offset() int {
 		return int(int32(in.Words[2]) >> 8)
 	}
 	return 0
-}
-
-// A MatrixFormat is the element type of a matrix in an f8f6f4 WMMA.
-type MatrixFormat uint8
-
-// The formats.
-const (
-	FP8 MatrixFormat = iota
-	BF8
-	FP6
-	BF6
-	FP4
-)
-
-func (f MatrixFormat) width() uint8 {
-	switch f {
-	case FP6, BF6:
-		return 12
-	case FP4:
-		return 8
-	}
-	return 16
-}
-
-// MatrixFormats returns the formats of A and B in an f8f6f4 WMMA, scaled or not.
-func (in Inst) MatrixFormats() (a, b MatrixFormat) {
-	w0, w1 := in.matrixWords()
-	return MatrixFormat(w0 >> 11 & 7), MatrixFormat(w0>>12&4 | w1>>27&3)
-}
-
-// matrixWords skips the prefix of a scaled WMMA.
-func (in *Inst) matrixWords() (w0, w1 uint32) {
-	if in.Family == VOP3PX2 {
-		return in.Words[2], in.Words[3]
-	}
-	return in.Words[0], in.Words[1]
 }

@@ -103,17 +103,20 @@ const (
 
 // Operand codes.
 const (
-	codeNull      = uint32(Null - S0)
-	codeZero      = 128
-	codeMinusOne  = 193
-	codeDPP8      = 233
-	codeDPP8FI    = 234
-	codeHalf      = 240 // 0.5, the first floating-point constant
-	codeDPP16     = 250
-	codeSCC       = 253
-	codeLiteral64 = 254
-	codeLiteral   = 255
-	codeV0        = 256
+	codeVCCLo        = uint32(VCCLo - S0)
+	codeTTMP0        = uint32(TTMP0 - S0)
+	codeNull         = uint32(Null - S0)
+	codeZero         = 128
+	codeMinusOne     = 193
+	codeMinusSixteen = 208
+	codeDPP8         = 233
+	codeDPP8FI       = 234
+	codeHalf         = 240 // 0.5, the first floating-point constant
+	codeDPP16        = 250
+	codeSCC          = 253
+	codeLiteral64    = 254
+	codeLiteral      = 255
+	codeV0           = 256
 )
 
 // The operand codes of Kind Special, which an Operand holds as its Value.
@@ -176,18 +179,22 @@ func (in *Inst) code(a *arg) uint32 {
 	case otherParityField:
 		return codeV0 + v<<1 + ^in.Words[1]>>24&1
 	case vccField:
-		return uint32(VCCLo - S0)
+		return codeVCCLo
 	case literalField:
 		if a.typ == B64 {
 			return codeLiteral64
 		}
 		return codeLiteral
 	}
-	if a.role == Src0 && isDPP(v) && VOP1 <= in.Family && in.Family <= VOP3P {
+	if a.role == Src0 && isDPP(v) && in.Family.takesDPP() {
+		// The DPP word has the number of the VGPR.
 		return codeV0 + in.extraWord()&255
 	}
 	return v
 }
+
+// hasExtraWord reports whether a literal or a DPP word follows the family's own words.
+func (in *Inst) hasExtraWord() bool { return in.Size > 4*layouts[in.Family].words }
 
 // extraWord returns the literal or the DPP word.
 func (in *Inst) extraWord() uint32 { return in.Words[layouts[in.Family].words&3] }
@@ -209,9 +216,10 @@ func (in *Inst) register(a *arg, code uint32, width uint8, m Mode) (Reg, bool) {
 			code &^= highHalf
 		}
 		return Reg(int(code-codeV0) + m.Bank(a.slot)*BankSize), true
-	case code < uint32(VCCLo-S0) || uint32(TTMP0-S0) <= code && code < codeNull:
-		// A tuple is aligned, whatever the low bits hold.
-		return S0 + Reg(code&^(1<<min(width-1, 2)-1)), true
+	case code < codeVCCLo, codeTTMP0 <= code && code < codeNull:
+		// A pair is aligned to 2 and a longer tuple to 4, whatever the low bits hold.
+		alignment := uint32(1) << min(width-1, 2)
+		return S0 + Reg(code&^(alignment-1)), true
 	case code < codeZero:
 		return S0 + Reg(code), true
 	}
@@ -247,13 +255,13 @@ func (in *Inst) value(code uint32, t Type) (Kind, uint64) {
 	switch {
 	case code < codeMinusOne:
 		return Constant, uint64(code - codeZero)
-	case code < codeMinusOne+16 && t == B64:
+	case code <= codeMinusSixteen && t == B64:
 		return Constant, ^uint64(code - codeMinusOne)
-	case code < codeMinusOne+16:
+	case code <= codeMinusSixteen:
 		return Constant, uint64(^(code - codeMinusOne))
 	case code-codeHalf < uint32(len(floatConstants[t])):
 		return Constant, floatConstants[t][code-codeHalf]
-	case code < codeLiteral64 || in.Size == 4*layouts[in.Family].words:
+	case code < codeLiteral64 || !in.hasExtraWord():
 		return Special, uint64(code)
 	}
 	low := uint64(in.extraWord())
@@ -272,32 +280,47 @@ func (in *Inst) value(code uint32, t Type) (Kind, uint64) {
 
 // variableWidth returns a width that other fields decide; zero means absent.
 func (in *Inst) variableWidth(a *arg, code uint32) uint8 {
-	w1 := in.Words[1]
 	switch {
 	case in.Op.is(hasFormats):
-		if formatA, formatB := in.MatrixFormats(); a.role == Src0 {
-			return formatA.width()
-		} else if a.role == Src1 {
-			return formatB.width()
-		}
+		return in.matrixWidth(a)
 	case in.Family == Tensor:
+		// A descriptor of two groups has null in the fields of the other two.
 		if a.role >= Src2 && in.Words[2]>>16 == codeNull<<8|codeNull {
 			return 0
 		}
-	case a.role == Dst && in.Op.is(atomic) && w1>>20&1 == 0:
+	case a.role == Dst && in.Op.is(atomic) && !in.atomicReturns():
 		return 0
 	case in.Family == Buffer:
-		if a.role == VAddr {
-			return uint8(w1>>30&1 + w1>>31) // offen, idxen
-		} else if a.class == vectorField && !in.Op.is(atomic) {
-			return a.width + uint8(in.Words[0]>>22&1) // tfe
-		}
+		return in.bufferWidth(a)
 	case a.role == SAddr && code == codeNull:
 		return 0
 	case a.role == VAddr && in.Family == Scratch:
-		return uint8(w1 >> 17 & 1)
-	case a.role == VAddr && in.Words[0]&127 == codeNull:
+		return uint8(bit(in.scratchHasVAddr()))
+	case a.role == VAddr && !in.hasScalarBase():
+		// The VGPRs hold a whole address, not an offset.
 		return 2
+	}
+	return a.width
+}
+
+func (in *Inst) matrixWidth(a *arg) uint8 {
+	formatA, formatB := in.MatrixFormats()
+	switch a.role {
+	case Src0:
+		return formatA.width()
+	case Src1:
+		return formatB.width()
+	}
+	return a.width
+}
+
+func (in *Inst) bufferWidth(a *arg) uint8 {
+	flags := in.BufferFlags()
+	switch {
+	case a.role == VAddr:
+		return uint8(bit(flags.Index) + bit(flags.Offset))
+	case a.class == vectorField && flags.Status && !in.Op.is(atomic):
+		return a.width + 1
 	}
 	return a.width
 }

@@ -62,6 +62,7 @@ type pcSum struct {
 
 func isReg(o Operand, r Reg) bool { return o.Kind == Register && o.Reg == r }
 
+// constant returns the value of an operand, if that is known.
 func (s *pcSum) constant(o Operand) (uint64, bool) {
 	if isReg(o, s.temp) && o.Width == 1 {
 		return s.tempValue, true
@@ -69,13 +70,15 @@ func (s *pcSum) constant(o Operand) (uint64, bool) {
 	return o.Value, o.Kind == Constant || o.Kind == Literal
 }
 
+// step takes in one more instruction, and reports whether it belongs to the run.
 func (s *pcSum) step(in Inst) bool {
 	dst, a, b := in.Operand(Dst, 0), in.Operand(Src0, 0), in.Operand(Src1, 0)
-	if dst.Kind != Register || s.pending != Unknown && in.Op != s.pending {
+	awaitsCarry := s.pending != Unknown
+	if dst.Kind != Register || awaitsCarry && in.Op != s.pending {
 		return false
 	}
 	if dst.Reg != s.Pair && dst.Reg != s.Pair+1 {
-		return s.pending == Unknown && s.End == 0 && s.buildOffset(in.Op, dst.Reg, a, b)
+		return !awaitsCarry && s.End == 0 && s.buildOffset(in.Op, dst.Reg, a, b)
 	}
 	if in.Op == S_SEXT_I32_I16 { // widens a 48-bit PC
 		return dst.Reg == s.Pair+1 && isReg(a, dst.Reg) && s.End == 0
@@ -85,7 +88,9 @@ func (s *pcSum) step(in Inst) bool {
 		a, b = b, a
 	}
 	offset, known := s.constant(b)
-	if !known || !isReg(a, dst.Reg) || (dst.Reg == s.Pair) != (s.pending == Unknown) {
+	// The carry goes into the high register, and everything else starts at the low one.
+	inRightHalf := (dst.Reg == s.Pair+1) == awaitsCarry
+	if !known || !isReg(a, dst.Reg) || !inRightHalf {
 		return false
 	}
 	switch in.Op {
@@ -108,6 +113,7 @@ func (s *pcSum) step(in Inst) bool {
 	return true
 }
 
+// buildOffset follows an instruction that puts a constant in another SGPR.
 func (s *pcSum) buildOffset(op Op, dst Reg, a, b Operand) bool {
 	x, knownX := s.constant(a)
 	y, knownY := s.constant(b)

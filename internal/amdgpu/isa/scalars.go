@@ -43,11 +43,12 @@ func (in *Inst) Scalars() (reads, writes Scalars) {
 			continue
 		}
 		code := in.code(a)
-		if code >= codeV0 || codeZero <= code && code < SrcVCCZ || code > codeSCC || code == codeNull {
+		if !involvesScalar(code) {
 			continue
 		}
 		// The special registers have special cases, and a matrix's width depends on its format.
-		if code+uint32(a.width) > NumSGPRs+2 || a.width > 2 && in.Family.IsVALU() {
+		pastVCC, maybeMatrix := code+uint32(a.width) > codeTTMP0, a.width > 2 && in.Family.IsVALU()
+		if pastVCC || maybeMatrix {
 			return in.scalarsOfAccesses()
 		}
 		first, _ := in.register(a, code, a.width, 0)
@@ -61,9 +62,18 @@ func (in *Inst) Scalars() (reads, writes Scalars) {
 	}
 	// Each trait is one bit, which a division moves to the bottom.
 	implicit := func(t trait, r Reg) uint64 { return uint64(row.traits&t/t) << (r - S0 - 64) }
-	reads.Hi |= implicit(readsSCC, Null) | implicit(readsExec, ExecLo) | implicit(wideExec, ExecHi) | implicit(readsVCC, VCCLo) | implicit(readsM0, M0)
+	reads.Hi |= implicit(readsSCC, Null) | implicit(readsExec, ExecLo) | implicit(wideExec, ExecHi)
+	reads.Hi |= implicit(readsVCC, VCCLo) | implicit(readsM0, M0)
 	writes.Hi |= implicit(writesSCC, Null) | implicit(writesExec, ExecLo) | implicit(wideExec, ExecHi)
 	return reads, writes
+}
+
+// involvesScalar reports whether an operand code names a scalar register, or a condition on one.
+func involvesScalar(code uint32) bool {
+	if code < codeZero {
+		return code != codeNull
+	}
+	return SrcVCCZ <= code && code <= codeSCC
 }
 
 func (in *Inst) scalarsOfAccesses() (reads, writes Scalars) {

@@ -1,5 +1,7 @@
 package isa
 
+import "slices"
+
 // A shape is what the top nine bits of an instruction say about its size.
 // Looking that up, where branches would be mispredicted, halves the cost of a sweep.
 type shape struct {
@@ -22,60 +24,94 @@ var shapes = func() (table [512]shape) {
 	return table
 }()
 
+// The fields that can name a literal or select DPP.
+var (
+	oneScalarSource    = [3]sourceBits{1: {0, 255}}
+	twoScalarSources   = [3]sourceBits{1: {0, 255}, 2: {8, 255}}
+	oneVectorSource    = [3]sourceBits{{0, 511}}
+	threeVectorSources = [3]sourceBits{{32, 511}, {41, 511}, {50, 511}}
+	dualSources        = [3]sourceBits{1: {0, 511}, 2: {32, 511}}
+)
+
+// shapeOf goes by the top two bits first: 0x is a short vector instruction, 10 a scalar one, and 11 any other.
 func shapeOf(w0 uint32) shape {
-	var (
-		scalar  = [3]sourceBits{1: {0, 255}, 2: {8, 255}}
-		vector  = [3]sourceBits{{0, 511}}
-		vector3 = [3]sourceBits{{32, 511}, {41, 511}, {50, 511}}
-	)
-	switch op, scalarOp := w0>>25, w0>>23&127; {
-	case op == 0x2c || op == 0x2d || op == 0x37 || op == 0x38: // fmamk and fmaak
+	switch w0 >> 30 {
+	case 0b10:
+		return scalarShape(w0)
+	case 0b11:
+		return longShape(w0)
+	}
+	return shortVectorShape(w0)
+}
+
+// startsLike reports whether the top bits of a word are those of a family.
+func startsLike(w0 uint32, f Family, bits int) bool { return (w0^layouts[f].blank)>>(32-bits) == 0 }
+
+// hasOpcodeOf reports whether a first word has the opcode of one of some ops of its family.
+func hasOpcodeOf(w0 uint32, ops ...Op) bool {
+	return slices.ContainsFunc(ops, func(op Op) bool {
+		l := &layouts[rows[op].family]
+		return w0>>l.shift&(1<<l.bits-1) == uint32(rows[op].opcode)
+	})
+}
+
+// shortVectorShape allows for the literal of fmamk and fmaak, which no field names.
+func shortVectorShape(w0 uint32) shape {
+	switch {
+	case startsLike(w0, VOP1, 7):
+		return shape{VOP1, 4, oneVectorSource}
+	case startsLike(w0, VOPC, 7):
+		return shape{VOPC, 4, oneVectorSource}
+	case hasOpcodeOf(w0, V_FMAMK_F16, V_FMAAK_F16, V_FMAMK_F32, V_FMAAK_F32):
 		return shape{family: VOP2, size: 8}
-	case op == 0x23 || op == 0x24: // the same for f64
+	case hasOpcodeOf(w0, V_FMAMK_F64, V_FMAAK_F64):
 		return shape{family: VOP2, size: 12}
-	case op < 0x3e:
-		return shape{VOP2, 4, vector}
-	case op == 0x3e:
-		return shape{VOPC, 4, vector}
-	case op == 0x3f:
-		return shape{VOP1, 4, vector}
-	case w0>>30 == 3:
-	case scalarOp == 0x7f:
+	}
+	return shape{VOP2, 4, oneVectorSource}
+}
+
+func scalarShape(w0 uint32) shape {
+	switch {
+	case startsLike(w0, SOPP, 9):
 		return shape{family: SOPP, size: 4}
-	case scalarOp == 0x7e:
-		return shape{SOPC, 4, scalar}
-	case scalarOp == 0x7d:
-		return shape{SOP1, 4, [3]sourceBits{1: {0, 255}}}
-	case scalarOp == 0x73: // s_setreg_imm32_b32
+	case startsLike(w0, SOPC, 9):
+		return shape{SOPC, 4, twoScalarSources}
+	case startsLike(w0, SOP1, 9):
+		return shape{SOP1, 4, oneScalarSource}
+	case startsLike(w0, SOPK, 4) && hasOpcodeOf(w0, S_SETREG_IMM32_B32):
 		return shape{family: SOPK, size: 8}
-	case scalarOp >= 0x60:
+	case startsLike(w0, SOPK, 4):
 		return shape{family: SOPK, size: 4}
-	case scalarOp == 0x45 || scalarOp == 0x46: // s_fmaak_f32, s_fmamk_f32
+	case hasOpcodeOf(w0, S_FMAAK_F32, S_FMAMK_F32):
 		return shape{family: SOP2, size: 8}
-	default:
-		return shape{SOP2, 4, scalar}
 	}
-	switch w0 >> 26 {
-	case 0x31:
-		return shape{family: Buffer, size: 12}
-	case 0x32:
-		return shape{VOPD, 8, [3]sourceBits{1: {0, 511}, 2: {32, 511}}}
-	case 0x34:
-		return shape{family: Tensor, size: 12}
-	case 0x35:
-		return shape{VOP3, 8, vector3}
-	case 0x36:
-		return shape{family: DS, size: 8}
-	case 0x3d:
-		return shape{family: SMEM, size: 8}
-	}
-	switch w0 >> 24 {
-	case 0xcc:
-		return shape{VOP3P, 8, vector3}
-	case 0xcf:
-		return shape{family: VOPD3, size: 12}
-	case 0xec, 0xed, 0xee:
-		return shape{family: Flat + Family(w0>>24&3), size: 12}
+	return shape{SOP2, 4, twoScalarSources}
+}
+
+// longFamilies has the families of two words or more, and how many top bits tell each from the others.
+var longFamilies = []struct {
+	family  Family
+	bits    int
+	sources [3]sourceBits
+}{
+	{family: SMEM, bits: 6},
+	{VOP3, 6, threeVectorSources},
+	{VOP3P, 8, threeVectorSources},
+	{VOPD, 6, dualSources},
+	{family: VOPD3, bits: 8},
+	{family: DS, bits: 6},
+	{family: Flat, bits: 8},
+	{family: Scratch, bits: 8},
+	{family: Global, bits: 8},
+	{family: Buffer, bits: 6},
+	{family: Tensor, bits: 6},
+}
+
+func longShape(w0 uint32) shape {
+	for _, f := range longFamilies {
+		if startsLike(w0, f.family, f.bits) {
+			return shape{f.family, 4 * layouts[f.family].words, f.sources}
+		}
 	}
 	return shape{family: NoFamily, size: 4}
 }
@@ -92,13 +128,34 @@ func measure(w *[4]uint32) (Family, uint8) {
 	s, both := &shapes[w0>>23], uint64(w0)|uint64(w[1])<<32
 	code := func(i int) uint16 { return uint16(both>>(s.sources[i].shift&63)) & s.sources[i].mask & 511 }
 	extra := max(firstSourceSize[code(0)], literalSize[code(1)], literalSize[code(2)])
-	switch x, y := w0>>22&15, w0>>17&31; {
-	case (w0>>16 == scalePrefix || w0>>16 == scale16Prefix) && (w[2]>>16 == 0xcc33 || w[2]>>16 == 0xcc88):
+	switch {
+	case isScaledMatrix(w):
 		return VOP3PX2, 16
-	case s.family == VOPD && (x == 1 || x == 2 || y == 1 || y == 2): // fmaak, fmamk
+	case s.family == VOPD && hasDualLiteral(w0):
 		return VOPD, 12
-	case w0&0xff80fe00 == 0xbe804c00: // s_sendmsg_rtn has a message in its source field
+	case isSendMessageReturn(w0):
+		// Its source field holds a message, which may look like the code of a literal.
 		return SOP1, 4
 	}
 	return s.family, s.size + extra
+}
+
+func isScaledMatrix(w *[4]uint32) bool {
+	// The top halves of the first words of the two WMMAs that take scales.
+	const f8f6f4, f4 = 0xcc33, 0xcc88
+	prefix, second := w[0]>>16, w[2]>>16
+	return (prefix == scalePrefix || prefix == scale16Prefix) && (second == f8f6f4 || second == f4)
+}
+
+// hasDualLiteral reports whether either half of a VOPD has a literal that no field names.
+func hasDualLiteral(w0 uint32) bool {
+	const fmaak, fmamk = 1, 2
+	x, y := w0>>22&15, w0>>17&31
+	return x == fmaak || x == fmamk || y == fmaak || y == fmamk
+}
+
+// isSendMessageReturn matches s_sendmsg_rtn_b32 and s_sendmsg_rtn_b64, whose opcodes differ in their lowest bit.
+func isSendMessageReturn(w0 uint32) bool {
+	const familyAndOpcode, sendMessageReturn = 0xff80fe00, 0xbe804c00
+	return w0&familyAndOpcode == sendMessageReturn
 }

@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -25,8 +26,9 @@ func (in Inst) Text(m Mode) string {
 		return x.Text(m) + " :: " + y.Text(m)
 	}
 	name := in.Op.String()
-	if _, dpp := in.DPP(); dpp && in.Size > 4*layouts[in.Family].words {
-		if name = in.Mnemonic(); in.Family >= VOP3 {
+	if _, dpp := in.DPP(); dpp && in.hasExtraWord() {
+		name = in.Mnemonic()
+		if in.Family >= VOP3 {
 			name += "_e64"
 		}
 		name += "_dpp"
@@ -41,7 +43,9 @@ func (in Inst) operandTexts(m Mode) []string {
 	var texts []string
 	for _, a := range in.Op.args() {
 		o := in.Operand(a.role, m)
-		if a.flags&unprinted != 0 || o.Kind == None && (a.role == Dst || in.Family == Tensor || in.Family == Flat) {
+		// An absent operand is printed as "off", but for these.
+		leftOutIfAbsent := a.role == Dst || in.Family == Tensor || in.Family == Flat
+		if a.flags&unprinted != 0 || o.Kind == None && leftOutIfAbsent {
 			continue
 		}
 		// In these cases the bits are printed after the operands, as a list or a table.
@@ -57,11 +61,20 @@ func (in Inst) operandTexts(m Mode) []string {
 	case SOPK:
 		return in.addConstantImmediate(texts)
 	case SMEM:
-		if last := len(texts) - 1; last >= 0 && in.Words[1]>>25 == codeNull {
-			texts[last] = fmt.Sprintf("%#x", in.Offset())
-		} else if last >= 0 {
-			texts[last] += fmt.Sprintf(" offset:%#x", in.Offset())
-		}
+		return in.addScalarOffset(texts)
+	}
+	return texts
+}
+
+// addScalarOffset prints a scalar load's immediate after its offset register, or in the place of a null one.
+func (in Inst) addScalarOffset(texts []string) []string {
+	last := len(texts) - 1
+	switch {
+	case last < 0:
+	case isReg(in.Operand(SOffset, 0), Null):
+		texts[last] = fmt.Sprintf("%#x", in.Offset())
+	default:
+		texts[last] += fmt.Sprintf(" offset:%#x", in.Offset())
 	}
 	return texts
 }
@@ -77,18 +90,21 @@ func (in Inst) appendProgramImmediate(texts []string) []string {
 	return append(texts, fmt.Sprintf("%#x", imm))
 }
 
-var hardwareRegs = [64]string{1: "HW_REG_WAVE_MODE", 2: "HW_REG_WAVE_STATUS", 28: "HW_REG_IB_STS2"}
+var hwregNames = [NumHwregs]string{
+	HwregMode: "HW_REG_WAVE_MODE", HwregStatus: "HW_REG_WAVE_STATUS", HwregIBStatus2: "HW_REG_IB_STS2",
+}
+
+// String returns the field in assembly syntax.
+func (f HwregField) String() string {
+	name := cmp.Or(hwregNames[f.Reg], strconv.Itoa(int(f.Reg)))
+	if f.Offset == 0 && f.Size == 32 {
+		return "hwreg(" + name + ")"
+	}
+	return fmt.Sprintf("hwreg(%s, %d, %d)", name, f.Offset, f.Size)
+}
 
 func (in Inst) addConstantImmediate(texts []string) []string {
-	imm := in.Imm()
-	hwreg := hardwareRegs[imm&63]
-	if hwreg == "" {
-		hwreg = strconv.Itoa(int(imm & 63))
-	}
-	if offset, size := imm>>6&31, imm>>11+1; offset != 0 || size != 32 {
-		hwreg += fmt.Sprintf(", %d, %d", offset, size)
-	}
-	hwreg = "hwreg(" + hwreg + ")"
+	imm, hwreg := in.Imm(), in.HwregField().String()
 	switch in.Op {
 	case S_GETREG_B32:
 		return append(texts, hwreg)
