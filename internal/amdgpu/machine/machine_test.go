@@ -62,6 +62,25 @@ func TestOpaqueEqualsOnlyItself(t *testing.T) {
 	}
 }
 
+func TestTaken(t *testing.T) {
+	m := new(Machine)
+	reset(m, 0)
+	m.SetScalar(isa.SCC, 1)
+	m.SetScalar(isa.VCCLo, 0)
+	m.SetScalar(isa.VCCHi, 1) // a wave32 ignores it
+	for op, want := range map[isa.Op]bool{
+		isa.S_BRANCH: true, isa.S_CBRANCH_SCC0: false, isa.S_CBRANCH_SCC1: true, isa.S_CBRANCH_VCCZ: true,
+		isa.S_CBRANCH_VCCNZ: false, isa.S_CBRANCH_EXECZ: true, isa.S_CBRANCH_EXECNZ: false,
+	} {
+		if taken, ok := m.Taken(isa.Encode(op)); taken != want || !ok {
+			t.Errorf("%v: got %v, %v", op, taken, ok)
+		}
+	}
+	if _, ok := m.Taken(isa.Encode(isa.S_SET_PC_I64)); ok {
+		t.Error("an indirect jump counts as a direct branch")
+	}
+}
+
 // A patch that splits a store, with some arithmetic of each kind around it.
 const typicalCode = "v_add_nc_u32 v9, 8, v0 & s_add_co_u32 s0, s1, s2 & v_fma_f32 v4, v4, v5, v6 & " +
 	"ds_store_b64 v0, v[4:5] & ds_store_b32 v9, v6 & global_load_b64 v[2:3], v[0:1], off & v_rcp_f32 v7, v2 & s_sleep 1"

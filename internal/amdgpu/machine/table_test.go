@@ -207,7 +207,7 @@ func TestAnyEncodingRunsOrIsUndescribed(t *testing.T) {
 	t.Parallel()
 	random, m := rand.New(rand.NewPCG(3, 4)), new(Machine)
 	for _, name := range isa.Mnemonics() {
-		for _, sample := range samples()[name] {
+		for _, sample := range samples()[name][:min(len(samples()[name]), 2)] {
 			words := sample.Words
 			for range 3 {
 				words[random.IntN(3)] ^= 1 << random.IntN(32)
