@@ -12,4 +12,5 @@ var clusterBarrier = Erratum{
 		id := in.Operand(isa.Src0, 0)
 		return id.Kind != isa.Register && int32(id.Value) == clusterBarrierID
 	},
+	Meaning: barrierIsFirst.Meaning,
 }

@@ -7,6 +7,8 @@ package errata
 import (
 	"slices"
 
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/equivalence"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -21,6 +23,36 @@ type Erratum struct {
 	Ops []isa.Op
 	// Where, if set, narrows that to some forms.
 	Where func(in *isa.Inst) bool
+
+	// Meaning, if set, says what a replacement has to achieve. Without it, that is to do just what the instruction does.
+	Meaning *equivalence.Meaning
+	// Remains, if set, looks at an instruction where it stands, and returns the ways in which
+	// it is at fault there, if any. Without it, the instruction is at fault wherever it can run.
+	Remains func(m *image.Image, in *isa.Inst) []Fault
+	// Stays says that the instruction itself may not change: the cure lies in what is around it.
+	Stays bool
+	// Custom says that a user wrote the erratum, so that nothing is known of the patches for it.
+	Custom bool
+	// ClearsMask says that the cure changes what the instruction does, by clearing its multicast mask.
+	ClearsMask bool
+}
+
+// A Fault is one way in which an erratum applies to an instruction.
+type Fault struct {
+	// Certain is Yes, or Maybe if code that cannot be followed decides.
+	Certain image.Answer
+	// Form tells the erratum's faults apart in a word or two, and Detail says more in a clause. Either may be empty.
+	Form, Detail string
+	// Site is the instruction to patch, if that is another one.
+	Site isa.Addr
+}
+
+// Faults returns the ways in which the erratum applies to an instruction that it matches.
+func (e *Erratum) Faults(m *image.Image, in *isa.Inst) []Fault {
+	if e.Remains == nil {
+		return []Fault{{Certain: image.Yes}}
+	}
+	return e.Remains(m, in)
 }
 
 // Matches reports whether the erratum is about an instruction, judging by its bits alone.
@@ -29,7 +61,8 @@ func (e *Erratum) Matches(in *isa.Inst) bool {
 }
 
 func hasOp(in *isa.Inst, ops []isa.Op) bool {
-	if x, y, dual := in.Halves(); dual {
+	if in.Op == isa.V_DUAL {
+		x, y, _ := in.Halves()
 		return slices.Contains(ops, x.Op) || slices.Contains(ops, y.Op)
 	}
 	return slices.Contains(ops, in.Op)

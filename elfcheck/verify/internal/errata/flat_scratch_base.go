@@ -2,12 +2,6 @@ package errata
 
 import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
-// The operand codes of src_flat_scratch_base_lo and src_flat_scratch_base_hi.
-const (
-	flatScratchBaseLo = 230
-	flatScratchBaseHi = 231
-)
-
 var flatScratchBase = Erratum{
 	Name:  "flat-scratch-base",
 	Why:   "A0 reads all 64 bits of the flat scratch base only in the scalar unit, and only as src_flat_scratch_base_lo",
@@ -24,7 +18,7 @@ func misreadsScratchBase(in *isa.Inst) bool {
 		if source.Kind != isa.Special || source.Width != 2 {
 			continue
 		}
-		if source.Value == flatScratchBaseHi || source.Value == flatScratchBaseLo && in.Family.IsVALU() {
+		if source.Value == isa.SrcFlatScratchBaseHi || source.Value == isa.SrcFlatScratchBaseLo && in.Family.IsVALU() {
 			return true
 		}
 	}

@@ -14,10 +14,11 @@ import (
 // by a mnemonic or, for an opcode that has none here, as FAMILY:OPCODE.
 func forName(name string) (*Erratum, error) {
 	if ops := encodings(name); ops != nil {
-		return &Erratum{Ops: ops}, nil
+		return &Erratum{Ops: ops, Custom: true}, nil
 	}
 	if family, opcode, ok := parseOpcode(name); ok {
-		return &Erratum{Where: func(in *isa.Inst) bool { return in.Family == family && in.Opcode() == opcode }}, nil
+		hasOpcode := func(in *isa.Inst) bool { return in.Family == family && in.Opcode() == opcode }
+		return &Erratum{Where: hasOpcode, Custom: true}, nil
 	}
 	hint := suggest.Hint(name, isa.Mnemonics())
 	if hint == "" {

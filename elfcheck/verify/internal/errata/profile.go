@@ -22,8 +22,6 @@ type Profile struct {
 type Habits struct {
 	// KeepsMetadata says that the note is never edited: not its register counts, its sizes or its revision.
 	KeepsMetadata bool
-	// DropsSymbols says that the symbols of dropped code become undefined, or keep their old value.
-	DropsSymbols bool
 }
 
 // Comgr is the default profile.
@@ -44,7 +42,7 @@ var Comgr = builtIn("comgr", Habits{},
 )
 
 // Rocjitsu comes from reading rocjitsu's source, and has not met the program.
-var Rocjitsu = builtIn("rocjitsu", Habits{KeepsMetadata: true, DropsSymbols: true},
+var Rocjitsu = builtIn("rocjitsu", Habits{KeepsMetadata: true},
 	&sClause,
 	&clusterBarrier,
 	&clusterLoad,

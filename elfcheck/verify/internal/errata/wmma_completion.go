@@ -1,6 +1,12 @@
 package errata
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"fmt"
+
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/equivalence"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 var wmmaCompletion = Erratum{
 	Name: "wmma-completion",
@@ -10,4 +16,31 @@ var wmmaCompletion = Erratum{
 		isa.V_WMMA_F16_16X16X64_FP8_FP8, isa.V_WMMA_F16_16X16X64_FP8_BF8, isa.V_WMMA_F16_16X16X64_BF8_FP8, isa.V_WMMA_F16_16X16X64_BF8_BF8,
 		isa.V_WMMA_SCALE_F32_16X16X128_F8F6F4, isa.V_WMMA_SCALE16_F32_16X16X128_F8F6F4,
 	},
+	Remains: lacksCompletionWait,
+	Stays:   true,
+}
+
+// lacksCompletionWait lets only waits, bank switches, jumps and WMMAs that do not read the result come before the wait.
+func lacksCompletionWait(m *image.Image, wmma *isa.Inst) []Fault {
+	const vaVDstField = 0xf000
+	_, result := wmma.Regs(m.Mode(wmma.Addr))
+	var faults []Fault
+	complete := walkAfter(m, wmma, func(in *isa.Inst, _ position) bool {
+		switch {
+		case in.Op == isa.S_WAIT_IDLE || in.Op == isa.S_WAIT_ALU && in.Imm()&vaVDstField == 0:
+			return false
+		case equivalence.IsWait(in.Op) || in.Op == isa.S_SET_VGPR_MSB || in.Op == isa.S_NOP || in.Op == isa.S_BRANCH:
+			return true
+		case in.Op.IsMatrix():
+			if reads, _ := in.Regs(m.Mode(in.Addr)); !reads.Overlaps(&result) {
+				return true
+			}
+		}
+		faults = append(faults, Fault{Certain: image.Yes, Detail: fmt.Sprintf("%s at %v comes first", m.Text(in.Addr), in.Addr)})
+		return false
+	})
+	if !complete {
+		faults = append(faults, unseen)
+	}
+	return faults
 }

@@ -1,0 +1,194 @@
+package equivalence
+
+import (
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
+)
+
+// An outcome is what running a program found. It has names in place of registers, and is never changed once it is made.
+type outcome struct {
+	// registers has every name that differs, whether that matters or not.
+	registers         []RegisterDifference
+	effects           []EffectDifference
+	spill             Spill
+	serves            []int
+	untaken, computes bool
+}
+
+func (o *outcome) find(n name) *RegisterDifference {
+	for i := range o.registers {
+		if o.registers[i].Reg == n {
+			return &o.registers[i]
+		}
+	}
+	return nil
+}
+
+func (o *outcome) lostBits(n name) uint32 {
+	if d := o.find(n); d != nil {
+		return d.Lost
+	}
+	return 0
+}
+
+// hasFault reports whether there is a difference that no dead register can excuse.
+func (o *outcome) hasFault() bool {
+	isResult := func(d RegisterDifference) bool { return d.Writer != None && !d.Arrived && d.Got|d.Want > 1 }
+	return len(o.effects) > 0 || slices.ContainsFunc(o.registers, isResult)
+}
+
+// A bench runs programs. It is large, so one serves them all.
+type bench struct {
+	*program
+	*outcome
+	plan   schedule
+	known  facts
+	sample sample
+	// want runs the input and got the output.
+	want, got run
+	// history has, for each result of the input, the values that the output has written to it.
+	history [][]machine.Lanes
+	// blind has what the model of a WMMA is told to overlook, to find out what a fault lies in.
+	blind MatrixFault
+}
+
+// A run is one side's machine, and its accesses by lane.
+type run struct {
+	machine.Machine
+	// ends has the length of the log after each line.
+	ends []int
+	accessIndex
+}
+
+func (b *bench) run(p *program, known facts, familiar bool) *outcome {
+	b.program, b.known, b.plan = p, known, scheduleFor(p, familiar)
+	b.outcome = &outcome{serves: slices.Repeat([]int{None}, len(p.out.operations)), computes: p.computes || len(p.matrices) > 0}
+	b.history = append(b.history[:0], make([][]machine.Lanes, len(p.listing.registers))...)
+	taken := 0
+	for n := range b.plan.general + b.plan.directed {
+		if !b.runSample(n) {
+			continue
+		}
+		taken++
+		if b.lanesRace() {
+			continue
+		}
+		b.compareEffects()
+		b.compareRegisters()
+		// Once there is a fault, a few samples are enough to tell what it is.
+		const enough = 32
+		if taken >= enough && b.hasFault() {
+			break
+		}
+	}
+	b.untaken = taken == 0 && !p.forksOnlyOnExec()
+	b.explain()
+	return b.outcome
+}
+
+// forksOnlyOnExec reports whether the path depends on EXEC alone, all of whose cases are tried.
+func (p *program) forksOnlyOnExec() bool {
+	onExec := false
+	for _, op := range p.out.operations {
+		if op.role >= forkTaken {
+			if onExec = op.inst.Op == isa.S_CBRANCH_EXECZ || op.inst.Op == isa.S_CBRANCH_EXECNZ; !onExec {
+				return false
+			}
+		}
+	}
+	return onExec
+}
+
+// runSample runs both sides. It reports whether the sample takes this path, and whether the input is defined on it.
+// The output goes first, so that a Conversion in the input can choose among its results.
+func (b *bench) runSample(n int) bool {
+	b.sample.draw(b.program, n, b.plan, b.known)
+	for i := range b.history {
+		b.history[i] = b.history[i][:0]
+	}
+	return b.runSide(&b.got, &b.out) && b.runSide(&b.want, &b.in)
+}
+
+func (b *bench) runSide(r *run, c *code) bool {
+	b.sample.load(&r.Machine, b.program)
+	r.ends = r.ends[:0]
+	for i := range c.operations {
+		op := &c.operations[i]
+		if !b.step(&r.Machine, op, c.side) {
+			return false
+		}
+		r.ends = append(r.ends, len(r.Log()))
+		if c.side == Output {
+			b.record(op)
+		}
+	}
+	r.index(r.Log(), r.ends)
+	return true
+}
+
+// step runs one line, and reports whether the sample is still of use.
+func (b *bench) step(m *machine.Machine, op *operation, side Side) bool {
+	switch op.role {
+	case idle:
+		return true
+	case route:
+		for reg := range op.writes() {
+			m.SetScalar(reg, uint32(b.sample.random.Uint64()))
+		}
+		return true
+	case forkTaken, forkPassed:
+		taken, _ := m.Taken(*op.inst)
+		return taken == (op.role == forkTaken)
+	}
+	var instead func(*machine.Machine, *isa.Inst, machine.Step)
+	if meaning := op.meaning; meaning != nil && side == Input {
+		if meaning.Defined != nil && !meaning.Defined(m) {
+			return false
+		}
+		instead = meaning.Input
+	} else if meaning != nil {
+		instead = meaning.Output
+	}
+	switch {
+	case op.conversion != nil && side == Input:
+		op.conversion.run(m, b.history[b.nameOf(op.conversion.dst)])
+	case op.conversion != nil:
+		op.conversion.run(m, nil)
+	case op.matrix != nil:
+		op.matrix.run(m, b.blind)
+	case instead != nil:
+		instead(m, op.inst, op.plain)
+	default:
+		m.Run(op.plain)
+	}
+	return true
+}
+
+// record adds to the history what a line of the output has written to the input's results.
+func (b *bench) record(op *operation) {
+	for reg := range op.writes() {
+		if n := b.nameOf(reg); b.in.writer[n] != None {
+			b.history[n] = append(b.history[n], contentOf(&b.got.Machine, reg))
+		}
+	}
+}
+
+// contentOf returns a register. A scalar is in lane 0.
+func contentOf(m *machine.Machine, reg isa.Reg) machine.Lanes {
+	if reg.IsVGPR() {
+		return *m.Vector(reg)
+	}
+	return machine.Lanes{m.Scalar(reg)}
+}
+
+func (b *bench) explain() {
+	for i := range b.effects {
+		b.explainEffect(&b.effects[i])
+	}
+	for i := range b.outcome.registers {
+		b.explainRegister(&b.outcome.registers[i], b.outcome)
+	}
+	b.explainMatrices()
+}

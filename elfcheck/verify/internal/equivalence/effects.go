@@ -1,0 +1,289 @@
+package equivalence
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
+)
+
+// compareEffects adds what the sample shows to the outcome's differences.
+func (b *bench) compareEffects() {
+	has := func(opaque bool) bool {
+		return slices.ContainsFunc(b.effects, func(d EffectDifference) bool { return d.Opaque == opaque })
+	}
+	if !has(true) {
+		b.compareOpaque()
+	}
+	if !has(false) && b.compareBytes() && b.compareAtomics() && b.compareOrder() {
+		b.compareFinalBytes()
+	}
+}
+
+// noteEffect records a difference between two accesses, of which one may be absent.
+func (b *bench) noteEffect(fault EffectFault, want, got entry, address uint64) {
+	d := EffectDifference{Fault: fault, In: None, Out: None, Address: address}
+	lane := machine.NoLane
+	if got.Access != nil {
+		d.Out, d.Got, d.Opaque, lane = got.line, *got.Access, got.Kind == machine.Unknown, got.Lane
+	}
+	if want.Access != nil {
+		d.In, d.Want, d.Opaque, lane = want.line, *want.Access, want.Kind == machine.Unknown, want.Lane
+	}
+	d.Example = b.sample.example(b.program, lane)
+	b.effects = append(b.effects, d)
+}
+
+// compareOpaque wants the same instructions with the same operands, in the same order.
+func (b *bench) compareOpaque() {
+	want, got := b.want.opaque, b.got.opaque
+	for len(want) > 0 && len(got) > 0 && want[0].Address == got[0].Address {
+		b.serves[got[0].line] = want[0].line
+		want, got = want[1:], got[1:]
+	}
+	switch {
+	case len(want) > len(got):
+		b.noteEffect(Missing, want[0], entry{}, 0)
+	case len(want) < len(got):
+		b.noteEffect(Extra, entry{}, got[0], 0)
+	case len(want) == 0:
+	case b.in.operations[want[0].line].inst.WithoutOperands() != b.out.operations[got[0].line].inst.WithoutOperands():
+		b.noteEffect(OtherKind, want[0], got[0], 0)
+	default:
+		b.noteEffect(OtherData, want[0], got[0], 0)
+	}
+}
+
+// sameManner reports whether the output may make an access of the input's in the manner of got.
+func (b *bench) sameManner(want entry, got machine.Manner) bool {
+	wanted := want.Manner
+	got.Counters = wanted.Counters // They are for the waits to judge.
+	if got.Space == machine.Flat && wanted.Space == machine.Global {
+		got.Space = machine.Global // A global address is a flat one too, though not the reverse.
+	}
+	if wanted.Kind == machine.Atomic {
+		const returnsOld = 1
+		got.Policy.Hint |= returnsOld
+		wanted.Policy.Hint |= returnsOld
+	}
+	if got == wanted {
+		return true
+	}
+	meaning := b.in.operations[want.line].meaning
+	return meaning != nil && meaning.Accepts != nil && meaning.Accepts(wanted, got)
+}
+
+// compareBytes reports whether each side touches only bytes that the other touches in the same way.
+func (b *bench) compareBytes() bool {
+	var missing, extra entry
+	var missingBytes, extraBytes byteSet
+	for _, want := range b.want.described {
+		if missingBytes = b.unserved(want); missingBytes != 0 {
+			missing = want
+			break
+		}
+	}
+	for _, got := range b.got.described {
+		unwanted := b.unwanted(got)
+		if unwanted == 0 || b.isSpill(got) {
+			continue
+		}
+		// To explain a missing access, the best stray one is of its lane, and at its address.
+		isBetter := missing.Access != nil && got.Lane == missing.Lane && (extra.Access == nil || extra.Lane != got.Lane || overlap(missing.Access, got.Access)&missingBytes != 0)
+		if isBetter || extra.Access == nil {
+			extra, extraBytes = got, unwanted
+		}
+	}
+	switch {
+	case missing.Access == nil && extra.Access == nil:
+		return true
+	case missing.Access == nil:
+		b.noteEffect(Extra, entry{}, extra, extra.Address+uint64(extraBytes.first()))
+	case extra.Access == nil:
+		b.noteEffect(Missing, missing, entry{}, missing.Address+uint64(missingBytes.first()))
+	default:
+		b.noteEffect(b.faultOf(missing, extra, missingBytes), missing, extra, missing.Address+uint64(missingBytes.first()))
+	}
+	return false
+}
+
+// unserved returns the bytes of an access of the input's that the output does not match.
+func (b *bench) unserved(want entry) byteSet {
+	left := firstBytes(want.Size)
+	for got := range b.got.peers(want.Lane) {
+		if shared := agreement(want.Access, got.Access); shared != 0 && b.sameManner(want, got.Manner) {
+			left &^= shared
+		}
+	}
+	return left
+}
+
+// unwanted is the reverse of unserved. It also notes which line of the input the access serves.
+func (b *bench) unwanted(got entry) byteSet {
+	left := firstBytes(got.Size)
+	for want := range b.want.peers(got.Lane) {
+		if shared := agreement(got.Access, want.Access); shared != 0 && b.sameManner(want, got.Manner) {
+			left &^= shared
+			b.noteServed(got.line, want.line)
+		}
+	}
+	return left
+}
+
+// noteServed pairs lines on the first sample that has their accesses. Addresses are random there, so two
+// lines of the input meet only if they always do; then the one is chosen that keeps the input's order.
+func (b *bench) noteServed(out, in int) {
+	chosen := b.serves[out]
+	if chosen == None {
+		b.serves[out] = in
+		return
+	}
+	latest := slices.Max(append(b.serves[:out:out], None))
+	if b.sample.number == oneLaneSample && in > chosen && (chosen < latest || chosen == latest && b.repeats(out, chosen)) {
+		b.serves[out] = in
+	}
+}
+
+// repeats reports whether a line of the output touches bytes that an earlier one, which serves the same line of the input, has.
+func (b *bench) repeats(out, in int) bool {
+	for _, later := range b.got.described {
+		for _, earlier := range b.got.described {
+			if later.line == out && earlier.line < out && b.serves[earlier.line] == in && overlap(later.Access, earlier.Access) != 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (b *bench) faultOf(want, got entry, missing byteSet) EffectFault {
+	withPolicy, withControl := got.Manner, got.Manner
+	withPolicy.Policy = want.Policy
+	withControl.Policy, withControl.Variant, withControl.Control = want.Policy, want.Variant, want.Control
+	switch {
+	case !b.sameManner(want, withControl):
+		return OtherKind
+	case overlap(want.Access, got.Access)&missing == 0:
+		return OtherAddress
+	case !b.sameManner(want, withPolicy):
+		return OtherControl
+	case !b.sameManner(want, got.Manner):
+		return OtherPolicy
+	}
+	return OtherData
+}
+
+// isSpill reports whether an access that only the output makes saves or restores a register, and notes its bytes.
+func (b *bench) isSpill(got entry) bool {
+	if got.Space != machine.Scratch {
+		return false
+	}
+	in := b.out.operations[got.line].inst
+	if in.Operand(isa.VAddr, 0).Kind != isa.None || in.Operand(isa.SAddr, 0).Kind != isa.None {
+		usesScratch := slices.ContainsFunc(b.in.operations, func(op operation) bool { return op.inst.Family == isa.Scratch })
+		b.spill.Computed = b.spill.Computed || !usesScratch
+		return !usesScratch
+	}
+	if b.spill.End == 0 {
+		b.spill.Start = got.Address
+	}
+	b.spill.Start, b.spill.End = min(b.spill.Start, got.Address), max(b.spill.End, got.Address+uint64(got.Size))
+	return true
+}
+
+// compareAtomics reports whether each atomic is made as often on both sides. A load or a store may be repeated.
+func (b *bench) compareAtomics() bool {
+	isAtomic := func(e entry) bool { return e.Kind == machine.Atomic }
+	count := func(list []entry) (n int) {
+		for _, e := range list {
+			if isAtomic(e) {
+				n++
+			}
+		}
+		return n
+	}
+	want, got := b.want.described, b.got.described
+	switch surplus := count(got) - count(want); {
+	case surplus > 0:
+		e := got[slices.IndexFunc(got, isAtomic)]
+		b.noteEffect(Extra, entry{}, e, e.Address)
+	case surplus < 0:
+		e := want[slices.IndexFunc(want, isAtomic)]
+		b.noteEffect(Missing, e, entry{}, e.Address)
+	default:
+		return true
+	}
+	return false
+}
+
+// compareOrder reports whether the output keeps the order of the input's instructions wherever that
+// could be seen. Two addresses may always meet, whatever the samples say, unless both only load.
+func (b *bench) compareOrder() bool {
+	if b.sample.number != oneLaneSample {
+		return true
+	}
+	all := slices.Concat(b.got.described, b.got.opaque)
+	for _, early := range all {
+		for _, late := range all {
+			swapped := early.line < late.line && b.serves[late.line] != None && b.serves[early.line] > b.serves[late.line]
+			if swapped && b.mayConflict(early, late) {
+				b.effects = append(b.effects, EffectDifference{Fault: OtherOrder, In: b.serves[late.line], Out: early.line, Got: *early.Access})
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (b *bench) mayConflict(x, y entry) bool {
+	if x.Kind == machine.Unknown || y.Kind == machine.Unknown {
+		return true
+	}
+	bothLoad := x.Kind == machine.Load && y.Kind == machine.Load
+	// Random addresses lie this close only if they have one base, and then they never meet unless they do here.
+	const near = 1 << 24
+	d := distance(x.Access, y.Access)
+	apart := -near < d && d < near && overlap(x.Access, y.Access) == 0
+	return !bothLoad && sameMemory(x.Access, y.Access) && !apart
+}
+
+// compareFinalBytes finds stores to one address that the output makes in another order.
+func (b *bench) compareFinalBytes() {
+	if b.sample.number != oneLaneSample {
+		return
+	}
+	for _, want := range b.want.described {
+		if want.Kind == machine.Load {
+			continue
+		}
+		var wanted, found [len(want.Data)]byte
+		b.want.Peek(want.Space, want.Lane, want.Address, wanted[:want.Size])
+		b.got.Peek(want.Space, want.Lane, want.Address, found[:want.Size])
+		if !bytes.Equal(wanted[:], found[:]) {
+			b.noteEffect(OtherWinner, want, entry{}, want.Address)
+			return
+		}
+	}
+}
+
+// lanesRace reports whether, on this sample, one lane of the input reads bytes that another writes.
+// What it finds there depends on an order among lanes that no instruction promises.
+func (b *bench) lanesRace() bool {
+	list := b.want.described
+	reads := slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Store })
+	if !reads || !slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Load }) {
+		return false
+	}
+	for _, reader := range list {
+		if reader.Kind == machine.Store || reader.Space == machine.Scratch {
+			continue
+		}
+		for _, writer := range list {
+			if writer.Kind != machine.Load && writer.Lane != reader.Lane && overlap(reader.Access, writer.Access) != 0 {
+				return true
+			}
+		}
+	}
+	return false
+}

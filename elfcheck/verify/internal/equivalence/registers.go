@@ -1,0 +1,78 @@
+package equivalence
+
+import (
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
+)
+
+// compareRegisters adds what the sample shows to the outcome's differences.
+func (b *bench) compareRegisters() {
+	for i, reg := range b.listing.registers {
+		n := name(i)
+		if b.in.writer[n] == None && b.out.writer[n] == None {
+			continue
+		}
+		want, got := contentOf(&b.want.Machine, reg), contentOf(&b.got.Machine, reg)
+		if want != got {
+			b.excuseNaNs(n, &want, &got)
+		}
+		if want != got {
+			b.noteDifference(n, &want, &got)
+		}
+	}
+}
+
+// excuseNaNs makes got equal to want where arithmetic gave a NaN and the output has one too.
+// Which NaN the hardware gives is not modelled.
+func (b *bench) excuseNaNs(n name, want, got *machine.Lanes) {
+	if b.in.writer[n] == None {
+		return
+	}
+	reg := b.listing.registers[n]
+	for _, float := range b.in.operations[b.in.writer[n]].plain.Floats() {
+		isPart := reg == float.Reg || float.Bits == 64 && reg == float.Reg+1
+		field := uint32((uint64(1)<<float.Bits - 1) << float.Shift)
+		for lane := range want {
+			if isPart && want[lane] != got[lane] && float.IsNaN(&b.want.Machine, lane) && float.IsNaN(&b.got.Machine, lane) {
+				got[lane] = got[lane]&^field | want[lane]&field
+			}
+		}
+	}
+}
+
+func (b *bench) noteDifference(n name, want, got *machine.Lanes) {
+	isVector := b.listing.registers[n].IsVGPR()
+	d := b.find(n)
+	if d == nil {
+		b.outcome.registers = append(b.outcome.registers, b.firstDifference(n, want, got))
+		d = b.find(n)
+	}
+	d.Arrived = d.Arrived && slices.Contains(b.history[n], *want)
+	exec := b.want.Scalar(isa.ExecLo)
+	for lane := range want {
+		if want[lane] == got[lane] {
+			continue
+		}
+		d.Lost |= want[lane] &^ got[lane]
+		d.Gained |= got[lane] &^ want[lane]
+		d.Inactive = d.Inactive || isVector && exec>>lane&1 == 0
+	}
+}
+
+func (b *bench) firstDifference(n name, want, got *machine.Lanes) RegisterDifference {
+	lane := 0
+	for want[lane] == got[lane] {
+		lane++
+	}
+	d := RegisterDifference{Reg: n, Writer: b.in.writer[n], OutWriter: b.out.writer[n], Want: want[lane], Got: got[lane]}
+	if d.Writer == None {
+		return d
+	}
+	if !b.listing.registers[n].IsVGPR() {
+		lane = machine.NoLane
+	}
+	d.Arrived, d.Example = true, b.sample.example(b.program, lane)
+	return d
+}

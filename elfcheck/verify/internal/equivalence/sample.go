@@ -1,0 +1,177 @@
+package equivalence
+
+import (
+	"math/rand/v2"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
+)
+
+const allLanes = 1<<machine.NumLanes - 1
+
+// The first samples are random, and differ in EXEC. They show most faults, and show them plainly.
+const (
+	oneLaneSample = iota
+	allLanesSample
+	someLanesSample
+	noLaneSample
+	numPlainSamples
+)
+
+// A schedule says how many samples a program gets.
+type schedule struct {
+	// general counts those that favour edge values, the plain ones included.
+	general int
+	// directed counts those that come after them, and go through the edges of a Conversion.
+	directed int
+	// stride is how many of those edges each lane stands for.
+	stride int
+}
+
+// scheduleFor spends few samples on code that only moves data, and most on scalar
+// arithmetic, where a sample tries one value and not one for each lane.
+func scheduleFor(p *program, familiar bool) schedule {
+	const familiarShare = 8
+	s := schedule{general: 16, stride: 1}
+	switch {
+	case p.computes && len(p.matrices) > 0:
+		s.general = 32
+	case p.computes && p.usesLanes:
+		s.general = 128
+	case p.computes:
+		s.general = 1024
+	}
+	if familiar {
+		s.general, s.stride = max(s.general/familiarShare, numPlainSamples), familiarShare
+	}
+	for _, c := range p.conversions {
+		s.directed = max(s.directed, c.NumEdges()/(machine.NumLanes*s.stride)+1)
+	}
+	return s
+}
+
+// A sample is the state in which both sides begin. It is a function of the program and its number.
+type sample struct {
+	number int
+	// values has the content of each name. A scalar's is in lane 0.
+	values    []machine.Lanes
+	inCluster bool
+	random    rand.PCG
+}
+
+func (s *sample) draw(p *program, number int, plan schedule, known facts) {
+	s.number = number
+	s.random.Seed(uint64(number), 0)
+	s.values = append(s.values[:0], make([]machine.Lanes, len(p.registers))...)
+	isPlain, isDirected := number < numPlainSamples, number >= plan.general
+	for n, reg := range p.registers {
+		lanes := s.values[n][:]
+		if !reg.IsVGPR() {
+			lanes = lanes[:1]
+		}
+		for lane := range lanes {
+			if bits := s.random.Uint64(); isPlain || isDirected {
+				lanes[lane] = uint32(bits)
+			} else {
+				lanes[lane] = s.edgeValue(p, bits, n, lane)
+			}
+		}
+	}
+	exec := s.exec()
+	if isDirected {
+		exec = allLanes
+		s.direct(p, number-plan.general, plan.stride)
+	}
+	for _, m := range p.matrices {
+		exec = allLanes // A WMMA is defined only then.
+		m.drawAddend(p, s)
+	}
+	if p.names[isa.ExecLo] != 0 {
+		s.values[p.nameOf(isa.ExecLo)][0] = exec
+	}
+	if p.names[isa.SCC] != 0 {
+		s.values[p.nameOf(isa.SCC)][0] &= 1
+	}
+	for _, k := range known.bits {
+		value := &s.values[k.name][0]
+		*value = *value&^k.mask | k.value
+	}
+	s.inCluster = !known.outsideCluster && number%2 != 0
+}
+
+func (s *sample) exec() uint32 {
+	const period = 16
+	bits := s.random.Uint64()
+	switch s.number % period {
+	case oneLaneSample:
+		return 1 << ((bits + 5) % machine.NumLanes)
+	case someLanesSample:
+		return uint32(bits) &^ 1 // Without lane 0, which v_readlane and v_writelane like to use.
+	case noLaneSample:
+		return 0
+	case 6, 12:
+		return uint32(bits)
+	case 8:
+		return uint32(bits & (bits >> 32))
+	case 10:
+		return allLanes >> (bits % machine.NumLanes)
+	case 14:
+		return uint32(uint64(allLanes) << (bits % machine.NumLanes))
+	}
+	return allLanes
+}
+
+// direct gives the sources of each conversion the nth set of its edges.
+func (s *sample) direct(p *program, n, stride int) {
+	for _, c := range p.conversions {
+		for lane := range machine.NumLanes {
+			edge := (n*machine.NumLanes+lane)*stride + int(s.random.Uint64()%uint64(stride))
+			if !c.sources[0].IsVGPR() && lane == 0 {
+				edge = int(s.random.Uint64() >> 1) // A scalar would else meet only every 32nd.
+			}
+			sources := c.Edge(edge%c.NumEdges(), s.random.Uint64())
+			for i, o := range c.sources {
+				if o.Kind == isa.Register && p.names[o.Reg] != 0 {
+					s.values[p.nameOf(o.Reg)][lane] = sources[i]
+				}
+			}
+		}
+	}
+}
+
+// load starts a machine from the sample.
+func (s *sample) load(m *machine.Machine, p *program) {
+	memory := machine.Random
+	if s.number >= numPlainSamples {
+		memory = machine.Edges
+	}
+	m.Reset(uint64(s.number), memory)
+	for n, reg := range p.registers {
+		if reg.IsVGPR() {
+			*m.Vector(reg) = s.values[n]
+		} else {
+			m.SetScalar(reg, s.values[n][0])
+		}
+	}
+	status := m.Hardware(ClusterID.Reg)
+	if !s.inCluster {
+		status &^= clusterIDBits()
+	}
+	m.SetHardware(ClusterID.Reg, status)
+}
+
+// example returns what the input reads in one lane.
+func (s *sample) example(p *program, lane int) Example {
+	e := Example{Lane: lane}
+	for _, n := range p.sources {
+		value := Value{n, s.values[n][0]}
+		if reg := p.registers[n]; reg.IsVGPR() {
+			e.Lane = max(lane, 0)
+			value.Bits = s.values[n][e.Lane]
+		} else if reg == isa.ExecLo && (value.Bits == allLanes || s.number == oneLaneSample && value.Bits>>max(lane, 0)&1 != 0) {
+			continue // EXEC is only worth naming if it may be the reason.
+		}
+		e.Values = append(e.Values, value)
+	}
+	return e
+}

@@ -1,0 +1,61 @@
+package rules
+
+import (
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// repeatsInput reports whether the pair's input has the same instruction.
+func (c comparison) repeatsInput(in *isa.Inst) bool {
+	const unusedSrc2 = 0x1ff << 18 // In a scale prefix. The residue rule looks at it.
+	for i := range c.Input {
+		words := c.Input[i].Words
+		if in.Family == isa.VOP3PX2 {
+			words[1] = words[1]&^unusedSrc2 | in.Words[1]&unusedSrc2
+		}
+		if words == in.Words {
+			return true
+		}
+	}
+	return false
+}
+
+// hasBadOperand reports whether an operand is a reserved code, or a tuple that is not aligned.
+func hasBadOperand(in *isa.Inst) bool {
+	switch in.Family {
+	case isa.SOP1, isa.SOP2, isa.SOPC:
+		// Decoding drops the low bit of an SGPR pair, so look at the fields.
+		for role, shift := range [...]int{isa.Dst: 16, isa.Src0: 0, isa.Src1: 8} {
+			if o := in.Operand(isa.Role(role), 0); o.Kind == isa.Register && o.Width > 1 && in.Words[0]>>shift&1 != 0 {
+				return true
+			}
+		}
+	case isa.Tensor:
+		const lowAndHighBits = 0x83838383 // Each group starts at a multiple of four, below 128.
+		return in.Words[2]&lowAndHighBits != 0
+	}
+	for role := range isa.NumRoles {
+		o := in.Operand(role, 0)
+		if o.Kind == isa.Register && o.Width > 1 && o.Reg%2 != 0 || o.Kind == isa.Special && isReserved(o.Value) {
+			return true
+		}
+	}
+	return false
+}
+
+func isReserved(code uint64) bool {
+	switch code {
+	case isa.SrcFlatScratchBaseLo, isa.SrcFlatScratchBaseHi, isa.SrcVCCZ, isa.SrcExecZ:
+		return false
+	}
+	return code < isa.SrcSharedBase || code > isa.SrcPrivateLimit
+}
+
+// asksForReuse reports whether a WMMA has matrix_a_reuse or matrix_b_reuse.
+func asksForReuse(in *isa.Inst) bool {
+	const reuseBits = 3 << 13
+	// Without a prefix, an f8f6f4 WMMA keeps its formats in those bits.
+	holdsFormats := in.Family == isa.VOP3P && strings.HasSuffix(in.Mnemonic(), "f4")
+	return in.Op.IsMatrix() && !holdsFormats && in.Words[0]&reuseBits != 0
+}
