@@ -38,6 +38,27 @@ type File struct {
 	Functions []Function
 	// Kernels is ordered by the offset of the descriptor.
 	Kernels []Kernel
+	// Flaws has the rules of ELF that the object breaks without becoming unreadable.
+	Flaws []Flaw
+}
+
+// A Flaw is a fault of an object that can still be read.
+type Flaw struct {
+	Kind FlawKind
+	Msg  string
+}
+
+// A FlawKind names a kind of Flaw. Reports store these names.
+type FlawKind string
+
+// The kinds of flaw.
+const (
+	MisalignedSegment FlawKind = "misaligned-segment"
+	UnsortedSegments  FlawKind = "unsorted-segments"
+)
+
+func (f *File) flaw(kind FlawKind, format string, args ...any) {
+	f.Flaws = append(f.Flaws, Flaw{kind, fmt.Sprintf(format, args...)})
 }
 
 // Parse reads a little-endian ELF64 object for EM_AMDGPU.

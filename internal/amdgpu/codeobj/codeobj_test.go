@@ -126,7 +126,7 @@ func TestMalformed(t *testing.T) {
 		{code + 32, u64(1 << 40), codeobj.Layout, "runs past the end of the file"},
 		{code + 40, u64(4), codeobj.Layout, "cannot load"},
 		{code + 48, u64(3), codeobj.Layout, "alignment 3"},
-		{code + 8, u64(4), codeobj.Layout, "differ modulo"},
+		{code + 8, u64(4), codeobj.Layout, "but its segment loads"},
 		{code + 40, u64(1 << 20), codeobj.Layout, "overlaps segment"},
 		{code + 32, u64(4), codeobj.Layout, "has 0x4 bytes in the file"},
 		{text.HeaderOffset + 32, u64(1 << 40), codeobj.Layout, "section .text (0x10000000000 bytes"},
@@ -159,6 +159,11 @@ func TestMalformed(t *testing.T) {
 		if e, ok := errors.AsType[*codeobj.FormatError](err); !ok || e.Part != c.part || !strings.Contains(e.Msg, c.want) {
 			t.Errorf("%x at %v: got %v, want part %d and %q", c.bytes, c.at, err, c.part, c.want)
 		}
+	}
+	misaligned := bytes.Clone(good.Data)
+	copy(misaligned[code+48:], u64(1<<20))
+	if flaws := parse(t, misaligned).Flaws; len(good.Flaws) > 0 || len(flaws) != 1 || flaws[0].Kind != codeobj.MisalignedSegment {
+		t.Errorf("a misaligned segment has the flaws %v, and a sound one %v", flaws, good.Flaws)
 	}
 	for n := range len(good.Data) {
 		if _, err := codeobj.Parse(good.Data[:n]); err == nil || !strings.Contains(err.Error(), "truncated") && n >= 4 {

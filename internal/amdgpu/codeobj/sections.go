@@ -90,6 +90,7 @@ func (f *File) readTables() error {
 func powerOfTwoOrZero(n uint64) bool { return n&(n-1) == 0 }
 
 func (f *File) checkSegments() error {
+	var lastLoad uint64
 	for i, p := range f.Segments {
 		at := Offset(f.Header.Phoff) + Offset(i)*ProgHeaderSize
 		switch {
@@ -101,7 +102,13 @@ func (f *File) checkSegments() error {
 		case p.Filesz > p.Memsz || p.Vaddr+p.Memsz < p.Vaddr:
 			return Layout.errorf(at, "segment %d cannot load %#x bytes into %#x bytes at address %#x", i, p.Filesz, p.Memsz, p.Vaddr)
 		case p.Align > 1 && (p.Vaddr-p.Off)%p.Align != 0:
-			return Layout.errorf(at, "segment %d has address %#x and offset %#x, which differ modulo its alignment %#x", i, p.Vaddr, p.Off, p.Align)
+			f.flaw(MisalignedSegment, "segment %d has address %#x and offset %#x, which differ modulo its alignment %#x", i, p.Vaddr, p.Off, p.Align)
+		}
+		if p.Type == elf.PT_LOAD {
+			if p.Vaddr < lastLoad {
+				f.flaw(UnsortedSegments, "load segment %d has address %#x, and comes after one at %#x", i, p.Vaddr, lastLoad)
+			}
+			lastLoad = p.Vaddr
 		}
 	}
 	return nil

@@ -5,21 +5,165 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
 // An Alignment says where the parts of the input are in the output.
 type Alignment struct {
-	// pieces is ordered by the output's address once the walk is over.
-	pieces []piece
+	in, out *image.Image
+	// Sections has the output's section for each index of the input's, or nil.
+	Sections []*codeobj.Section
+	// Moved says that some section, function or block has another address.
+	Moved bool
+	// Faults has the places where the two programs part.
+	Faults []Fault
+	// References has each copy of an s_get_pc_i64.
+	References []Reference
+	// Slots has the entries of the input's jump tables that have been followed, with their sizes.
+	Slots map[isa.Addr]uint8
+	// Dropped has the functions that nothing calls, and whose symbols in the output name no copy of them.
+	Dropped map[isa.Addr]bool
+
+	// pieces and changes are ordered by the output's address once the walk is over.
+	pieces  []piece
+	changes []Change
+	// visits has the pairs at which a jump, a call or a symbol can arrive: true once they have been walked.
+	visits map[pair]bool
 }
+
+// A pair is an address of the input and one of the output at which the same should happen.
+type pair struct{ in, out isa.Addr }
+
+func (p pair) shift() isa.Addr { return p.out - p.in }
 
 // A piece is consecutive instructions of the output: a copy of as many bytes of the input, or part of a region.
 type piece struct {
-	in, out isa.Addr
-	// size is in the output. inSize is that of the region in the input, unless kept.
+	pair
+	// size is in the output. inSize is that of the region in the input, or copied.
 	size, inSize uint32
-	kept         bool
+}
+
+const copied = ^uint32(0)
+
+// A Change is where a Region was.
+type Change struct{ Start, Next, OutStart, OutNext isa.Addr }
+
+// A Fault is a place where the output does not go on as the input does.
+type Fault struct {
+	finding.Finding
+	// Via is what leads astray.
+	Via Via
+	// Lost says that some of the input's code could not be compared because of it.
+	Lost bool
+}
+
+// A Via is a way to come to some code.
+type Via uint8
+
+// The ways.
+const (
+	Control    Via = iota // a branch, a call, a jump table, or the previous instruction
+	Descriptor            // a kernel's entry
+	Symbol
+	Pointer // a PC-relative address or a relocation
+)
+
+// A Reference is an s_get_pc_i64 and its copy, with the addresses that they go into.
+type Reference struct {
+	GetPC, OutGetPC isa.Addr
+	Was, Is         image.Sum
+	// Known says that both sums are.
+	Known bool
+	// Followed says that the address is of code, which has been walked from there.
+	Followed bool
+}
+
+func newAlignment(in, out *image.Image) *Alignment {
+	a := &Alignment{
+		in: in, out: out, Sections: make([]*codeobj.Section, len(in.Sections)),
+		Slots: map[isa.Addr]uint8{}, Dropped: map[isa.Addr]bool{}, visits: map[pair]bool{},
+	}
+	for i, j := range ByName(in.Sections, out.Sections, func(s *codeobj.Section) string { return s.Name }) {
+		if j >= 0 {
+			a.Sections[i] = &out.Sections[j]
+			a.Moved = a.Moved || in.Sections[i].Allocated() && in.Sections[i].Addr != out.Sections[j].Addr
+		}
+	}
+	return a
+}
+
+// ByName matches each item of was with the one of is that has the same name and
+// as many of that name before it. It returns indexes into is, or -1.
+func ByName[T any](was, is []T, name func(*T) string) []int {
+	first, next := make(map[string]int, len(is)), make([]int, len(is))
+	for i := len(is) - 1; i >= 0; i-- {
+		key := name(&is[i])
+		next[i], first[key] = first[key], i+1
+	}
+	matches := make([]int, len(was))
+	for i := range was {
+		key := name(&was[i])
+		matches[i] = first[key] - 1
+		if matches[i] >= 0 {
+			first[key] = next[matches[i]]
+		}
+	}
+	return matches
+}
+
+// SymbolsByName is ByName for two symbol tables.
+func SymbolsByName(was, is []codeobj.Symbol) []int {
+	return ByName(was, is, func(s *codeobj.Symbol) string { return s.Name })
+}
+
+// InSection returns the address in the output that has the same offset in the same section.
+func (a *Alignment) InSection(addr isa.Addr) isa.Addr {
+	if s := a.in.SectionBefore(addr); s != nil && a.Sections[s.Index] != nil {
+		return addr + a.Sections[s.Index].Addr - s.Addr
+	}
+	return addr
+}
+
+// addPiece records that size bytes of the output are a copy, or belong to a region.
+func (a *Alignment) addPiece(at pair, size uint8, inSize uint32) {
+	if n := len(a.pieces); n > 0 {
+		last := &a.pieces[n-1]
+		wantIn := last.in
+		if inSize == copied {
+			wantIn += isa.Addr(last.size)
+		}
+		if last.inSize == inSize && at == (pair{wantIn, last.out + isa.Addr(last.size)}) {
+			last.size += uint32(size)
+			return
+		}
+	}
+	a.pieces = append(a.pieces, piece{at, uint32(size), inSize})
+}
+
+// sort orders the pieces, and cuts from each what an earlier one has: a gateway serves many regions.
+func (a *Alignment) sort() {
+	slices.SortFunc(a.pieces, func(x, y piece) int {
+		return cmp.Or(cmp.Compare(x.out, y.out), cmp.Compare(y.inSize, x.inSize), cmp.Compare(x.in, y.in))
+	})
+	kept, end := a.pieces[:0], isa.Addr(0)
+	for _, p := range a.pieces {
+		if shared := min(max(end, p.out)-p.out, isa.Addr(p.size)); shared > 0 {
+			p.out, p.size = p.out+shared, p.size-uint32(shared)
+			if p.inSize == copied {
+				p.in += shared
+			}
+		}
+		if p.size > 0 {
+			kept, end = append(kept, p), p.out+isa.Addr(p.size)
+		}
+	}
+	a.pieces = kept
+	slices.SortFunc(a.changes, func(x, y Change) int {
+		return cmp.Or(cmp.Compare(x.OutStart, y.OutStart), cmp.Compare(x.Start, y.Start))
+	})
 }
 
 // An Origin is the part of the input that an instruction of the output stands for.
@@ -30,10 +174,6 @@ type Origin struct {
 	Kept bool
 }
 
-func (a *Alignment) sortPieces() {
-	slices.SortStableFunc(a.pieces, func(x, y piece) int { return cmp.Compare(x.out, y.out) })
-}
-
 // Origin returns what the output's instruction at addr stands for, unless the walk did not come to it.
 func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
 	i := sort.Search(len(a.pieces), func(i int) bool { return a.pieces[i].out > addr }) - 1
@@ -41,8 +181,22 @@ func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
 		return Origin{}, false
 	}
 	p := &a.pieces[i]
-	if p.kept {
-		return Origin{Start: p.in + addr - p.out, Kept: true}, true
+	if p.inSize == copied {
+		return Origin{Start: addr - p.shift(), Kept: true}, true
 	}
 	return Origin{Start: p.in, End: p.in + isa.Addr(p.inSize)}, true
+}
+
+// Changes returns where the regions were, by their address in the output.
+func (a *Alignment) Changes() []Change { return a.changes }
+
+// InStep reports whether going to out in the output is known to be going to in in the input.
+func (a *Alignment) InStep(in, out isa.Addr) bool {
+	if origin, _ := a.Origin(out); a.visits[pair{in, out}] || origin == (Origin{Start: in, Kept: true}) {
+		return true
+	}
+	_, found := slices.BinarySearchFunc(a.changes, pair{in, out}, func(c Change, p pair) int {
+		return cmp.Or(cmp.Compare(c.OutStart, p.out), cmp.Compare(c.Start, p.in))
+	})
+	return found
 }

@@ -152,3 +152,19 @@ func evaluate32(op isa.Op, a, b, carry uint32) (result uint32, scc, known bool) 
 	}
 	return result, result != 0, true
 }
+
+// Decide returns where a direct branch leads, if it is unconditional or tests an SCC that is known.
+func (c *Constants) Decide(in *isa.Inst) (to isa.Addr, decided bool) {
+	to, _ = in.Target()
+	if in.Flow() == isa.Branch {
+		return to, true
+	}
+	scc, known := c.Get(isa.SCC)
+	if !known || in.Op != isa.S_CBRANCH_SCC0 && in.Op != isa.S_CBRANCH_SCC1 {
+		return 0, false
+	}
+	if (scc != 0) != (in.Op == isa.S_CBRANCH_SCC1) {
+		to = in.End()
+	}
+	return to, true
+}

@@ -140,7 +140,7 @@ func (m *Image) enterPointers() {
 		}
 	}
 	for addr, used := range m.pointers {
-		if sum, ok := m.Sum(addr); ok && !used && !sum.Loads {
+		if sum, ok := m.Sum(addr); ok && !used && !sum.Loads() {
 			enter(sum.Value)
 		}
 	}

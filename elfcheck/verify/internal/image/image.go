@@ -70,6 +70,8 @@ const (
 	target                    // something other than the previous instruction leads here
 	setsMode                  // the instruction chooses a bank mode
 	inserted                  // the rewriter made the instruction
+	paired                    // the other object has a plain copy of the instruction
+	summand                   // the instruction is part of a Sum that has been compared as a whole
 )
 
 const dword = 4
@@ -252,6 +254,12 @@ func (m *Image) Inserted(addr isa.Addr) bool { return m.has(addr, inserted) }
 
 // MarkInserted records that the instruction at addr is the rewriter's own.
 func (m *Image) MarkInserted(addr isa.Addr) { m.set(addr, inserted) }
+
+// Paired reports whether the instruction at addr is known to have a plain copy in the other object.
+func (m *Image) Paired(addr isa.Addr) bool { return m.has(addr, paired) }
+
+// MarkPaired records that the instruction at addr is Paired.
+func (m *Image) MarkPaired(addr isa.Addr) { m.set(addr, paired) }
 
 // Reachable yields the instructions that can run, by address. The pointer is reused.
 func (m *Image) Reachable() iter.Seq[*isa.Inst] { return m.marked(reached) }

@@ -3,6 +3,7 @@ package image
 import (
 	"slices"
 
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -60,8 +61,9 @@ type liveness struct {
 	spare     []*[pageSize]solution
 	routine   int32
 	// named has the registers that reachable instructions name, and vague says that some could use others.
-	named *isa.RegSet
-	vague bool
+	named   *isa.RegSet
+	vague   bool
+	namedBy map[*codeobj.Function]*isa.RegSet
 	// recent is the last answer, since a region asks about several registers.
 	recent struct {
 		addr   isa.Addr
@@ -106,7 +108,7 @@ func (m *Image) answer(addr isa.Addr, reg isa.Reg, sure, maybe uint64) Answer {
 // Names reports whether some reachable instruction names a register.
 func (m *Image) Names(reg isa.Reg) bool {
 	if m.liveness.named == nil {
-		m.findNamed()
+		m.liveness.named, m.liveness.vague = m.findNamed(m.blocks)
 	}
 	return m.liveness.named.Has(reg)
 }

@@ -1,6 +1,9 @@
 package image
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 // A routine is the blocks that hang together by anything but calls and returns.
 // It needs no symbol, and a function that jumps or falls into another shares its routine.
@@ -140,4 +143,26 @@ func (m *Image) summariseWrites() {
 		*caller.writes = before.Or(*callee.writes)
 		return *caller.writes != before
 	})
+}
+
+// CalledFromOutside reports whether the code at addr may run for a caller that is not known.
+func (m *Image) CalledFromOutside(addr isa.Addr) bool {
+	id := m.BlockAt(addr)
+	return id == NoBlock || m.routineOf(id).calledFromOutside
+}
+
+// FirstKernels returns, for each block, the first of some kernels that is known to run it, or nil.
+func (m *Image) FirstKernels(kernels []*codeobj.Kernel) []*codeobj.Kernel {
+	first := make([]*codeobj.Kernel, len(m.blocks))
+	var work []BlockID
+	for _, k := range kernels {
+		for work = append(work, m.BlockAt(k.Entry)); len(work) > 0; {
+			id := work[len(work)-1]
+			if work = work[:len(work)-1]; id != NoBlock && first[id] == nil {
+				first[id] = k
+				work = m.Targets(append(work, m.After(id)), id)
+			}
+		}
+	}
+	return first
 }

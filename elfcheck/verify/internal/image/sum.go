@@ -1,72 +1,98 @@
 package image
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"slices"
+	"strings"
 
-// maxSum bounds the instructions over which a Sum is looked for.
-const maxSum = 24
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 // A Sum is an address that code makes by adding a constant to the result of s_get_pc_i64.
 type Sum struct {
-	// GetPC is the address of that instruction, and Pair its destination.
-	GetPC isa.Addr
+	// Pair is the first of the two registers that receive Value.
 	Pair  isa.Reg
 	Value isa.Addr
-	// End follows the last instruction that has a part in it.
-	End isa.Addr
-	// Writes has every register that the parts write.
+	// Parts has the instructions that add to the pair or make the offset, in the order in which they run.
+	Parts []isa.Addr
+	// End follows the last of them, and Writes has every register that they write.
+	End    isa.Addr
 	Writes isa.Scalars
-	// Loads says that the address is first used to load or prefetch.
-	Loads bool
-	// parts has a bit for each dword from GetPC on at which a part starts.
-	parts uint64
+	// Use is the first instruction that reads the address, if one was found.
+	Use isa.Inst
 }
 
-// Has reports whether the instruction at addr adds to the sum or makes its offset.
-func (s *Sum) Has(addr isa.Addr) bool {
-	return s.GetPC < addr && addr < s.End && s.parts>>((addr-s.GetPC)/dword)&1 != 0
+// Loads reports whether the address is first used by a memory instruction.
+func (s *Sum) Loads() bool {
+	return s.Use.Family == isa.SMEM || s.Use.Family >= isa.DS
 }
 
-// Sum returns the address that the s_get_pc_i64 at getPC goes into, unless nothing constant is
-// added to it before its first use. Other instructions may be scheduled between the parts.
+// Prefetches reports whether the address is first used by a prefetch.
+func (s *Sum) Prefetches() bool { return strings.Contains(s.Use.Mnemonic(), "prefetch") }
+
+// A constantStep is an instruction whose result is known, and which a Sum may need.
+type constantStep struct {
+	addr          isa.Addr
+	reads, writes isa.Scalars
+}
+
+// Sum returns the address that the s_get_pc_i64 at getPC goes into. It reports false if nothing
+// constant is added before the first use. Other instructions, and a detour, may come between the parts.
 func (m *Image) Sum(getPC isa.Addr) (Sum, bool) {
+	const reach = 256 // instructions
 	var c Constants
 	in, _ := m.Fetch(getPC)
 	c.Run(&in)
-	sum := Sum{GetPC: getPC, Pair: in.Operand(isa.Dst, 0).Reg}
-	pair := isa.ScalarRun(sum.Pair, 2)
-	// The constant instructions are kept with their registers, to find those that the sum needs.
-	type constantStep struct {
-		in            isa.Inst
-		reads, writes isa.Scalars
+	sum := Sum{Pair: in.Operand(isa.Dst, 0).Reg}
+	if sum.Pair >= isa.Null {
+		return sum, false
 	}
-	var steps [maxSum]constantStep
-	count, complete := 0, 0
-	for n := 0; n < maxSum && m.Decode(&in, in.End()) && in.Addr-getPC < 64*dword; n++ {
+	pair := isa.ScalarRun(sum.Pair, 2)
+	steps, complete := make([]constantStep, 0, 8), 0
+	for next, n := in.End(), 0; n < reach && m.Decode(&in, next); n++ {
 		reads, writes := in.Scalars()
+		if to, decided := c.Decide(&in); decided && complete == 0 {
+			next = to
+			continue
+		}
 		known, fromPC := c.Run(&in)
 		addsToPair := fromPC && reads.Meets(pair) && writes.Meets(pair)
 		if in.Flow() != isa.Next || !addsToPair && reads.Or(writes).Meets(pair) {
-			sum.Loads = !in.Family.IsScalar() && !in.Family.IsVALU() || in.Family == isa.SMEM
+			if reads.Meets(pair) {
+				sum.Use = in
+			}
 			break
 		}
-		if !known {
+		if next = in.End(); !known {
 			continue
 		}
-		steps[count] = constantStep{in, reads, writes}
-		count++
+		steps = append(steps, constantStep{in.Addr, reads, writes})
 		// A 32-bit addition is not complete until its carry has gone into the high half.
 		if addsToPair && writes.Has(sum.Pair+1) && in.Op != isa.S_SEXT_I32_I16 {
 			value, _ := c.Operand(isa.Operand{Kind: isa.Register, Reg: sum.Pair, Width: 2})
-			sum.Value, sum.End, complete = isa.Addr(value), in.End(), count
+			sum.Value, sum.End, complete = isa.Addr(value), in.End(), len(steps)
 		}
 	}
-	needed := pair
-	for i := complete - 1; i >= 0; i-- {
-		if step := &steps[i]; step.writes.Meets(needed) {
-			needed = needed.Minus(step.writes).Or(step.reads)
-			sum.parts |= 1 << ((step.in.Addr - getPC) / dword)
-			sum.Writes = sum.Writes.Or(step.writes)
-		}
-	}
+	sum.findParts(steps[:complete])
 	return sum, complete > 0
 }
+
+func (s *Sum) findParts(steps []constantStep) {
+	needed := isa.ScalarRun(s.Pair, 2)
+	for _, step := range slices.Backward(steps) {
+		if step.writes.Meets(needed) {
+			needed = needed.Minus(step.writes).Or(step.reads)
+			s.Parts, s.Writes = append(s.Parts, step.addr), s.Writes.Or(step.writes)
+		}
+	}
+	slices.Reverse(s.Parts)
+}
+
+// MarkSum records that the parts of a sum have been compared as a whole.
+func (m *Image) MarkSum(s *Sum) {
+	for _, addr := range s.Parts {
+		m.set(addr, summand)
+	}
+}
+
+// InSum reports whether the instruction at addr is part of a marked sum.
+func (m *Image) InSum(addr isa.Addr) bool { return m.has(addr, summand) }

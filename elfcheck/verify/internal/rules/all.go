@@ -1,4 +1,12 @@
 package rules
 
 // All has the rules, in the order of a report.
-var All = []*Rule{}
+var All = []*Rule{
+	&identity,
+	&layout,
+	&symbols,
+	&references,
+	&untouched,
+	&flow,
+	&resources,
+}

@@ -1,0 +1,295 @@
+package align
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// A cut is a place where a region could end: before an item of the run, and after so many traced instructions.
+type cut struct {
+	item, traced int
+	out          isa.Addr
+	// computed is the target of a call that ends the region, if the region makes its address.
+	computed isa.Addr
+	// home says that a detour has come back to where the input's code lies.
+	home bool
+}
+
+// A search finds the places where the output could be in step with the input again, in the order in which it comes to them.
+type search struct {
+	*walker
+	start pair
+	// limit is how many instructions may be traced, and strays counts those that are neither idle nor a jump.
+	limit, strays int
+	// last is the last cut that was found, if found.
+	last  cut
+	found bool
+	// pending says that the tracer has fetched an instruction, and not yet passed it.
+	pending bool
+	// unjoined says why the first cut was none for some other path.
+	unjoined finding.Finding
+}
+
+const (
+	// maxTrace allows for a chain of short branches across the largest object, there and back.
+	maxTrace = 1 << 16
+	// maxPerTrigger is more than any replacement has.
+	maxPerTrigger = 1 << 9
+	// maxStrays is how many instructions the output may add where the input has no trigger, for it to be recognised after them.
+	maxStrays = 256
+	maxTrials = 6
+)
+
+// passRegion finds the region that starts where the path has come to, has it
+// judged and passes it. It reports whether the straight line goes on.
+func (w *walker) passRegion() bool {
+	start := w.includeTrigger()
+	w.run.startAt(start.in)
+	w.run.extend(1)
+	if w.budget <= 0 {
+		return false
+	}
+	w.trace.start(start.out, choices{})
+	s := search{walker: w, start: start, limit: maxTrace + maxPerTrigger*(len(w.run.items)-w.run.first)}
+	best, ok := s.next()
+	if !ok {
+		return s.giveUp()
+	}
+	if w.dead && w.region.Lost() != nil {
+		return false
+	}
+	score := w.judge.Try(&w.region)
+	if score.faulty() {
+		best, score = s.retry(best, score)
+	}
+	ownFault := w.region.HasTrigger() && w.region.Lost() == nil && !w.out.Paired(w.edge.out)
+	if w.suspect && score.Harmful > 0 && !ownFault {
+		w.misdirect()
+		return false
+	}
+	return s.accept(best)
+}
+
+// includeTrigger returns where the region starts. What the output adds just after a
+// trigger that it has kept is part of that trigger's replacement, as it would be in a detour.
+func (w *walker) includeTrigger() pair {
+	is, _ := w.out.Fetch(w.at.out)
+	was, _ := w.in.Fetch(w.at.in)
+	size := isa.Addr(w.previous.Size)
+	leaves := is.Flow() != isa.Next || is.Op == isa.S_GET_PC_I64
+	if size == 0 || leaves || w.in.InSum(w.previous.Addr) || !w.judge.MayChange(&w.previous) || w.judge.MayChange(&was) {
+		return w.at
+	}
+	w.pieces[len(w.pieces)-1].size -= uint32(size)
+	return pair{w.at.in - size, w.at.out - size}
+}
+
+// retry looks for a later end at which the region has no fault. Either way, it leaves the one that it returns tried last.
+func (s *search) retry(first cut, score Score) (cut, Score) {
+	s.limit = len(s.trace.passed) + maxPerTrigger
+	retried := false
+	for range maxTrials - 1 {
+		later, ok := s.next()
+		if !ok {
+			break
+		}
+		if s.region.Lost() != nil && !IsWait(&s.region.Lost().Inst) {
+			continue
+		}
+		retried = true
+		if other := s.judge.Try(&s.region); !other.faulty() && other.Doubts <= score.Doubts {
+			return later, other
+		}
+	}
+	s.build(&first)
+	if retried {
+		s.judge.Try(&s.region)
+	}
+	return first, score
+}
+
+// next finds the next cut, and builds the region that ends there.
+func (s *search) next() (cut, bool) {
+	t := &s.trace
+	for t.fault.Verdict == finding.OK {
+		if s.pending && !s.passOne() {
+			break
+		}
+		s.pending = true
+		hasCode := t.fetch()
+		c, ok := s.cutHere()
+		// To go on in step from the last cut is nothing new.
+		repeats := s.found && c.item-s.last.item == c.traced-s.last.traced
+		if ok {
+			s.last, s.found = c, true
+		}
+		if ok && !repeats && s.build(&c) {
+			return c, true
+		}
+		if hasCode && !s.found && s.isElsewhere() {
+			t.fail(finding.Wrong, wrongReturn, "the output goes on at %v (%v), which does not come next", t.now, t.next)
+		}
+	}
+	return cut{}, false
+}
+
+func (s *search) passOne() bool {
+	t := &s.trace
+	if !t.pass() {
+		return false
+	}
+	if last := &t.passed[len(t.passed)-1]; !last.layout && last.Role != Route && !isIdle(&last.Inst) {
+		s.strays++
+	}
+	switch {
+	case s.strays == maxStrays && !s.hasTrigger():
+		return t.fail(finding.Wrong, otherCode, "the output has other code from %v on", s.start.out)
+	case len(t.passed) >= s.limit || !s.spend(1):
+		return t.fail(finding.Unproven, finding.NotFollowed, "the output has not come back after %d instructions", len(t.passed))
+	}
+	return true
+}
+
+// hasTrigger reports whether the run has one before its first anchor.
+func (s *search) hasTrigger() bool {
+	r := &s.run
+	for i := r.first; i < len(r.items) && (len(r.anchors) == 0 || i < r.anchors[0]); i++ {
+		if r.items[i].Trigger {
+			return true
+		}
+	}
+	return false
+}
+
+// cutHere reports whether the region could end before the tracer's next instruction.
+func (s *search) cutHere() (cut, bool) {
+	t, r := &s.trace, &s.run
+	c := cut{traced: len(t.passed), out: t.now}
+	if len(r.anchors) == 0 && r.ended && t.next.Size == 0 && t.now-s.home == r.next {
+		c.item = len(r.items) // both run off the end of the code
+		return c, true
+	}
+	if t.next.Size == 0 {
+		return c, false
+	}
+	if t.jumped && t.now != s.start.out {
+		if c.item = r.index(t.now - s.home); c.item >= 0 && s.isHome(c.item) {
+			c.home = true
+			return c, true
+		}
+	}
+	if isIdle(&t.next) {
+		return c, false
+	}
+	c.computed, _ = t.pointer()
+	for n := range maxAnchors {
+		if r.extend(n + 1); n == len(r.anchors) {
+			break
+		}
+		c.item = r.anchors[n]
+		isEmpty := c.item == r.first && c.traced == 0
+		if !isEmpty && s.isCopy(c.item, c.computed != 0) && (n == 0 || s.isConfirmed(c.item)) {
+			return c, true
+		}
+	}
+	return c, false
+}
+
+// isCopy reports whether the tracer's next instruction is a copy of an item.
+func (s *search) isCopy(i int, computed bool) bool {
+	was, is := &s.run.items[i].Inst, &s.trace.next
+	if was.Words != is.Words && was.Family > isa.SMEM {
+		return false
+	}
+	if was.Flow() == isa.Next {
+		return s.same(was, is)
+	}
+	return !s.trace.testsAddress() && s.sameTransfer(was, is, computed)
+}
+
+// isHome reports whether a detour that has come to an item's old place has come back.
+// The place may be in the dead tail of a site, which holds padding, a gateway or an island.
+func (s *search) isHome(i int) bool {
+	t, r := &s.trace, &s.run
+	it := &r.items[i]
+	switch {
+	case t.routing:
+		return false
+	case it.Words == t.next.Words:
+		return true
+	case len(r.anchors) > 0 && r.anchors[0] < i:
+		return false
+	}
+	return t.next.Op != isa.S_NOP || it.Op == isa.S_CLAUSE
+}
+
+// isConfirmed reports whether the instruction after an item agrees too. It takes
+// more to believe that the output has lost some of the input than that it has not.
+func (s *search) isConfirmed(i int) bool {
+	r := &s.run
+	if r.items[i].Flow() != isa.Next || r.items[i].Op == isa.S_GET_PC_I64 {
+		return true
+	}
+	was, _ := s.in.Fetch(r.items[i].End())
+	is, _ := s.out.Fetch(s.trace.next.End())
+	return was.Words == is.Words || was.Flow() != isa.Next || is.Flow() == isa.Branch || isIdle(&is) || s.judge.MayChange(&was)
+}
+
+// isElsewhere reports whether the tracer has come to a copy of code that the run does not have.
+func (s *search) isElsewhere() bool {
+	t, r := &s.trace, &s.run
+	if !t.jumped || isIdle(&t.next) || t.next.Flow() == isa.Branch {
+		return false
+	}
+	home := t.now - s.home
+	isCopy := s.out.Paired(t.now) || s.in.Reached(home) && bytes.HasPrefix(s.in.Code(home), s.out.Code(t.now)[:t.next.Size])
+	return isCopy && !t.routing && !slices.ContainsFunc(r.items[r.first:], func(it item) bool { return it.Words == t.next.Words })
+}
+
+// giveUp reports a region that has no end.
+func (s *search) giveUp() bool {
+	if s.dead || s.budget <= 0 {
+		return false
+	}
+	f := s.trace.fault
+	if s.unjoined.Verdict != finding.OK {
+		f = s.unjoined
+	}
+	r := &s.run
+	subject := &r.items[r.first]
+	if i := slices.IndexFunc(r.items[r.first:], func(it item) bool { return !isIdle(&it.Inst) && it.Op != isa.S_CLAUSE }); i >= 0 {
+		subject = &r.items[r.first+i]
+	}
+	isStub := s.via == Descriptor && s.start == s.edge.pair && s.start.shift() != s.home
+	is, _ := s.out.Fetch(s.start.out)
+	switch {
+	case f.Verdict == finding.Wrong && (s.suspect && !subject.Trigger || isStub || s.start == s.edge.pair && is.Size == 0):
+		s.misdirect()
+		return false
+	case (subject.Flow() != isa.Next || subject.Op == isa.Unknown) && s.judge.MayChange(&subject.Inst):
+		f.Soften("what should become of this trigger is not known")
+		f.Kind = finding.NotFollowed
+	case subject.Flow() != isa.Next && subject.Addr == s.start.in && f.Verdict == finding.Wrong:
+		f.Kind = changedBranch
+	}
+	s.lose(f.Verdict, f.Kind, subject.Addr, f.Format, f.Args...)
+	return s.resume()
+}
+
+// resume looks for code that is still in its old place, so that one fault does not hide the rest of a function.
+func (s *search) resume() bool {
+	const reach, enough = 1 << 10, 16 // bytes
+	var was isa.Inst
+	for addr := s.start.in; addr-s.start.in < reach && s.in.Decode(&was, addr) && was.Flow().FallsThrough(); {
+		addr = was.End()
+		code := s.in.Code(addr)
+		if next, _ := s.in.Fetch(addr); len(code) > 0 && !isIdle(&next) && bytes.HasPrefix(s.out.Code(addr+s.home), code[:min(enough, len(code))]) {
+			s.at, s.previous.Size, s.suspect = pair{addr, addr + s.home}, 0, false
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,189 @@
+package align
+
+import (
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// A tracer follows one path of the output through a region. It computes with
+// the scalar registers whose values are known, which resolves every kind of long jump.
+type tracer struct {
+	*walker
+	// passed is what has run, and next is the instruction at now.
+	passed []traced
+	now    isa.Addr
+	next   isa.Inst
+
+	constants image.Constants
+	// jumped says that the path has left the straight line, and routing that it is making the address for a jump.
+	jumped, routing bool
+	// opaque says that a scalar register has been given a value that could be an address.
+	opaque  bool
+	choices choices
+	forks   int
+	jumps   int
+	taken   map[isa.Addr]int
+	// fault says why the path cannot go on. It has no place yet.
+	fault finding.Finding
+}
+
+// A traced is an instruction that the output runs.
+type traced struct {
+	Step
+	// layout marks what has no part in a region: a jump, or part of a sum.
+	layout bool
+	// computed is where a jump led that only the known registers could tell, or 0.
+	computed isa.Addr
+}
+
+// choices says which way to go at a path's first forks. Later ones fall through.
+type choices struct {
+	taken uint32
+	count int
+}
+
+func (t *tracer) start(addr isa.Addr, c choices) {
+	t.passed, t.now, t.choices = t.passed[:0], addr, c
+	t.constants.Forget()
+	t.jumped, t.routing, t.opaque, t.forks, t.jumps = false, false, false, 0, 0
+	t.fault, t.taken = finding.Finding{}, nil
+}
+
+func (t *tracer) fail(v finding.Verdict, kind finding.Kind, format string, args ...any) bool {
+	if v == finding.Unproven {
+		kind = finding.NotFollowed
+	}
+	t.fault = finding.New(v, kind, finding.Place{}, format, args...)
+	return false
+}
+
+// fetch decodes the next instruction, and reports whether there is one.
+func (t *tracer) fetch() bool {
+	return t.out.Decode(&t.next, t.now) || t.fail(finding.Wrong, noReturn, "the output goes to %v, where there is no code", t.now)
+}
+
+// pointer returns where the next instruction leads, if it is an indirect jump or call to an address that the path has made.
+func (t *tracer) pointer() (isa.Addr, bool) {
+	if t.next.Op != isa.S_SET_PC_I64 && t.next.Op != isa.S_SWAP_PC_I64 {
+		return 0, false
+	}
+	source := t.next.Operand(isa.Src0, 0)
+	value, known := t.constants.Operand(source)
+	return isa.Addr(value), known && source.Kind == isa.Register && t.constants.FromPC(source.Reg)
+}
+
+// testsAddress reports whether the next instruction branches on a comparison of addresses, as a dispatcher does.
+func (t *tracer) testsAddress() bool {
+	return (t.next.Op == isa.S_CBRANCH_SCC0 || t.next.Op == isa.S_CBRANCH_SCC1) && t.constants.FromPC(isa.SCC)
+}
+
+// pass runs the next instruction, and reports whether the path goes on.
+func (t *tracer) pass() bool {
+	in := &t.next
+	t.passed = append(t.passed, traced{Step: Step{Inst: *in}})
+	last := &t.passed[len(t.passed)-1]
+	t.now = in.End()
+	if in.Flow() != isa.Next {
+		return t.jump(last)
+	}
+	if last.layout = t.out.InSum(in.Addr); in.Family == isa.SOPP {
+		return true
+	}
+	known, fromPC := t.constants.Run(in)
+	if fromPC && in.Op != isa.S_MOV_B32 {
+		last.Role, t.routing = Route, true
+	}
+	mayMakeAddress := in.Family == isa.SMEM || in.Op == isa.V_READLANE_B32 || in.Op == isa.V_READFIRSTLANE_B32
+	t.opaque = t.opaque || mayMakeAddress || t.routing && !known && image.IsScalarALU(in) && t.readsOnlyKnown(in)
+	return true
+}
+
+// readsOnlyKnown reports whether in has failed to give a result only because its opcode is not evaluated.
+func (t *tracer) readsOnlyKnown(in *isa.Inst) bool {
+	dst := in.Operand(isa.Dst, 0)
+	for _, role := range [...]isa.Role{isa.Src0, isa.Src1} {
+		o := in.Operand(role, 0)
+		if _, known := t.constants.Operand(o); !known && !o.Overlaps(dst) {
+			return false
+		}
+	}
+	return true
+}
+
+func (t *tracer) jump(last *traced) bool {
+	in := &last.Inst
+	to, decided := t.constants.Decide(in)
+	switch flow := in.Flow(); {
+	case flow == isa.Stop:
+		return t.fail(finding.Wrong, noReturn, "the output runs into %v at %v", *in, in.Addr)
+	case flow == isa.CondBranch && !t.testsAddress():
+		last.Role, last.Taken = Fork, t.choices.taken>>t.forks&1 != 0
+		t.forks++
+		if !last.Taken {
+			return true
+		}
+		to, _ = in.Target()
+	case decided:
+		last.layout = true
+		if flow == isa.CondBranch {
+			last.computed, t.routing = to, false
+		}
+	case flow == isa.Call:
+		to, _ = in.Target()
+		last.Role, t.routing = Route, true
+		t.constants.Run(in)
+	default:
+		if to, decided = t.pointer(); !decided {
+			return t.fail(finding.WrongUnless(t.opaque), noReturn, "%v at %v goes to an address that the output has not computed", *in, in.Addr)
+		}
+		// The encoding has room for an odd register, which decoding rounds down.
+		if in.Words[0]&1 != 0 {
+			return t.fail(finding.Wrong, noReturn, "%v at %v names a pair of registers that is not aligned", *in, in.Addr)
+		}
+		last.computed, last.layout, t.routing = to, flow == isa.IndirectJump, false
+		if flow == isa.IndirectCall {
+			last.Role = Route
+			t.constants.Run(in)
+		}
+	}
+	t.now, t.jumped = to, true
+	return t.countJump(in.Addr)
+}
+
+// countJump ends a path that goes round in circles. A gateway may rightly be passed once for each site.
+func (t *tracer) countJump(addr isa.Addr) bool {
+	const few = 32
+	if t.jumps++; t.jumps < few {
+		return true
+	}
+	if t.taken == nil {
+		t.taken = map[isa.Addr]int{}
+	}
+	t.taken[addr]++
+	return t.taken[addr] <= few || t.fail(finding.WrongUnless(t.forks > 0), endlessLoop, "the output loops at %v", addr)
+}
+
+// recordRoutes tells the output's image where the long jumps lead that pass through shared instructions.
+func (t *tracer) recordRoutes(end int) {
+	for i := 0; i < end; i++ {
+		first := &t.passed[i]
+		if first.Op != isa.S_GET_PC_I64 && first.Op != isa.S_CALL_I64 || beginsJump(t.out, first.Addr) {
+			continue
+		}
+		var to isa.Addr
+		for j := i + 1; j < end; j++ {
+			s := &t.passed[j]
+			savesSCC := s.Op == isa.S_CSELECT_B32
+			if !s.layout && s.Role != Route && !savesSCC && !IsPadding(&s.Inst) {
+				break
+			}
+			if s.computed != 0 {
+				to, i = s.computed, j
+			}
+		}
+		if to != 0 {
+			t.out.AddRoute(first.Addr, to)
+		}
+	}
+}

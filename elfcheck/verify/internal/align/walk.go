@@ -1,0 +1,220 @@
+package align
+
+import (
+	"context"
+
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// The kinds of Fault.
+const (
+	wrongTarget    finding.Kind = "wrong-target"    // a branch, call, entry, symbol or pointer leads to other code
+	invertedBranch finding.Kind = "inverted-branch" // a branch has the opposite condition and the same target
+	changedBranch  finding.Kind = "changed-branch"  // control flow has become something else
+	wrongReturn    finding.Kind = "wrong-return"    // a detour comes back to the wrong place
+	noReturn       finding.Kind = "no-return"       // a detour does not come back
+	endlessLoop    finding.Kind = "endless-loop"    // a detour goes round in circles
+	otherCode      finding.Kind = "other-code"      // the output goes on with code that the input does not have
+)
+
+// A walker follows both programs.
+type walker struct {
+	*Alignment
+	ctx   context.Context
+	judge Judge
+	// budget is how many more instructions may be looked at.
+	budget int64
+	queue  []edge
+	path
+	// pointers has the output's value for each address that the input computes.
+	pointers map[isa.Addr]isa.Addr
+
+	run run
+	// trace is the output's way through a region when no fork is taken, and other each of the rest in turn.
+	trace, other tracer
+	region       Region
+}
+
+// An edge is a pair that something leads to.
+type edge struct {
+	pair
+	via Via
+	// from is the branch, symbol or pointer.
+	from finding.Place
+	// home is how far the code here has moved, not counting what a detour has taken with it.
+	home isa.Addr
+}
+
+func newEdge(to pair, via Via, from finding.Place) edge {
+	return edge{pair: to, via: via, from: from, home: to.shift()}
+}
+
+// A path is the straight line that is being walked.
+type path struct {
+	edge
+	at pair
+	// previous is the input's instruction before at, if the output has a plain copy of it just before.
+	previous isa.Inst
+	// suspect says that the edge has led to code that is already paired in another
+	// way, and that nothing has yet shown it to be another copy.
+	suspect bool
+	// computed is the target of the call at the end of the last region, if the region made its address.
+	computed isa.Addr
+	dead     bool
+}
+
+// walkFrom walks all that can be reached from a root, and reports whether the root led where it should.
+func (w *walker) walkFrom(root edge) bool {
+	faults := len(w.Faults)
+	w.push(root)
+	for i := 0; i < len(w.queue); i++ {
+		w.follow(w.queue[i])
+	}
+	w.queue = w.queue[:0]
+	return len(w.Faults) == faults || w.Faults[faults].Via != root.via || w.Faults[faults].Kind != wrongTarget
+}
+
+func (w *walker) push(e edge) {
+	if _, known := w.visits[e.pair]; !known && w.in.Code(e.in) != nil {
+		w.visits[e.pair] = false
+		w.queue = append(w.queue, e)
+	}
+}
+
+// branchTo queues the targets of the input's instruction that the path has come to.
+func (w *walker) branchTo(in, out isa.Addr) {
+	w.push(newEdge(pair{in, out}, Control, finding.At(w.in, w.at.in)))
+}
+
+// visit records that the path has come to a place that others may come to, and reports whether it is the first.
+func (w *walker) visit() bool {
+	walked := w.visits[w.at]
+	w.visits[w.at] = true
+	return !walked
+}
+
+// spend counts instructions, and reports whether the walk may go on.
+func (w *walker) spend(n int) bool {
+	const checkEvery = 1 << 16
+	before := w.budget
+	if before <= 0 {
+		return false
+	}
+	w.budget -= int64(n)
+	if before/checkEvery != w.budget/checkEvery && w.ctx.Err() != nil {
+		w.budget = 0
+	}
+	if w.budget <= 0 {
+		w.lose(finding.Unproven, finding.NotFollowed, w.at.in, "the output is too tangled to be followed from here on")
+	}
+	return w.budget > 0
+}
+
+// follow walks a straight line until it ends, or joins one that has been walked.
+func (w *walker) follow(e edge) {
+	w.path = path{edge: e, at: e.pair, suspect: w.in.Paired(e.in) || w.out.Paired(e.out)}
+	if !w.visit() {
+		return
+	}
+	w.Moved = w.Moved || e.via != Control && e.home != 0
+	var was, is isa.Inst
+	for w.spend(1) && w.in.Decode(&was, w.at.in) {
+		before := w.at
+		w.out.Decode(&is, w.at.out)
+		if !w.step(&was, &is) {
+			return
+		}
+		if w.at != before && w.in.IsTarget(w.at.in) && !w.visit() {
+			return
+		}
+	}
+}
+
+// step passes an instruction or a region, and reports whether the straight line goes on.
+func (w *walker) step(was, is *isa.Inst) bool {
+	switch {
+	case was.Family > isa.SOPP && was.Words == is.Words && was.Op != isa.V_ILLEGAL:
+		w.keep(was, is)
+		return true
+	case w.in.InSum(was.Addr) || w.out.InSum(is.Addr):
+		w.passSummand(was, is)
+		return true
+	case was.Flow() != isa.Next:
+		return w.passTransfer(was, is)
+	case !w.same(was, is):
+		return w.passRegion()
+	case was.Op == isa.S_GET_PC_I64:
+		w.pairSums()
+	}
+	w.keep(was, is)
+	return !isAbort(was) || w.goesOnAfterAbort()
+}
+
+// same reports whether is, in the output, is a copy of an instruction that is no control flow.
+func (w *walker) same(was, is *isa.Inst) bool {
+	switch {
+	case was.Op != is.Op || is.Size == 0:
+		return false
+	case was.Op == isa.S_PREFETCH_INST_PC_REL || was.Op == isa.S_PREFETCH_DATA_PC_REL:
+		const offsetBits = 24 // a rewriter may repair the offset, and a stale one does no harm
+		return was.Words[0] == is.Words[0] && was.Words[1]>>offsetBits == is.Words[1]>>offsetBits
+	case was.Op == isa.S_GET_PC_I64 && beginsJump(w.out, is.Addr) && !beginsJump(w.in, was.Addr):
+		return false // it is the rewriter's own, on the same registers
+	}
+	return was.Words == is.Words
+}
+
+func beginsJump(m *image.Image, addr isa.Addr) bool {
+	rel, _ := isa.MatchPCRel(m.Code(addr), addr)
+	return rel.Flow == isa.IndirectJump
+}
+
+// keep pairs two instructions and passes them.
+func (w *walker) keep(was, is *isa.Inst) {
+	w.in.MarkPaired(was.Addr)
+	w.out.MarkPaired(is.Addr)
+	if was.Size == is.Size {
+		w.addPiece(w.at, is.Size, copied)
+	} else {
+		w.addPiece(w.at, is.Size, uint32(was.Size))
+	}
+	w.advance(pair{was.End(), is.End()})
+	w.previous = *was
+}
+
+// advance moves on in a straight line of the output.
+func (w *walker) advance(to pair) {
+	if to.shift() != w.at.shift() && w.at.shift() == w.home {
+		w.home, w.Moved = to.shift(), true
+	}
+	w.at, w.previous.Size = to, 0
+}
+
+// isAbort reports whether in is the trap with which a program gives up.
+func isAbort(in *isa.Inst) bool {
+	const abortTrap = 2
+	return in.Op == isa.S_TRAP && in.Imm() == abortTrap
+}
+
+// goesOnAfterAbort reports whether the output has kept the code after an abort, which never runs.
+func (w *walker) goesOnAfterAbort() bool {
+	was, _ := w.in.Fetch(w.at.in)
+	is, _ := w.out.Fetch(w.at.out)
+	return was.Words == is.Words && !w.Moved
+}
+
+// lose records a fault after which the path cannot go on.
+func (w *walker) lose(v finding.Verdict, kind finding.Kind, at isa.Addr, format string, args ...any) {
+	f := finding.New(v, kind, finding.At(w.in, at), format, args...)
+	w.Faults = append(w.Faults, Fault{Finding: f, Lost: true})
+}
+
+// misdirect blames the edge that began the path.
+func (w *walker) misdirect() {
+	const format = "it leads to %v, which does not go on as %v (%s) does in the input"
+	w.visits[w.edge.pair] = false
+	f := finding.New(finding.Wrong, wrongTarget, w.from, format, w.edge.out, w.edge.in, w.in.Text(w.edge.in))
+	w.Faults = append(w.Faults, Fault{Finding: f, Via: w.via, Lost: !w.in.Paired(w.edge.in)})
+}
