@@ -7,8 +7,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/rules"
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/metadata"
 )
 
 // A Change is a changed site, or a changed field of a header, descriptor or metadata.
@@ -48,84 +52,107 @@ func (c Change) String() string {
 	return b.String()
 }
 
-// Diff lists what a rewrite changed: the sites by address, and then the fields.
-// Unlike Objects, it returns an error for an output that cannot be read.
+// Diff lists what a rewrite changed: the sites by address, and then the fields. Code that
+// has only moved is no change. Unlike Objects, it returns an error for an output that cannot be read.
 func Diff(in, out []byte, opts Options) ([]Change, error) {
-	p, err := newPass(in, opts)
+	changes := []Change{}
+	p, err := alignObjects(context.Background(), in, out, opts, func(p *rules.Pass, r *align.Region) {
+		var before []isa.Inst
+		for i := range r.Input {
+			before = append(before, r.Input[i].Inst)
+		}
+		changes = append(changes, siteChange(p.In, r.Start, before, r.Trail()))
+	})
 	if err != nil {
 		return nil, err
 	}
-	if p.out, err = load(out); err != nil {
-		return nil, fmt.Errorf("output: %w", err)
-	}
-	changes := []Change{}
-	p.onChange = func(c Change) { changes = append(changes, c) }
-	if err := p.compareCode(context.Background()); err != nil {
-		return nil, err
-	}
-	for _, fn := range p.in.Functions {
-		if entry := p.translate(fn.Addr); p.out.hasPrefix(entry) && !p.in.hasPrefix(fn.Addr) {
-			first, _ := p.out.fetch(entry)
-			second, _ := p.out.fetch(first.End())
-			p.onChange(p.change(&window{start: fn.Addr}, outcome{end: fn.Addr, steps: []step{{Inst: first}, {Inst: second}}}))
+	for _, fault := range p.Alignment.Faults {
+		if len(fault.Trail) > 0 {
+			was, _ := p.In.Fetch(fault.Addr)
+			changes = append(changes, siteChange(p.In, fault.Addr, []isa.Inst{was}, fault.Trail))
 		}
 	}
-	for addr := range p.repaired {
-		now, _ := p.out.fetch(p.where(addr))
-		p.onChange(p.change(&window{start: addr}, outcome{end: addr + 4, steps: []step{{Inst: now}}}))
+	for _, ref := range p.Alignment.References {
+		if was, is := fetchAll(p.In, ref.Was.Parts), fetchAll(p.Out, ref.Is.Parts); ref.Known && !slices.EqualFunc(was, is, sameWords) {
+			changes = append(changes, siteChange(p.In, was[0].Addr, was, is))
+		}
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Address, b.Address), cmp.Compare(len(a.Before), len(b.Before)))
 	})
-	return append(changes, p.fieldChanges()...), nil
+	// A site that is reached in two ways has been found twice.
+	changes = slices.CompactFunc(changes, func(a, b Change) bool { return a.Address == b.Address && slices.Equal(a.After, b.After) })
+	return append(changes, fieldChanges(p.In, p.Out)...), nil
 }
 
-func (p *pass) change(w *window, o outcome) Change {
-	c := Change{Kernel: p.in.name(w.start), Address: uint64(w.start), Before: []string{}, After: []string{}}
-	for r, addr := p.in.region(w.start), w.start; addr < min(o.end, r.end); addr = r.following(addr) {
-		c.Before = append(c.Before, fmt.Sprintf("%v  %s", addr, p.in.text(addr)))
+// alignObjects runs the stages up to the alignment, and calls found for each region.
+func alignObjects(ctx context.Context, in, out []byte, opts Options, found func(*rules.Pass, *align.Region)) (*rules.Pass, error) {
+	p, err := newPass(in, opts)
+	if err != nil {
+		return nil, err
 	}
-	mode := p.in.mode(w.start)
-	for _, s := range o.steps {
-		text := s.Text(mode)
-		if to, direct := s.Target(); direct {
-			text += fmt.Sprintf(" <%v>", to)
+	output, err := image.Load(out)
+	if err != nil {
+		return nil, fmt.Errorf("output: %w", err)
+	}
+	return p, p.Align(ctx, output, func(r *align.Region) { found(p, r) })
+}
+
+func fetchAll(m *image.Image, addrs []isa.Addr) []isa.Inst {
+	list := make([]isa.Inst, len(addrs))
+	for i, addr := range addrs {
+		m.Decode(&list[i], addr)
+	}
+	return list
+}
+
+func sameWords(a, b isa.Inst) bool { return a.Words == b.Words }
+
+func siteChange(input *image.Image, start isa.Addr, before, after []isa.Inst) Change {
+	lines := func(code []isa.Inst) []string {
+		list, mode := []string{}, input.Mode(start)
+		for _, in := range code {
+			text := in.Text(mode)
+			if to, direct := in.Target(); direct {
+				text += fmt.Sprintf(" <%v>", to)
+			}
+			list, mode = append(list, fmt.Sprintf("%v  %s", in.Addr, text)), in.NextMode(mode)
 		}
-		c.After, mode = append(c.After, fmt.Sprintf("%v  %s", s.Addr, text)), s.NextMode(mode)
+		return list
 	}
-	return c
+	return Change{Kernel: input.Name(start), Address: uint64(start), Before: lines(before), After: lines(after)}
 }
 
-func (p *pass) fieldChanges() []Change {
+func fieldChanges(in, out *image.Image) []Change {
 	var list []Change
 	add := func(kernel, field string, was, is any) {
 		if before, after := fmt.Sprint(was), fmt.Sprint(is); before != after {
 			list = append(list, Change{Kernel: kernel, Field: field, Before: []string{before}, After: []string{after}})
 		}
 	}
-	add("", "e_flags", isa.Addr(p.in.Header.Flags), isa.Addr(p.out.Header.Flags))
-	for i := range min(len(p.in.Notes), len(p.out.Notes)) {
-		for _, d := range differences(p.in.Notes[i].Root, p.out.Notes[i].Root) {
-			if d.key != codeobj.KernelsKey {
-				add("", "metadata "+d.key, d.was, d.is)
+	add("", "e_flags", isa.Addr(in.Header.Flags), isa.Addr(out.Header.Flags))
+	for i := range min(len(in.Notes), len(out.Notes)) {
+		for _, d := range metadata.Differences(in.Notes[i].Root, out.Notes[i].Root) {
+			if d.Key != codeobj.KernelsKey {
+				add("", "metadata "+d.Key, d.Was, d.Is)
 			}
 		}
 	}
-	for _, was := range p.in.Kernels {
-		is := p.out.kernels[was.Name]
+	for _, was := range in.Kernels {
+		is := out.KernelNamed(was.Name)
 		if is == nil {
 			add(was.Name, "descriptor", "present", "absent")
 			continue
 		}
 		add(was.Name, "descriptor entry", was.Entry, is.Entry)
 		add(was.Name, "descriptor vgprs", was.Descriptor.VGPRs(), is.Descriptor.VGPRs())
-		for _, d := range descriptorDifferences(was.Descriptor, is.Descriptor) {
-			if d.name != codeobj.EntryOffset.String() && d.name != codeobj.VGPRBlocks.String() {
-				add(was.Name, "descriptor "+d.name, d.was, d.is)
+		for _, d := range was.Descriptor.Differences(is.Descriptor) {
+			if d.Name != codeobj.EntryOffset.String() && d.Name != codeobj.VGPRBlocks.String() {
+				add(was.Name, "descriptor "+d.Name, d.Was, d.Is)
 			}
 		}
-		for _, d := range differences(was.Metadata, is.Metadata) {
-			add(was.Name, "metadata "+d.key, d.was, d.is)
+		for _, d := range metadata.Differences(was.Metadata, is.Metadata) {
+			add(was.Name, "metadata "+d.Key, d.Was, d.Is)
 		}
 	}
 	return list

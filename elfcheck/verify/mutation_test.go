@@ -3,8 +3,8 @@ package verify_test
 import (
 	"bytes"
 	"debug/elf"
+	"flag"
 	"fmt"
-	"hash/fnv"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -13,8 +13,9 @@ import (
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
-	"github.com/hotlit/hotlit/internal/amdgpu/isa/interp"
 )
+
+var mutantScale = flag.Int("mutants", 1, "multiplies the number of mutants")
 
 // observed follows each site with stores of the registers around it, so that harm can be seen.
 func observed(sites ...string) string {
@@ -29,132 +30,156 @@ var everyPatch = rewrite{gets: registers{85, 38}, code: observed(
 	"cluster_load_b32 v0, v[2:3], off => global_load_b32 v0, v[2:3], off", kSplit, mSplit, unpack,
 )}
 
-// A wave runs a kernel on one lane, to tell harmful mutants from others without the verifier's help.
-// What it cannot compute, such as a load or a WMMA, it logs with its inputs and answers with their hash.
-type wave struct {
-	interp.Machine
-	file *codeobj.File
-	log  []string
+// A score counts the verdicts on the mutants that do harm.
+type score struct {
+	t         *testing.T
+	random    *rand.Rand
+	simulator *simulator
+	verdicts  [verify.Wrong + 1]int
+	// unseen counts the mutants in which the simulator sees no harm. It may have missed some, so they are not judged.
+	unseen int
 }
 
-func (w *wave) fetch(addr isa.Addr) (isa.Inst, error) {
-	for i := range w.file.Sections {
-		if s := &w.file.Sections[i]; s.Executable() && s.Holds(addr, 4) {
-			return isa.Decode(s.Data[addr-s.Addr:], addr)
-		}
-	}
-	return isa.Inst{}, isa.ErrTruncated
+func newScore(t *testing.T) *score {
+	return &score{t: t, random: rand.New(rand.NewPCG(5, 0)), simulator: newSimulator()}
 }
 
-func (w *wave) run(seed uint64) {
-	random := rand.New(rand.NewPCG(seed, 0))
-	for r := range w.Regs {
-		w.Regs[r] = random.Uint32()
+func (s *score) count(name string, report *verify.Report) {
+	worst := slices.MaxFunc(report.Rules, func(a, b verify.RuleResult) int { return int(a.Verdict) - int(b.Verdict) }).Verdict
+	s.verdicts[worst]++
+	switch worst {
+	case verify.OK:
+		s.t.Errorf("%s is harmful, but every rule says ok", name)
+	case verify.Unproven:
+		s.t.Logf("%s is only %s", name, summary(report))
 	}
-	w.Lane = uint(random.IntN(32))
-	w.Regs[isa.SCC], w.Regs[isa.ExecLo], w.Regs[isa.M0] = uint32(seed&1), ^uint32(0), w.Regs[isa.M0]&^0x80000
-	for pc, n := w.file.Kernels[0].Entry, 0; n < 2000; n++ {
-		in, err := w.fetch(pc)
-		if pc = in.End(); err != nil || in.Flow() == isa.Stop {
-			w.log = append(w.log, in.String())
-			return
-		}
-		switch to, direct := in.Target(); {
-		case direct && (in.Flow() != isa.CondBranch || (w.Regs[isa.SCC] != 0) == (in.Op == isa.S_CBRANCH_SCC1)):
-			pc = to
-		case in.Op == isa.S_SET_PC_I64 || in.Op == isa.S_SWAP_PC_I64:
-			pair := min(in.Operand(isa.Src0, 0).Reg, isa.M0)
-			if pc = isa.Addr(w.Regs[pair+1])<<32 | isa.Addr(w.Regs[pair]); in.Op == isa.S_SWAP_PC_I64 {
-				w.pretend(in)
-			}
-		case in.Op == isa.S_GETREG_B32 && in.Imm() == 0x199c:
-			w.Regs[in.Operand(isa.Dst, 0).Reg] = uint32(seed >> 1 & 1)
-		case direct || strings.HasPrefix(in.Mnemonic(), "s_wait_"):
-		case w.Run(in) != nil:
-			w.pretend(in)
-		}
-	}
-	w.log = append(w.log, "hang")
 }
 
-func (w *wave) pretend(in isa.Inst) {
-	event := fmt.Sprint(in.Op.Base(), in.Offset(), w.Regs[isa.ExecLo])
-	for role := isa.Src0; role < isa.NumRoles; role++ {
-		if o := in.Operand(role, w.Mode); o.Kind == isa.Register {
-			event += fmt.Sprint(w.Regs[o.Reg:min(int(o.Reg)+int(o.Width), isa.NumRegs)])
+// tryMutants spoils a good output n times, each time at one of the given instructions.
+func (s *score) tryMutants(in, good []byte, opts verify.Options, targets []isa.Inst, n int) {
+	f := parse(s.t, good)
+	want := s.simulator.outcomes(f)
+	for n *= *mutantScale; n > 0; {
+		victim := targets[s.random.IntN(len(targets))]
+		mutant := mutations[s.random.IntN(len(mutations))](s.random, f, victim)
+		if mutant == nil {
+			continue
+		}
+		n--
+		out := parse(s.t, bytes.Clone(good))
+		overwrite(out, victim.Addr, mutant)
+		if s.simulator.differs(out, want) {
+			s.count(fmt.Sprintf("%v for %v at %v", mutant, victim, victim.Addr), judge(s.t, in, out.Data, opts))
 		} else {
-			event += fmt.Sprint(o.Value)
+			s.unseen++
 		}
 	}
-	reads, writes := in.Regs(w.Mode)
-	if reads.Has(isa.M0) {
-		event += fmt.Sprint(w.Regs[isa.M0])
-	}
-	h := fnv.New32a()
-	for r := range writes.All() {
-		fmt.Fprint(h, event)
-		w.Regs[r] = h.Sum32()
-	}
-	if !in.Family.IsVALU() && (!in.Family.IsScalar() || writes.IsEmpty()) { // the others matter only by their results
-		w.log = append(w.log, event)
+}
+
+func (s *score) finish() {
+	harmful := s.verdicts[verify.OK] + s.verdicts[verify.Unproven] + s.verdicts[verify.Wrong]
+	s.t.Logf("of %d harmful mutants, %d are wrong and %d unproven; %d more do no harm that can be seen",
+		harmful, s.verdicts[verify.Wrong], s.verdicts[verify.Unproven], s.unseen)
+	if s.verdicts[verify.Wrong]*100 < harmful*99 || harmful < s.unseen {
+		s.t.Error("want most mutants to be harmful, and 99% of those to be wrong")
 	}
 }
 
-func behaviour(f *codeobj.File) (logs []string) {
-	for seed := range uint64(8) {
-		w := wave{file: f}
-		w.run(seed)
-		logs = append(logs, w.log...)
+func overwrite(f *codeobj.File, addr isa.Addr, code []isa.Inst) {
+	var encoded []byte
+	for _, in := range code {
+		encoded = in.Append(encoded)
 	}
-	return logs
+	for i := range f.Sections {
+		if s := &f.Sections[i]; s.Executable() && s.Holds(addr, 4) {
+			copy(s.Data[addr-s.Addr:], encoded)
+		}
+	}
 }
 
-// changedInstructions returns what a good rewrite put into the output, and where in the file.
-func changedInstructions(t *testing.T, in, out []byte, opts verify.Options) (list []isa.Inst, offsets []codeobj.Offset) {
-	f := parse(t, out)
+// A mutation returns what to write over an instruction, or nil if it does not apply to that one.
+type mutation func(random *rand.Rand, f *codeobj.File, victim isa.Inst) []isa.Inst
+
+var mutations = []mutation{flipBit, flipBit, flipBit, loseInstruction, swapWithNext, invertBranch, misplaceBranch, staleAddress}
+
+// flipBit changes an operand, an offset, the opcode or a branch target, and nothing else.
+func flipBit(random *rand.Rand, _ *codeobj.File, in isa.Inst) []isa.Inst {
+	words := in.Words
+	words[random.IntN(int(in.Size/4))] ^= 1 << random.IntN(32)
+	m := isa.FromWords(words[:]...)
+	_, branches := in.Target()
+	changed := m.Op != in.Op || m.Offset() != in.Offset() || branches && m.Imm() != in.Imm()
+	for role := range isa.NumRoles {
+		a, b := m.Operand(role, 0), in.Operand(role, 0)
+		changed = changed || a.Kind != b.Kind || a.Reg != b.Reg || a.Value != b.Value && !(isNaN(a) && isNaN(b))
+	}
+	if !changed || m.Size != in.Size || m.Family != in.Family {
+		return nil
+	}
+	return []isa.Inst{m}
+}
+
+// isNaN is for leaving out a change of a NaN's payload, which the simulator would take for harm.
+func isNaN(o isa.Operand) bool {
+	return o.Kind == isa.Literal && o.Value>>23 == 0xff && o.Value<<41 != 0
+}
+
+func loseInstruction(_ *rand.Rand, _ *codeobj.File, in isa.Inst) []isa.Inst {
+	return slices.Repeat([]isa.Inst{isa.Nop(0)}, int(in.Size/4))
+}
+
+func swapWithNext(_ *rand.Rand, f *codeobj.File, in isa.Inst) []isa.Inst {
+	next, err := instructionAt(f, in.End())
+	if err != nil || isOnlyTiming(next) {
+		return nil
+	}
+	return []isa.Inst{next, in}
+}
+
+func invertBranch(_ *rand.Rand, _ *codeobj.File, in isa.Inst) []isa.Inst {
+	if in.Flow() != isa.CondBranch {
+		return nil
+	}
+	opposite := isa.Lookup("s_" + oppositeBranch[strings.TrimPrefix(in.Mnemonic(), "s_")])[0]
+	return []isa.Inst{isa.Encode(opposite).WithImm(in.Imm())}
+}
+
+// slip returns a small distance in dwords, as when a rewriter forgets what it has inserted.
+func slip(random *rand.Rand) int { return (1 + random.IntN(8)) * (1 - 2*random.IntN(2)) }
+
+func misplaceBranch(random *rand.Rand, _ *codeobj.File, in isa.Inst) []isa.Inst {
+	if _, branches := in.Target(); !branches {
+		return nil
+	}
+	return []isa.Inst{in.WithImm(in.Imm() + uint16(slip(random)))}
+}
+
+func staleAddress(random *rand.Rand, _ *codeobj.File, in isa.Inst) []isa.Inst {
+	if in.Op != isa.S_ADD_NC_U64 || in.Operand(isa.Src1, 0).Kind != isa.Literal {
+		return nil
+	}
+	in.Words[1] += uint32(4 * slip(random))
+	return []isa.Inst{in}
+}
+
+// victims returns the instructions of an object that do something, less those that are at the same place in old.
+func victims(f *codeobj.File, old []byte) (list []isa.Inst) {
 	for _, s := range f.Sections {
 		for at := 0; s.Executable() && at < len(s.Data); {
-			inst, _ := isa.Decode(s.Data[at:], s.Addr+isa.Addr(at))
-			offset := s.Offset + codeobj.Offset(at)
-			at += int(max(inst.Size, 4))
-			same := s.Name == ".text" && bytes.HasPrefix(in[offset:], inst.Append(nil))
-			if !same && inst.Op != isa.S_NOP && inst.Op != isa.S_CODE_END {
-				list, offsets = append(list, inst), append(offsets, offset)
+			in, _ := isa.Decode(s.Data[at:], s.Addr+isa.Addr(at))
+			isOld := old != nil && s.Name == ".text" && bytes.HasPrefix(old[int(s.Offset)+at:], in.Append(nil))
+			if !isOld && !isOnlyTiming(in) && in.Op != isa.S_CODE_END {
+				list = append(list, in)
 			}
+			at += int(max(in.Size, 4))
 		}
 	}
-	expect(t, judge(t, in, out, opts), "", "")
-	return list, offsets
+	return list
 }
 
-// mutate flips a bit that changes an operand, an offset, the opcode or a branch target, and nothing else.
-func mutate(random *rand.Rand, in isa.Inst) isa.Inst {
-	for {
-		words := in.Words
-		words[random.IntN(int(in.Size/4))] ^= 1 << random.IntN(32)
-		m := isa.FromWords(words[:]...)
-		changed := m.Op != in.Op || m.Offset() != in.Offset() || in.Flow() != isa.Next && in.Family == isa.SOPP && m.Imm() != in.Imm()
-		for role := range isa.NumRoles {
-			a, b := m.Operand(role, 0), in.Operand(role, 0)
-			changed = changed || a.Kind != b.Kind || a.Reg != b.Reg || a.Value != b.Value
-		}
-		if changed && m.Size == in.Size && m.Family == in.Family {
-			return m
-		}
-	}
-}
-
-func TestMutants(t *testing.T) {
+func TestMutantsInPlace(t *testing.T) {
 	t.Parallel()
-	random := rand.New(rand.NewPCG(5, 0))
-	var verdicts [verify.Wrong + 1]int
-	count := func(name string, report *verify.Report) {
-		worst := slices.MaxFunc(report.Rules, func(a, b verify.RuleResult) int { return int(a.Verdict) - int(b.Verdict) }).Verdict
-		if verdicts[worst]++; worst == verify.OK {
-			t.Errorf("%s is harmful, but every rule says ok", name)
-		}
-	}
-	harmless := 0
+	s := newScore(t)
 	for _, c := range []struct {
 		rewrite
 		builtin bool
@@ -171,18 +196,8 @@ func TestMutants(t *testing.T) {
 		if c.builtin {
 			good = rewriteWithBuiltin(t, in, c.opts)
 		}
-		want := behaviour(parse(t, good))
-		list, offsets := changedInstructions(t, in, good, c.opts)
-		for range c.mutants {
-			i := random.IntN(len(list))
-			m, out := mutate(random, list[i]), bytes.Clone(good)
-			copy(out[offsets[i]:], m.Append(nil))
-			if slices.Equal(behaviour(parse(t, out)), want) {
-				harmless++
-			} else {
-				count(fmt.Sprintf("%v for %v at %v", m, list[i], list[i].Addr), judge(t, in, out, c.opts))
-			}
-		}
+		expect(t, judge(t, in, good, c.opts), "", "")
+		s.tryMutants(in, good, c.opts, victims(parse(t, good), in), c.mutants)
 	}
 
 	in, good := objectWithData(t)
@@ -191,14 +206,56 @@ func TestMutants(t *testing.T) {
 	// Each of these words matters to a loader or to the hardware.
 	words := []codeobj.Offset{4, 16, 32, 48, code, code + 8, code + 16, kd, kd + 4, kd + 8, kd + 16, kd + 20, kd + 48, kd + 52, kd + 56}
 	for range 100 {
-		out, at, bit := bytes.Clone(good), words[random.IntN(len(words))], random.IntN(32)
+		out, at, bit := bytes.Clone(good), words[s.random.IntN(len(words))], s.random.IntN(32)
 		le.PutUint32(out[at:], le.Uint32(out[at:])^1<<bit)
-		count(fmt.Sprintf("bit %d at %v", bit, at), judge(t, in, out, entry))
+		s.count(fmt.Sprintf("bit %d at %v", bit, at), judge(t, in, out, entry))
 	}
+	s.finish()
+}
 
-	harmful := verdicts[verify.OK] + verdicts[verify.Unproven] + verdicts[verify.Wrong]
-	t.Logf("%d harmless mutants; of %d harmful, %d are wrong and %d unproven", harmless, harmful, verdicts[verify.Wrong], verdicts[verify.Unproven])
-	if verdicts[verify.Wrong]*100 < harmful*95 {
-		t.Error("fewer than 95% of the harmful mutants are called wrong")
+func TestMutantsOfRelaidCode(t *testing.T) {
+	t.Parallel()
+	s := newScore(t)
+	source := clangAssembly(t)
+	in := source.assemble(t)
+	want := s.simulator.outcomes(parse(t, in))
+	if slices.ContainsFunc(want, func(o outcome) bool { return !o.ended }) {
+		t.Fatalf("the input does not run to its end: %v", want)
 	}
+	for seed, layout := range relayouts {
+		t.Run(layout.name, func(t *testing.T) {
+			s.t = t
+			good := source.with(uint64(seed), layout.edits...).assemble(t)
+			if s.simulator.differs(parse(t, good), want) {
+				t.Fatal("the layout has changed what the program does")
+			}
+			expect(t, judge(t, in, good, verify.Options{}), "", "")
+			s.tryMutants(in, good, verify.Options{}, victims(parse(t, good), nil), 125)
+		})
+	}
+	s.t = t
+	s.finish()
+}
+
+// A harmless mutant may be wrong only by untouched, since the rewriter had no reason to make it.
+func TestMutantsThatDoNoHarm(t *testing.T) {
+	t.Parallel()
+	source, simulator := clangAssembly(t), newSimulator()
+	in := source.assemble(t)
+	want := simulator.outcomes(parse(t, in))
+	mutants := 3 * len(harmlessEdits) * *mutantScale
+	for seed := range mutants {
+		layout, edit := relayouts[seed%len(relayouts)], harmlessEdits[seed%len(harmlessEdits)]
+		mutant := source.with(uint64(seed), layout.edits...)
+		name := fmt.Sprintf("layout %q with %s at %s", layout.name, edit.name, mutant.editOnce(edit.pattern, edit.replacement))
+		out := mutant.assemble(t)
+		if simulator.differs(parse(t, out), want) {
+			t.Fatalf("%s does harm", name)
+		}
+		report := judge(t, in, out, verify.Options{})
+		if slices.ContainsFunc(report.Rules, func(r verify.RuleResult) bool { return r.Verdict == verify.Wrong && r.Name != "untouched" }) {
+			t.Errorf("%s is %s:\n%v", name, summary(report), report)
+		}
+	}
+	t.Logf("%d harmless mutants", mutants)
 }

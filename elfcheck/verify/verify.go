@@ -1,69 +1,12 @@
-// Package verify judges a hotswap rewrite by comparing its input with its output.
-//
-// It needs neither LLVM nor a GPU, and knows no rewriter's habits: it follows
-// every changed instruction through whatever detours the output takes, and
-// replays what it finds there against what the input would have done.
-// Each of its rules answers OK, Unproven or Wrong; docs/verify.md describes them.
 package verify
 
 import (
 	"context"
-	"errors"
-	"fmt"
+	"slices"
 
-	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
-	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/rules"
 )
-
-// A rule is one thing that must hold of a rewrite.
-type rule struct {
-	name, doc string
-	// run checks the objects as a whole. It is nil for a rule that only has a
-	// part in judging each changed window of code.
-	run func(*pass)
-}
-
-// A ruleID is a rule's place in rules and in a Report.
-type ruleID uint8
-
-const (
-	identity ruleID = iota
-	layout
-	symbols
-	references
-	untouched
-	flow
-	residue
-	state
-	effects
-	values
-	waits
-	resources
-	numRules
-)
-
-var rules = [numRules]*rule{
-	&identityRule, &layoutRule, &symbolsRule, &referencesRule, &untouchedRule, &flowRule,
-	&residueRule, &stateRule, &effectsRule, &valuesRule, &waitsRule, &resourcesRule,
-}
-
-// A pass is one comparison of two objects.
-type pass struct {
-	request
-	in, out *image
-	placement
-	results [numRules]tally
-
-	live    liveness
-	tracer  tracer
-	replay  replay
-	samples sampleCache
-	// maskChecked has the places from which a cleared multicast mask has been followed: true if it does no harm.
-	maskChecked map[regAt]bool
-	collector   collector
-	// onChange, if set, receives each changed window.
-	onChange func(Change)
-}
 
 // Objects judges the rewrite of in to out.
 //
@@ -74,74 +17,49 @@ func Objects(ctx context.Context, in, out []byte, opts Options) (*Report, error)
 	if err != nil {
 		return nil, err
 	}
-	if p.out, err = load(out); err != nil {
-		p.unreadable(err)
-		return p.report(opts.Allow), nil
-	}
-	if err := p.compareCode(ctx); err != nil {
-		return nil, err
-	}
-	p.releaseInput()
-	p.out.explore(false)
-	for _, r := range rules {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if r.run != nil {
-			r.run(p)
-		}
-	}
-	return p.report(opts.Allow), nil
-}
-
-func newPass(in []byte, opts Options) (*pass, error) {
-	req, err := opts.parse()
+	results, err := p.Run(ctx, out)
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{request: req, maskChecked: map[regAt]bool{}}
-	if p.in, err = load(in); err != nil {
-		return nil, fmt.Errorf("input: %w", err)
+	report := &Report{Version: reportVersion}
+	for i := range results {
+		result := publicResult(&results[i])
+		result.Waived = slices.Contains(opts.Allow, result.Name)
+		report.Rules = append(report.Rules, result)
 	}
-	if !decodable(p.in.File) && len(p.in.regions) > 0 {
-		return nil, fmt.Errorf("input: the code is for %s, and only gfx1250 and its family can be decoded", p.in.Processor())
-	}
-	p.in.explore(true)
-	p.in.sweep()
-	p.noteRevisions(p.in.File)
-	p.live.in, p.tracer.p, p.replay.p = p.in, p, p
-	return p, nil
+	return report, nil
 }
 
-func decodable(f *codeobj.File) bool {
-	name := f.Processor()
-	return name == "gfx1250" || name == "gfx1251" || name == "gfx12-5-generic"
+const reportVersion = 1
+
+func newPass(in []byte, opts Options) (*rules.Pass, error) {
+	request, err := opts.parse()
+	if err != nil {
+		return nil, err
+	}
+	input, err := rules.LoadInput(in)
+	if err != nil {
+		return nil, err
+	}
+	return rules.NewPass(input, request), nil
 }
 
-// unreadable blames the rule that covers the damaged part. No other can be judged.
-func (p *pass) unreadable(err error) {
-	blamed := layout
-	if e, ok := errors.AsType[*codeobj.FormatError](err); ok {
-		switch e.Part {
-		case codeobj.NotELF64, codeobj.Machine, codeobj.Metadata:
-			blamed = identity
-		case codeobj.SymbolTable:
-			blamed = symbols
-		case codeobj.RelocationTable:
-			blamed = references
-		}
+func publicResult(r *rules.Result) RuleResult {
+	result := RuleResult{Name: r.Rule.Name, Doc: r.Rule.Doc, Note: r.Note, Findings: []Finding{}}
+	worded := slices.Concat(r.Worded[finding.Wrong], r.Worded[finding.Unproven])
+	for _, w := range worded[:min(len(worded), rules.MaxFindings)] {
+		result.Findings = append(result.Findings, publicFinding(w))
+		result.Verdict = max(result.Verdict, Verdict(w.Verdict))
 	}
-	for id := range numRules {
-		if id == blamed {
-			p.add(id.wrong(place{}, "the output is malformed: %v", err))
-		} else {
-			p.add(id.unproven(place{}, "the output cannot be read"))
-		}
+	result.Omitted = r.Count - len(result.Findings)
+	for _, c := range r.Causes {
+		result.Causes = append(result.Causes, Cause{
+			Verdict: Verdict(c.Verdict), Mnemonic: c.Mnemonic, Kind: string(c.Kind), Sites: c.Sites, Example: publicFinding(c.Example),
+		})
 	}
+	return result
 }
 
-// A regAt is a register at an address.
-type regAt struct {
-	addr isa.Addr
-	reg  isa.Reg
+func publicFinding(w rules.Worded) Finding {
+	return Finding{Verdict: Verdict(w.Verdict), Kernel: w.Kernel, Address: uint64(w.Addr), Instruction: w.Instruction, Reason: w.Reason}
 }

@@ -58,6 +58,8 @@ type Fault struct {
 	Via Via
 	// Lost says that some of the input's code could not be compared because of it.
 	Lost bool
+	// Trail is the start of what the output runs in place of the instruction that the finding names.
+	Trail []isa.Inst
 }
 
 // A Via is a way to come to some code.

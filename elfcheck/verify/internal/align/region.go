@@ -1,6 +1,8 @@
 package align
 
 import (
+	"slices"
+
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -24,6 +26,9 @@ type Region struct {
 	Entry bool
 	// Dead says that nothing is known to lead to the region.
 	Dead bool
+
+	// traced is the first path with its jumps.
+	traced []traced
 }
 
 // An Original is an instruction of the input.
@@ -61,6 +66,27 @@ const (
 	// Fork is a conditional branch whose two sides both stay in the region.
 	Fork
 )
+
+// Trail returns every instruction that the output runs in the region, the jumps too, for showing it.
+func (r *Region) Trail() []isa.Inst {
+	trail := instructions(r.traced)
+	for _, path := range r.Paths[1:] {
+		for _, step := range path.Steps {
+			if !slices.Contains(trail, step.Inst) {
+				trail = append(trail, step.Inst)
+			}
+		}
+	}
+	return trail
+}
+
+func instructions(passed []traced) []isa.Inst {
+	list := make([]isa.Inst, len(passed))
+	for i := range passed {
+		list[i] = passed[i].Inst
+	}
+	return list
+}
 
 // Subject returns the address of the input's instruction that a finding about the
 // whole region names: its first trigger, or else the first that is gone, or else its start.

@@ -175,7 +175,7 @@ func (s *search) cutHere() (cut, bool) {
 	if t.next.Size == 0 {
 		return c, false
 	}
-	if t.jumped && t.now != s.start.out {
+	if t.now != s.start.out && (t.jumped || s.endsInPlace()) {
 		if c.item = r.index(t.now - s.home); c.item >= 0 && s.isHome(c.item) {
 			c.home = true
 			return c, true
@@ -196,6 +196,15 @@ func (s *search) cutHere() (cut, bool) {
 		}
 	}
 	return c, false
+}
+
+// endsInPlace reports whether a replacement that has fitted into its site can be told from what follows it.
+func (s *search) endsInPlace() bool {
+	t, first := &s.trace, &s.run.items[s.run.first]
+	if first.Op == isa.S_CLAUSE {
+		return len(t.passed) == 1 && t.passed[0].Op == isa.S_NOP
+	}
+	return first.Trigger && t.forks == 0 && (t.next.Flow() == isa.Branch || t.next.Op == isa.S_GET_PC_I64 && beginsJump(s.out, t.now))
 }
 
 // isCopy reports whether the tracer's next instruction is a copy of an item.
@@ -276,6 +285,8 @@ func (s *search) giveUp() bool {
 		f.Kind = changedBranch
 	}
 	s.lose(f.Verdict, f.Kind, subject.Addr, f.Format, f.Args...)
+	const shown = 64
+	s.Faults[len(s.Faults)-1].Trail = instructions(s.trace.passed[:min(shown, len(s.trace.passed))])
 	return s.resume()
 }
 

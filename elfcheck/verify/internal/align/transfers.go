@@ -117,7 +117,9 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 }
 
 func (w *walker) fault(kind finding.Kind, format string, args ...any) {
-	w.Faults = append(w.Faults, Fault{Finding: finding.New(finding.Wrong, kind, finding.At(w.in, w.at.in), format, args...)})
+	is, _ := w.out.Fetch(w.at.out)
+	f := finding.New(finding.Wrong, kind, finding.At(w.in, w.at.in), format, args...)
+	w.Faults = append(w.Faults, Fault{Finding: f, Trail: []isa.Inst{is}})
 }
 
 // passOppositeBranch passes a branch that the output has turned round, as it must to skip a long jump.
@@ -133,7 +135,7 @@ func (w *walker) passOppositeBranch(was, is *isa.Inst) bool {
 	from := finding.At(w.in, was.Addr)
 	w.keep(was, is)
 	w.advance(next)
-	w.edge, w.suspect = edge{next, Control, from, w.home}, next.out != is.End() && w.out.Paired(next.out)
+	w.edge, w.suspect = edge{pair: next, from: from, source: is.Addr, home: w.home}, next.out != is.End() && w.out.Paired(next.out)
 	return true
 }
 

@@ -43,6 +43,8 @@ type edge struct {
 	via Via
 	// from is the branch, symbol or pointer.
 	from finding.Place
+	// source is the branch in the output, if there is one.
+	source isa.Addr
 	// home is how far the code here has moved, not counting what a detour has taken with it.
 	home isa.Addr
 }
@@ -85,7 +87,9 @@ func (w *walker) push(e edge) {
 
 // branchTo queues the targets of the input's instruction that the path has come to.
 func (w *walker) branchTo(in, out isa.Addr) {
-	w.push(newEdge(pair{in, out}, Control, finding.At(w.in, w.at.in)))
+	e := newEdge(pair{in, out}, Control, finding.At(w.in, w.at.in))
+	e.source = w.at.out
+	w.push(e)
 }
 
 // visit records that the path has come to a place that others may come to, and reports whether it is the first.
@@ -216,5 +220,9 @@ func (w *walker) misdirect() {
 	const format = "it leads to %v, which does not go on as %v (%s) does in the input"
 	w.visits[w.edge.pair] = false
 	f := finding.New(finding.Wrong, wrongTarget, w.from, format, w.edge.out, w.edge.in, w.in.Text(w.edge.in))
-	w.Faults = append(w.Faults, Fault{Finding: f, Via: w.via, Lost: !w.in.Paired(w.edge.in)})
+	fault := Fault{Finding: f, Via: w.via, Lost: !w.in.Paired(w.edge.in)}
+	if is, ok := w.out.Fetch(w.source); ok && w.from.Image != nil {
+		fault.Trail = []isa.Inst{is}
+	}
+	w.Faults = append(w.Faults, fault)
 }

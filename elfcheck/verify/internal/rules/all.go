@@ -8,5 +8,10 @@ var All = []*Rule{
 	&references,
 	&untouched,
 	&flow,
+	&residue,
+	&state,
+	&effects,
+	&values,
+	&waits,
 	&resources,
 }

@@ -2,12 +2,11 @@ package rules
 
 import (
 	"bytes"
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/errata"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
@@ -128,10 +127,7 @@ func advice(p *Pass, in *isa.Inst) string {
 	if image.IsPadding(in) {
 		return ""
 	}
-	if x, _, dual := in.Halves(); dual {
-		in = &x
-	}
-	name := cmp.Or(in.Mnemonic(), fmt.Sprintf("%s:%#x", strings.ToLower(in.Family.String()), in.Opcode()))
+	name := errata.NameOf(*in)
 	if !p.ToA0 {
 		return "; no patch to A0 was asked for, so check the ISA names, or declare it with --trigger " + name
 	}
