@@ -75,6 +75,9 @@ func Run(t *testing.T, p Params) {
 				t.Fatal(err)
 			}
 			t.Log("\n" + entry.Log + strings.Join(append(entry.Warnings, entry.Notes...), "\n"))
+			for _, unproven := range entry.Unproven {
+				t.Logf("%s:%d: %s", test.Path, unproven.Line, unproven.Message)
+			}
 			if entry.Result.Failed() {
 				t.Fatalf("%s\n%s", entry.Result, entry.Message)
 			} else if entry.Result == result.Unsupported {

@@ -39,3 +39,20 @@ func TestAnotherModule(t *testing.T) {
 		t.Errorf("%v\n%s", err, out)
 	}
 }
+
+func TestCommandsOfTheUser(t *testing.T) {
+	dir := t.TempDir()
+	testkit.Write(t, dir, "t.txtar", "greet you\nstdout 'hello, you'\nexec sh -c 'echo $GREETED'\nstdout you\n! greet $GREETED\n")
+	var calls []string
+	t.Cleanup(func() {
+		if got := strings.Join(calls, "; "); got != "false [you]; true [you]" {
+			t.Errorf("greet was called with %s", got)
+		}
+	})
+	greet := func(ts *testscript.TestScript, neg bool, args []string) {
+		calls = append(calls, fmt.Sprint(neg, " ", args))
+		fmt.Fprintln(ts.Stdout(), "hello,", args[0])
+		ts.Setenv("GREETED", args[0])
+	}
+	testscript.Run(t, testscript.Params{Dir: dir, Cmds: map[string]func(*testscript.TestScript, bool, []string){"greet": greet}})
+}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -17,10 +18,16 @@ import (
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
-// counted is a test that leaves a line in the file ran, and then runs line.
-// It spells the path so that the file is not taken for one of its inputs.
-func (u *user) counted(name, line string) {
-	u.write("t/"+name, runLines(fmt.Sprintf(`sh -c 'echo %s >> $HOTLIT_DIR/ran'`, name), line))
+// oneLiner writes a LIT file with one RUN line.
+func (u *user) oneLiner(name, line string) { u.write("t/"+name, runLines(line)) }
+
+// started lists the tests that the state file saw start, in order.
+func (u *user) started() (names []string) {
+	text, _ := os.ReadFile(u.path("state"))
+	for _, m := range regexp.MustCompile(`"name":"t/([^"]+)","status":"running"`).FindAllSubmatch(text, -1) {
+		names = append(names, string(m[1]))
+	}
+	return names
 }
 
 func statefulUser(t *testing.T) *user {
@@ -28,35 +35,41 @@ func statefulUser(t *testing.T) *user {
 	return u.with("HOTLIT_DIR=" + u.dir)
 }
 
-// resume runs the tests with a state file, and checks which of them really ran.
+// resume runs the tests with a state file, and checks which of them were not answered from it.
 func (u *user) resume(wantRan string, flags ...string) outcome {
 	u.Helper()
-	u.write("ran", "")
-	o := u.hotlit(append([]string{"run", "t", "-j1", "--state", "state"}, flags...)...)
-	if ran := strings.Join(strings.Fields(u.read("ran")), " "); ran != wantRan {
-		u.Errorf("%s: ran %q, want %q\n%s", o.line, ran, wantRan, o.text)
+	o := u.hotlit(append([]string{"run", "t", "-j1", "--state", "state", "--json", "resumed.json"}, flags...)...)
+	var ran []string
+	if u.exists("resumed.json") {
+		for _, e := range u.report("resumed.json").Tests {
+			if !e.Resumed && !e.NotRun {
+				ran = append(ran, strings.TrimPrefix(e.Name, "t/"))
+			}
+		}
+	}
+	if got := strings.Join(ran, " "); got != wantRan {
+		u.Errorf("%s: ran %q, want %q\n%s", o.line, got, wantRan, o.text)
 	}
 	return o
 }
 
 func TestStateIsUsedOnlyWhileNothingChanged(t *testing.T) {
 	u := statefulUser(t)
-	u.counted("a.c", "true")
-	u.counted("b.c", "false")
-	u.counted("c.c", "grep -q . %S/Inputs/k.h")
-	u.counted("d.c", "cat %S/Inputs/*.txt | grep .")
-	u.write("t/Inputs/k.h", "#include \"deep.h\"\n")
-	u.write("t/Inputs/deep.h", "1")
-	u.write("t/Inputs/1.txt", "1")
+	u.oneLiner("a.c", "true")
+	u.oneLiner("b.c", "false")
+	u.oneLiner("c.c", "grep -q . %S/Inputs/k.h")
+	u.oneLiner("d.c", "grep -r . %S/Inputs/more")
+	u.write("t/Inputs/k.h", "1")
+	u.write("t/Inputs/more/1.txt", "1")
 	const all = "a.c b.c c.c d.c"
 	u.resume(all).want(1)
 	u.resume("").want(1, "3 passed, 1 failed, 4 from the state file", "--retry-failed")
 	u.resume("b.c", "--retry-failed").want(1)
-	u.counted("b.c", "true")
+	u.oneLiner("b.c", "true")
 	u.resume("b.c").want(0)
-	u.write("t/Inputs/deep.h", "2")
+	u.write("t/Inputs/k.h", "2")
 	u.resume("c.c").want(0)
-	u.write("t/Inputs/2.txt", "2")
+	u.write("t/Inputs/more/2.txt", "2")
 	u.resume("d.c").want(0)
 	u.write("t/hotlit.toml", "features = ['x']")
 	u.resume(all).want(0)
@@ -86,8 +99,8 @@ func TestStateFollowsLinksLimitsAndVariables(t *testing.T) {
 	if err := os.Symlink(filepath.Dir(u.write("real/tests/.keep", "")), u.path("t")); err != nil {
 		t.Fatal(err)
 	}
-	u.counted("a.c", "grep -q good %S/../input")
-	u.counted("b.c", "sleep 0.2")
+	u.oneLiner("a.c", "grep -q good %S/../input")
+	u.oneLiner("b.c", "sleep 0.2")
 	u.write("real/input", "good")
 	u.resume("a.c b.c", "--bundles", ".").want(0)
 	u.resume("", "--timeout", "1h").want(0)
@@ -100,15 +113,15 @@ func TestStateFollowsLinksLimitsAndVariables(t *testing.T) {
 
 func TestRewriterThatChangesMidRunStopsTheRun(t *testing.T) {
 	u := statefulUser(t)
-	u.counted("a.c", "sh -c 'echo >> $HOTLIT_DIR/driver'")
-	u.counted("b.c", "true")
-	u.resume("a.c", "--rewriter", testkit.Program(t, u.dir, "driver", "echo RESULT: SUCCESS")).want(2, "changed during the run").lacks("PASS")
+	u.oneLiner("a.c", "sh -c 'echo >> $HOTLIT_DIR/driver'")
+	u.oneLiner("b.c", "true")
+	u.resume("", "--rewriter", testkit.Program(t, u.dir, "driver", "echo RESULT: SUCCESS")).want(2, "changed during the run").lacks("PASS")
 }
 
 func TestDamagedState(t *testing.T) {
 	u := statefulUser(t)
-	u.counted("a.c", "true")
-	u.counted("b.c", "false")
+	u.oneLiner("a.c", "true")
+	u.oneLiner("b.c", "false")
 	u.resume("a.c b.c").want(1)
 	good := u.read("state")
 
@@ -120,9 +133,9 @@ func TestDamagedState(t *testing.T) {
 	u.write("state", forged)
 	u.resume("a.c b.c").want(1, "damaged .line 5: the checksum.*kept as state.damaged-1")
 	u.write("state", "my notes")
-	u.resume("a.c b.c").want(1, "state.damaged-2")
-	if u.read("state.damaged-1") != forged || u.read("state.damaged-2") != "my notes" {
-		t.Error("a damaged file was not kept as it was")
+	u.resume("").want(2, "not a state file")
+	if u.read("state.damaged-1") != forged || u.read("state") != "my notes" {
+		t.Error("a damaged or foreign file was not kept as it was")
 	}
 	u.write("state", `{"format":"hotlit-state","version":2}`+"\n")
 	u.resume("").want(2, "newer hotlit")
@@ -181,9 +194,9 @@ func TestSignalsSaveEverything(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM} {
 		t.Run(signal.String(), func(t *testing.T) {
 			u := statefulUser(t)
-			u.counted("a.c", "true")
-			u.counted("b.c", `test -n "$HOTLIT_GO_ON" || `+lingers)
-			u.counted("c.c", "true")
+			u.oneLiner("a.c", "true")
+			u.oneLiner("b.c", `test -n "$HOTLIT_GO_ON" || `+lingers)
+			u.oneLiner("c.c", "true")
 			cmd, out := u.start("run", "t", "-j1", "--state", "state", "--json", "r.json", "--junit", "r.xml")
 			u.awaitGrandchild()
 			u.hotlit("run", "t", "--state", "state").want(2, "another hotlit run")
@@ -217,9 +230,9 @@ func TestCtrlCEndsAWaitForInput(t *testing.T) {
 
 func TestTestThatKillsTheRunnerTwiceIsSkipped(t *testing.T) {
 	u := statefulUser(t)
-	u.counted("a.c", "true")
-	u.counted("killer.c", `test -n "$HOTLIT_GO_ON" || `+lingers)
-	u.counted("z.c", "true")
+	u.oneLiner("a.c", "true")
+	u.oneLiner("killer.c", `test -n "$HOTLIT_GO_ON" || `+lingers)
+	u.oneLiner("z.c", "true")
 	u.with("HOTLIT_GO_ON=1").hotlit("run", "t", "--json", "r.json").want(0)
 	for range 2 {
 		cmd, _ := u.start("run", "t", "-j1", "--state", "state", "--json", "r.json")
@@ -240,21 +253,20 @@ func TestKillsAtRandomMomentsLoseNothing(t *testing.T) {
 	u := statefulUser(t)
 	const tests = 150
 	for i := range tests {
-		u.counted(fmt.Sprintf("%03d.c", i), strconv.FormatBool(i%3 != 0))
+		u.oneLiner(fmt.Sprintf("%03d.c", i), strconv.FormatBool(i%3 != 0))
 	}
-	u.write("ran", "")
 	random := rand.New(rand.NewPCG(6, 1))
 	finished := map[string]int{} // how often each test had run when its result was first printed
 	for range 10 {
-		ran := len(u.read("ran"))
+		ran := len(u.started())
 		cmd, out := u.start("run", "t", "-j4", "--state", "state")
-		u.await("some tests have run", func() bool { return len(u.read("ran")) > ran || ran >= 6*tests })
+		u.await("some tests have run", func() bool { return len(u.started()) > ran || ran >= tests })
 		time.Sleep(time.Duration(random.IntN(20000)) * time.Microsecond)
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
 		for name := range (outcome{text: out.String()}).results() {
 			if name = strings.TrimPrefix(name, "t/"); finished[name] == 0 {
-				finished[name] = strings.Count(u.read("ran"), name)
+				finished[name] = strings.Count(strings.Join(u.started(), " "), name)
 			}
 		}
 	}
@@ -264,8 +276,44 @@ func TestKillsAtRandomMomentsLoseNothing(t *testing.T) {
 		if given := strings.Contains(e.Message, "died twice"); !given && (e.Result == pass) != (i%3 != 0) {
 			t.Errorf("%s: %s", name, e.Result)
 		}
-		if runs := strings.Count(u.read("ran"), name); finished[name] > 0 && runs > finished[name] {
+		if runs := strings.Count(strings.Join(u.started(), " "), name); finished[name] > 0 && runs > finished[name] {
 			t.Errorf("%s ran again after its result was printed", name)
 		}
 	}
+}
+
+func TestStateAccountsForAllThatATestReads(t *testing.T) {
+	u := statefulUser(t)
+	u = u.with("PATH=" + u.path("first") + ":" + u.env.Get("PATH"))
+	u.write("t/Inputs/a b.txt", "ok\n")
+	u.write("t/Inputs/k.s", ".include \"deep.s\"\n")
+	u.write("t/Inputs/deep.s", "s_nop 0\n")
+	u.oneLiner("flag.c", `%FileCheck %s "--input-file=%S/Inputs/a b.txt"`+"\n// CHECK: ok")
+	u.write("t/include.txtar", "compile "+u.path("t/Inputs/k.s")+" k.co\nexists k.co\n")
+	u.oneLiner("path.c", "echo a | grep a")
+	u.write("t/variable.txtar", "exec test $HOTLIT_X = 1\n")
+	u = u.with("HOTLIT_X=1")
+	u.resume("flag.c include.txtar path.c variable.txtar").want(0)
+	u.resume("", "-v").want(0).lacks("runs again")
+
+	u.write("t/Inputs/a b.txt", "no\n")
+	u.resume("flag.c", "-v").want(1, "^t/flag.c runs again: .*a b.txt has changed")
+	u.write("t/Inputs/deep.s", "nonsense\n")
+	u.resume("include.txtar").want(1, "2 failed")
+	u = u.with("HOTLIT_X=2")
+	u.resume("variable.txtar", "-v").want(1, `\$HOTLIT_X has changed`)
+	testkit.Program(t, u.dir, "first/grep", "exit 1")
+	u.resume("path.c").want(1, "^4 failed")
+}
+
+func TestWhatStateCannotAccountForRunsAgain(t *testing.T) {
+	u := statefulUser(t)
+	u.oneLiner("bash.c", "for i in 1; do true; done")
+	u.oneLiner("disk.c", "not dd if=%s of=/dev/full")
+	u.oneLiner("plain.c", "sed -e s/read/x/g -e /^.r/d %s | grep .")
+	u.oneLiner("sed.c", "sed '1r ../other' %s | grep .")
+	u.oneLiner("wrapper.c", "timeout 9 true")
+	u.resume("bash.c disk.c plain.c sed.c wrapper.c").want(0)
+	u.resume("bash.c disk.c sed.c wrapper.c", "-v").want(0, "bash.c runs again: .*bash", "wrapper.c runs again: it runs timeout",
+		"disk.c runs again: .*fault of the machine: no space left")
 }

@@ -24,7 +24,8 @@ type Job struct {
 	Dir            string
 	Env            proc.Env
 	Stderr         io.Writer
-	Scratch        string // as in Step
+	Scratch        string    // as in Step
+	Reads          ReadsFunc // as in Step
 }
 
 // IsSource reports whether Compile knows the file's suffix.
@@ -103,7 +104,7 @@ func (l *LLVM) clang(ctx context.Context, j Job, stdin []byte, source string, fl
 }
 
 func (l *LLVM) tool(ctx context.Context, j Job, name string, stdin []byte, args []string) error {
-	step := Step{Args: args, Dir: j.Dir, Env: j.Env, Stdout: j.Stderr, Stderr: j.Stderr, Scratch: j.Scratch}
+	step := Step{Args: args, Dir: j.Dir, Env: j.Env, Stdout: j.Stderr, Stderr: j.Stderr, Scratch: j.Scratch, Reads: j.Reads}
 	if stdin != nil {
 		step.Stdin = bytes.NewReader(stdin)
 	}

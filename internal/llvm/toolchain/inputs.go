@@ -34,6 +34,7 @@ type digester struct {
 	includes []string
 	seen     map[source]bool
 	parts    []string
+	tried    []string // every path that was looked at
 }
 
 func (p plan) digest(dir string, stdin []byte) (string, bool) {
@@ -56,6 +57,7 @@ func (d *digester) file(src source) (found, ok bool) {
 		d.parts = append(d.parts, "again")
 		return true, true
 	}
+	d.tried = append(d.tried, src.path)
 	data, err := files.Read(src.path, maxInput)
 	if err != nil {
 		// Its absence is part of the key, since a new file would shadow a later one.

@@ -18,6 +18,8 @@ type Step struct {
 	Stdout, Stderr io.Writer
 	// Scratch is the test's own directory, whose name differs from run to run.
 	Scratch string
+	// Reads, if set, is called before one of LLVM's tools runs.
+	Reads ReadsFunc
 }
 
 // Run runs the named tool. Its errors are proc.Run's, or a *MissingError.
@@ -34,7 +36,12 @@ func (l *LLVM) Run(ctx context.Context, tool string, s Step) error {
 
 // Exec runs the program at path, or replays it from the cache if it is an LLVM
 // tool and everything that it reads can be accounted for.
-func (l *LLVM) Exec(ctx context.Context, path string, s Step) error {
+func (l *LLVM) Exec(ctx context.Context, path string, s Step) (err error) {
+	if s.Reads != nil && l.Follows(path) {
+		if s, err = s.reportReads(filepath.Base(path)); err != nil {
+			return err
+		}
+	}
 	if l.cache != nil && l.owns(path) {
 		return l.cached(ctx, path, s)
 	}

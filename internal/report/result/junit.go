@@ -71,6 +71,9 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	for _, e := range r.Entries() {
 		// The schema has no place for a test's own properties.
 		output := append([]string{fmt.Sprintf("result=%s rewrite_ns=%d", e.Result, e.Rewrite)}, append(e.Warnings, e.Notes...)...)
+		for _, u := range e.Unproven {
+			output = append(output, fmt.Sprintf("line %d: %s", u.Line, Headline(u.Causes)))
+		}
 		c := junitCase{Name: e.Name, ClassName: "hotlit." + strings.NewReplacer(".", "_", "/", ".").Replace(strings.TrimLeft(path.Dir(e.Name), "/")),
 			Time: seconds(e.Duration), Output: colour.ReplaceAllString(strings.Join(append(output, e.Log), "\n"), "")}
 		text := colour.ReplaceAllString(e.Message, "")

@@ -112,7 +112,7 @@ func (d *Display) Finished(e result.Entry) {
 	if d.progress != nil {
 		d.progress.finished(e)
 	}
-	if d.Succinct && !e.Result.Failed() && len(e.Warnings) == 0 {
+	if d.Succinct && !e.Result.Failed() && len(e.Warnings) == 0 && len(unprovenLines(e)) == 0 {
 		return
 	}
 	var b strings.Builder
@@ -156,10 +156,23 @@ func (d *Display) heading(e result.Entry) string {
 	return fmt.Sprintf("%s %5.2fs  %s\n", d.paint(colourOf(e.Result), fmt.Sprintf("%-7s", e.Result)), e.Duration.Seconds(), Name(e.Name))
 }
 
+// unprovenLines names a test's unproven rewrites. An audit has a table of them.
+func unprovenLines(e result.Entry) (lines []string) {
+	if e.Object == nil {
+		for _, u := range e.Unproven {
+			lines = append(lines, fmt.Sprintf("%s:%d: %s", e.Name, u.Line, result.Headline(u.Causes)))
+		}
+	}
+	return lines
+}
+
 func (d *Display) remarks(e result.Entry) string {
 	var b strings.Builder
 	for _, warning := range e.Warnings {
 		b.WriteString(Indent("warning: "+warning, "  "))
+	}
+	for _, line := range unprovenLines(e) {
+		b.WriteString(Indent(line, "  "))
 	}
 	for _, note := range e.Notes {
 		b.WriteString(Indent(note, "  "))

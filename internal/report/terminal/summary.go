@@ -43,13 +43,16 @@ var resultWords = map[result.Result]string{
 // Summary prints the last line: the counts that are not zero, and the rewriter.
 func (d *Display) Summary(r *result.Report) {
 	counts := map[result.Result]int{}
-	var notRun, resumed, warnings int
+	var notRun, resumed, warnings, unproven int
 	for _, e := range r.Entries() {
-		if warnings += len(e.Warnings); e.NotRun {
+		warnings += len(e.Warnings)
+		unproven += len(e.Unproven)
+		if e.NotRun {
 			notRun++
 			continue
 		}
-		if counts[e.Result]++; e.Resumed {
+		counts[e.Result]++
+		if e.Resumed {
 			resumed++
 		}
 	}
@@ -63,6 +66,7 @@ func (d *Display) Summary(r *result.Report) {
 		add(counts[result], colourOf(result), fmt.Sprint(counts[result], " ", resultWords[result]))
 	}
 	add(notRun, "1;31", fmt.Sprint(notRun, " not run"))
+	add(unproven, "33", Count(unproven, "unproven rewrite"))
 	add(warnings, "33", Count(warnings, "warning"))
 	add(resumed, "0", fmt.Sprint(resumed, " from the state file"))
 	if len(parts) == 0 {
@@ -87,6 +91,9 @@ func (d *Display) annotate(e result.Entry) {
 	}
 	for _, warning := range e.Warnings {
 		emit("warning", warning)
+	}
+	for _, line := range unprovenLines(e) {
+		emit("notice", line)
 	}
 	if e.Result.Failed() {
 		emit("error", e.Message)

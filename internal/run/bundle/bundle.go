@@ -78,7 +78,7 @@ func (s *Script) Config() *config.Config {
 		Errata: s.Errata, Triggers: s.Triggers, Allow: s.Allow, Defaults: config.Defaults{Strict: s.Strict}}
 }
 
-// Of returns the bundle of a test that ran with Session.Tracing, and whose File
+// Of returns the bundle of a test whose File
 // names it. failure is the test's error; it is nil if only the entry's Result
 // and Message say what went wrong. The usual call is Of(t, err, &entry).Save(dir, &entry).
 func Of(t *session.Test, failure error, entry *result.Entry) *Bundle {

@@ -157,3 +157,24 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestCausesAreFoundInTheFirstReleasesSignatures(t *testing.T) {
+	signatures := map[string]string{
+		"wrong: values v_nop differs":           "wrong: residue, values",
+		"unproven: values v_nop differs":        "unproven: values",
+		"unstable":                              "second rewrite differs",
+		"check: elfcheck mach":                  "elfcheck",
+		"check: CHECK: a b":                     "check: CHECK: a   b",
+		"crash: SIGSEGV":                        "crash: SIGSEGV",
+		"check: the rewrite's output differs _": "the rewrite's output differs _",
+	}
+	for text, own := range signatures {
+		cause, err := result.ParseCause(text)
+		for _, signature := range signatures {
+			b := &Bundle{Evidence: evidence.Evidence{Signature: signature}}
+			if got := b.Recorded(cause); got != (signature == own) || err != nil {
+				t.Errorf("%q in %q: got %v, %v", text, signature, got, err)
+			}
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -23,6 +24,8 @@ type journal struct {
 	hasher *state.Hasher
 	shared string        // the part of the key that every job has
 	limit  time.Duration // for all repeats of a job together; 0 for none
+	// explain hears why a job that has a record runs again.
+	explain func(job Job, why string)
 }
 
 func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
@@ -40,7 +43,14 @@ func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
 		}
 	}
 	self, _ := os.Executable() // another hotlit may judge differently
-	return &journal{file, hasher, files.HashStrings(hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings())), r.Timeout.Duration * time.Duration(r.Repeat)}, nil
+	j := &journal{file: file, hasher: hasher, limit: r.Timeout.Duration * time.Duration(r.Repeat)}
+	j.explain = func(job Job, why string) {
+		if r.Display.Verbose || r.Display.All {
+			r.display.Printf("%s\n", terminal.Name(job.Name+" runs again: "+why))
+		}
+	}
+	j.shared = files.HashStrings(hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings()))
+	return j, nil
 }
 
 // previous returns the job's key, and its record if that is about the same thing.
@@ -62,18 +72,36 @@ func (j *journal) resume(job Job, retryFailed bool) (entry *result.Entry, suspec
 	if j == nil {
 		return nil, false
 	}
-	switch record := j.previous(job); {
-	case record.Deaths >= maxDeaths && !retryFailed:
-		return &result.Entry{Result: result.Crash, Resumed: true,
-			Message: fmt.Sprintf("skipped: the runner died twice while %s was running, the second time alone", job.Name)}, false
-	case record.Entry == nil:
-		return nil, record.Deaths > 0
-	case retryFailed && record.Entry.Result.Failed() || !j.hasher.Unchanged(record.Inputs) || j.otherLimitMatters(record):
-		return nil, false
-	default:
-		record.Entry.Resumed = true
-		return record.Entry, false
+	record := j.previous(job)
+	if record.Deaths >= maxDeaths && !retryFailed {
+		crash := &proc.Crash{Program: "hotlit", Cause: "it died twice"}
+		message := fmt.Sprintf("skipped: the runner died twice while %s was running, the second time alone", job.Name)
+		return &result.Entry{Result: result.Crash, Resumed: true, Message: message,
+			Failures: []result.Failure{{Message: message, Causes: session.CausesOf(crash)}}}, false
 	}
+	if why := j.stale(record, retryFailed); why != "" {
+		if _, recorded := j.file.Previous[record.Name]; recorded {
+			j.explain(job, why)
+		}
+		return nil, record.Deaths > 0
+	}
+	record.Entry.Resumed = true
+	return record.Entry, false
+}
+
+// stale says why a record has no result that still stands, or returns "".
+func (j *journal) stale(record state.Record, retryFailed bool) (why string) {
+	switch {
+	case record.Status == "":
+		return "it, its settings, the rewriter, LLVM or hotlit has changed"
+	case record.Entry == nil:
+		return cmp.Or(j.hasher.Stale(record.Inputs), "it did not finish")
+	case retryFailed && record.Entry.Result.Failed():
+		return "it failed, and --retry-failed is given"
+	case j.otherLimitMatters(record):
+		return "the time limit has changed"
+	}
+	return j.hasher.Stale(record.Inputs)
 }
 
 // otherLimitMatters reports whether a change of --timeout could change a result.
@@ -110,12 +138,19 @@ func (a *attempt) end(entry *result.Entry) error {
 		return nil
 	}
 	a.record.Status = state.Interrupted
-	if entry != nil {
+	if entry == nil {
+		return a.journal.file.Append(a.record)
+	}
+	a.record.Deaths = 0
+	if fault := state.MachineFault(entry); fault != "" {
+		a.tracker.Unknown("its last run may have met a fault of the machine: " + fault)
+	} else {
 		kept := *entry
 		if !kept.Result.Failed() {
 			kept.Log = ""
 		}
-		a.record.Status, a.record.Deaths, a.record.Entry, a.record.Inputs = state.StatusOf(kept.Result), 0, &kept, a.tracker.Inputs()
+		a.record.Status, a.record.Entry = state.StatusOf(kept.Result), &kept
 	}
+	a.record.Inputs = a.tracker.Inputs()
 	return a.journal.file.Append(a.record)
 }

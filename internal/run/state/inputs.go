@@ -2,10 +2,8 @@ package state
 
 import (
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"sync"
 
@@ -24,7 +22,7 @@ const (
 // A Hasher hashes the inputs of tests, each once for as long as it is unchanged.
 type Hasher struct {
 	Cache *cache.Cache
-	// Env is where programs find their libraries, which count as part of them.
+	// Env holds the variables that tests are given. With them programs find their libraries, which count as part of them.
 	Env proc.Env
 	// Ignore holds absolute paths that the run itself writes.
 	Ignore []string
@@ -46,6 +44,14 @@ func (h *Hasher) Hash(path string) string {
 	case !info.Mode().IsRegular():
 		return unknowable
 	}
+	contents := h.contents(path, info)
+	if contents == unknowable {
+		return unknowable
+	}
+	return files.HashStrings(contents, info.Mode().Perm().String())
+}
+
+func (h *Hasher) contents(path string, info fs.FileInfo) string {
 	key := path + files.Stamp(path)
 	if hash, ok := h.known.Load(key); ok {
 		return hash.(string)
@@ -74,13 +80,20 @@ func (h *Hasher) tree(root string) string {
 			return fs.ErrInvalid
 		case entry.IsDir() && (entry.Name() == ".git" || h.ignores(path)):
 			return fs.SkipDir
-		case entry.IsDir() || h.ignores(path):
+		case h.ignores(path):
+			return nil
+		case entry.IsDir():
+			parts = append(parts, path, "directory")
 			return nil
 		}
 		if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 			return fs.ErrInvalid // a link to a directory could loop
 		}
-		parts = append(parts, path, h.Hash(path))
+		hash := h.Hash(path)
+		if hash == unknowable {
+			return fs.ErrInvalid
+		}
+		parts = append(parts, path, hash)
 		return nil
 	})
 	if err != nil {
@@ -96,83 +109,4 @@ func (h *Hasher) ignores(path string) bool {
 		}
 	}
 	return false
-}
-
-// Unchanged reports whether recorded inputs are as they were.
-func (h *Hasher) Unchanged(inputs map[string]string) bool {
-	for path, hash := range inputs {
-		if hash == unknowable || h.Hash(path) != hash {
-			return false
-		}
-	}
-	return true
-}
-
-// A Tracker collects the files that one test's commands name, and those that they include.
-type Tracker struct {
-	hasher *Hasher
-	mu     sync.Mutex
-	inputs map[string]string
-}
-
-// Track starts on a test.
-func (h *Hasher) Track() *Tracker { return &Tracker{hasher: h, inputs: map[string]string{}} }
-
-// Inputs returns the hashes, as they were when each file was first named.
-func (t *Tracker) Inputs() map[string]string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return maps.Clone(t.inputs)
-}
-
-var (
-	embeddedPath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^-[A-Za-z]|[\s=@,'"<])(/[^\s'",;|<>]+)`) })
-	included     = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:include|incbin|embed|import)\s*["<]([^">\n]+)`) })
-)
-
-// Program is given a program that is about to run.
-func (t *Tracker) Program(dir string, env proc.Env, args []string) {
-	if path, err := env.LookPath(dir, args[0]); err == nil {
-		t.Words(dir, []string{path})
-	}
-}
-
-// Unknown keeps the test's result from being reused.
-func (t *Tracker) Unknown(why string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.inputs[why] = unknowable
-}
-
-// Words takes any word, and any absolute path inside one, for a file.
-func (t *Tracker) Words(dir string, words []string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	seen := map[string]bool{}
-	for _, word := range words {
-		if word != "/" && word != "" && !strings.ContainsAny(word, "\x00\n") {
-			t.add(proc.Abs(dir, strings.TrimPrefix(word, "@")), seen)
-		}
-		for _, m := range embeddedPath().FindAllStringSubmatch(word, -1) {
-			t.add(m[1], seen)
-		}
-	}
-}
-
-func (t *Tracker) add(path string, seen map[string]bool) {
-	if path = proc.Abs("", path); seen[path] || t.inputs[path] != "" || files.Within("/dev", path) || files.Within("/proc", path) {
-		return
-	}
-	seen[path] = true
-	// A file of the test's own is no input, but what it includes may be.
-	if !t.hasher.ignores(path) {
-		t.inputs[path] = t.hasher.Hash(path)
-	}
-	if files.HasPrefix(path, "\x7fELF") {
-		return
-	}
-	text, _ := files.Read(path, 16<<20)
-	for _, m := range included().FindAllSubmatch(text, -1) {
-		t.add(proc.Abs(filepath.Dir(path), string(m[1])), seen)
-	}
 }

@@ -65,7 +65,7 @@ type Record struct {
 	Deaths int `json:"deaths,omitempty"`
 	// Limit is the time that the test was given.
 	Limit time.Duration `json:"limit_ns,omitempty"`
-	// Inputs maps the other files that the test used to their hashes.
+	// Inputs maps what else the test read to its hash; see Tracker.
 	Inputs map[string]string `json:"inputs,omitempty"`
 	Entry  *result.Entry     `json:"entry,omitempty"`
 }
@@ -155,6 +155,8 @@ func read(r io.Reader) (records map[string]Record, sound int64, err error) {
 		switch _, notHeader := fmt.Sscanf(line, headerFmt, &found); {
 		case lines == 0 && notHeader == nil && found > version:
 			return nil, 0, fmt.Errorf("its version, %d, needs a newer hotlit", found)
+		case lines == 0 && isForeign(line):
+			return nil, 0, errForeign
 		case lines == 0 && !strings.HasPrefix(fmt.Sprintf(headerFmt, version), line):
 			return nil, 0, damage{errors.New("line 1 is not a state file's")}
 		case !strings.HasSuffix(line, "\n"):
@@ -169,9 +171,22 @@ func read(r io.Reader) (records map[string]Record, sound int64, err error) {
 		sound += int64(len(line))
 	}
 	if errors.Is(scanner.Err(), bufio.ErrTooLong) {
+		if lines == 0 {
+			return nil, 0, errForeign
+		}
 		return nil, 0, damage{fmt.Errorf("line %d is too long", lines+1)}
 	}
 	return records, sound, scanner.Err()
+}
+
+var errForeign = errors.New("it is not a state file, and is left as it is; name another, or remove it")
+
+// isForeign tells someone else's file from a state file whose first line is damaged or cut short.
+func isForeign(firstLine string) bool {
+	const format = `{"format":"hotlit-state"`
+	// A machine that is lost may leave zeros where it had not yet written.
+	written := strings.TrimRight(firstLine, "\x00")
+	return !strings.Contains(written, format) && !strings.HasPrefix(format, written)
 }
 
 func encode(r Record) []byte {

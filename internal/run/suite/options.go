@@ -127,7 +127,7 @@ func (o *Options) Open() (*session.Session, error) {
 // Prepare gives a session the options, and makes it ready for tests.
 func (o *Options) Prepare(s *session.Session) error {
 	s.Verify = o.Verify || o.Update // a golden file must not be renewed from a wrong rewrite
-	s.Update, s.CI, s.Tracing = o.Update, o.CI, o.Bundles != ""
+	s.Update, s.CI = o.Update, o.CI
 	s.Policy.Fresh = o.Isolate
 	return command.WriteShims(s)
 }

@@ -33,10 +33,14 @@ allow-deprecated-dag-overlap and dump-input.`,
 	},
 }
 
+var errWeak = errors.New("these checks also pass on the rewrite's input, so they prove nothing about the rewrite")
+
 // fileCheckProgram is LLVM's FileCheck, which prints its own errors.
 func fileCheckProgram(ctx context.Context, c *session.Call) error {
 	c.Args = append(strings.Fields(c.Env.Get("FILECHECK_OPTS")), c.Args...)
-	err := fileCheck(ctx, c)
+	// A script has other ways to see a change, but a LIT file seldom does.
+	weak := &session.Located{File: c.File, Line: c.Step().Line, Err: errWeak}
+	err := fileCheck(ctx, c, weak)
 	if err == nil || ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
@@ -51,7 +55,7 @@ func scriptFileCheck(ctx context.Context, c *session.Call) error {
 	if len(c.Args) == 0 {
 		return ErrUsage
 	}
-	return asFailure(fileCheck(ctx, c))
+	return asFailure(fileCheck(ctx, c, nil))
 }
 
 // asFailure lets "!" accept a mismatch, and no other error of FileCheck's.
@@ -62,9 +66,11 @@ func asFailure(err error) error {
 	return err
 }
 
-func fileCheck(ctx context.Context, c *session.Call) error {
+// fileCheck takes weak for Call.DoubtView.
+func fileCheck(ctx context.Context, c *session.Call, weak *session.Located) error {
 	opts, err := filecheck.ParseArgs(c.Args)
 	// The input is read first and whole: a writer whose reader has left would fail too.
+	c.Uses(c.Dir, opts.InputFile) // FILECHECK_OPTS may have named it
 	input, from, readErr := readInput(c, opts.InputFile)
 	if err != nil {
 		return err
@@ -78,7 +84,11 @@ func fileCheck(ctx context.Context, c *session.Call) error {
 		return err
 	}
 	view := c.Trace.ViewOn(from, len(input.Text))
-	return view.Checked(src, c.Args).Attach(c.Match(ctx, checks, input))
+	if err := c.Match(ctx, checks, input); err != nil {
+		return view.Checked(src, c.Args).Attach(err)
+	}
+	c.DoubtView(ctx, checks, input, view, weak)
+	return nil
 }
 
 // readInput returns the text of a file or of standard input, and where that came from.

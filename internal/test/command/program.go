@@ -53,14 +53,13 @@ func (cmd *Command) asProgram(ctx context.Context, c *session.Call) error {
 // Program runs the call's Args as a command line, in process if it is one of
 // ours. It returns nil, a proc.Exit, or an error that no "!" or "not" may accept.
 func Program(ctx context.Context, c *session.Call) error {
-	line := c.Args
-	name := line[0]
-	c.Args = line[1:]
+	name := c.Args[0]
+	c.Args = c.Args[1:]
+	c.Uses(c.Dir, c.Args...)
 	if cmd := LookupProgram(c.Session, name); cmd != nil {
 		return cmd.asProgram(ctx, c)
 	}
-	c.UsesProgram(c.Dir, c.Env, line)
-	path, err := c.Env.LookPath(c.Dir, name)
+	path, err := c.LookPath(name)
 	if err != nil {
 		return missing(c, name, err)
 	}

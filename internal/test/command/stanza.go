@@ -31,7 +31,7 @@ type stanza struct {
 	file                 string
 	task                 rewriter.Task
 	unchanged, raw, vary bool
-	mayRefuse            bool
+	mayRefuse, mayKeep   bool
 	checkArgs            []string          // FileCheck's command line
 	checkOptions         filecheck.Options // the same, parsed
 	compilerFlags        []string
@@ -52,6 +52,7 @@ func parseStanza(c *session.Call) (*stanza, error) {
 	fs.BoolVar(&s.raw, "raw", false, "")
 	fs.BoolVar(&s.vary, "vary", false, "")
 	fs.BoolVar(&s.mayRefuse, "may-refuse", false, "")
+	fs.BoolVar(&s.mayKeep, "may-keep", false, "")
 	args := c.Args
 	if i := slices.Index(args, "--"); i >= 0 {
 		args, s.compilerFlags = args[:i], args[i+1:]
@@ -70,6 +71,9 @@ func parseStanza(c *session.Call) (*stanza, error) {
 	}
 	if err := parseFlags(c, fs, own); err != nil {
 		return nil, err
+	}
+	if s.mayKeep && s.unchanged {
+		return nil, errors.New("--unchanged forbids the change that --may-keep allows; give one of them")
 	}
 	var err error
 	if s.checkOptions, err = filecheck.ParseArgs(s.checkArgs); err != nil {

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"sync"
 
-	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/listing"
 	"github.com/hotlit/hotlit/internal/llvm/filecheck"
 	"github.com/hotlit/hotlit/internal/test/evidence"
@@ -42,18 +40,20 @@ func where(l listing.Listing, name string) func(int) string {
 	}
 }
 
+// directive finds a word that a colon ends, and gives it without FileCheck's suffixes.
 var directive = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^[^\w-]?([\w-]+?)(?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(?:\{LITERAL\})?:`)
+	return regexp.MustCompile(`([\w-]+?)(?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))*(?:\{LITERAL\})?:`)
 })
 
-func mentions(text []byte, prefixes ...string) bool {
+// mentions reports whether a source has a directive with the prefix, outside a COM: line.
+func mentions(text []byte, prefix string) bool {
 	for line := range bytes.Lines(text) {
-		for _, prefix := range prefixes {
-			i := bytes.Index(line, []byte(prefix))
-			if i < 0 || bytes.Contains(line[:i], []byte("COM:")) {
-				continue
-			}
-			if m := directive().FindSubmatch(line[max(i-1, 0):]); m != nil && string(m[1]) == prefix {
+		line, _, _ = bytes.Cut(line, []byte("COM:"))
+		if !bytes.Contains(line, []byte(prefix)) {
+			continue
+		}
+		for _, m := range directive().FindAllSubmatch(line, -1) {
+			if string(m[1]) == prefix {
 				return true
 			}
 		}
@@ -86,8 +86,8 @@ func (s *stanza) check(ctx context.Context, src filecheck.Source) error {
 		if err := s.sameCode(); err != nil || !hasChecks {
 			return err
 		}
-	case !hasChecks && s.sound && !s.changedCode():
-		return session.Failuref("the stanza has no checks and the rewrite changed no code, so it tests nothing; say --unchanged if that is right")
+	case !hasChecks && s.sound && !s.mayKeep && session.SameCode(s.in, s.out):
+		return session.Failuref("the stanza has no checks and the rewrite changed no code, so it tests nothing; say --unchanged or --may-keep if that is right")
 	case !hasChecks:
 		return nil
 	}
@@ -98,7 +98,11 @@ func (s *stanza) check(ctx context.Context, src filecheck.Source) error {
 	if err := s.Match(ctx, checks, after); err != nil {
 		return s.explain(src, err)
 	}
-	if !s.unchanged && checks.Match(ctx, before) == nil {
+	if s.unchanged {
+		return nil
+	}
+	s.DoubtNegatives(ctx, checks, before, after, s.task)
+	if checks.Match(ctx, before) == nil {
 		return errors.New("the checks also pass on the unrewritten input, so they prove nothing about the rewrite; check what the patch adds, or say --unchanged")
 	}
 	return nil
@@ -127,22 +131,8 @@ func (s *stanza) changesNear(addr uint64) string {
 	return session.ChangesNear(s.in, s.out, s.WithSuite(s.task), addr)
 }
 
-func (s *stanza) changedCode() bool {
-	code := func(object []byte) (all [][]byte) {
-		if f, err := codeobj.Parse(object); err == nil {
-			for _, section := range f.Sections {
-				if section.Executable() {
-					all = append(all, section.Data)
-				}
-			}
-		}
-		return all
-	}
-	return !slices.EqualFunc(code(s.in), code(s.out), bytes.Equal)
-}
-
 func (s *stanza) sameCode() error {
-	if !s.changedCode() {
+	if session.SameCode(s.in, s.out) {
 		return nil
 	}
 	err := session.Failuref("the rewrite changed the code, and the stanza says --unchanged%s", s.changesNear(0))

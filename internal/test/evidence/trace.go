@@ -12,7 +12,7 @@ import (
 )
 
 // A Trace knows which of a test's files and streams came from which rewrite.
-// A nil one records nothing. The stages of a pipeline use it at the same time.
+// The stages of a pipeline use it at the same time.
 type Trace struct {
 	mu      sync.Mutex
 	last    *Evidence
@@ -52,11 +52,9 @@ func (s Stream) Is(other Stream) bool {
 }
 
 func (t *Trace) locked(f func()) {
-	if t != nil {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		f()
-	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	f()
 }
 
 // Rewrote records a rewrite.

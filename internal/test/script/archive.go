@@ -95,3 +95,9 @@ func CanHold(text []byte) bool {
 func (a *archive) member(work, path string) int {
 	return slices.IndexFunc(a.Files, func(f txtar.File) bool { return filepath.Join(work, f.Name) == path })
 }
+
+// MaySkip reports whether text is a script with a line that says skip.
+func MaySkip(text []byte) bool {
+	a, err := parse("", text, Engine{}.commandNames())
+	return err == nil && slices.ContainsFunc(a.lines, func(l line) bool { return l.name == "skip" })
+}

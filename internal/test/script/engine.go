@@ -100,6 +100,9 @@ func (r *run) condition(name string) (holds bool, err error) {
 	defer func() { r.failure = err }()
 	if number, ok := strings.CutPrefix(name, ours+"at:"); ok {
 		r.current, err = strconv.Atoi(number)
+		if slices.ContainsFunc(r.lines[r.current-1].conditions, func(c string) bool { return strings.Contains(c, "exec:") }) {
+			r.test.UsesUnknown("it asks whether a program is installed")
+		}
 		return true, err
 	}
 	if strings.HasPrefix(name, ours+"run:") {
@@ -121,6 +124,7 @@ func (r *run) beginLine(l line) error {
 	r.ran[r.current-1] = true
 	r.test.Begin(l.step, l.text)
 	for _, name := range l.variables {
+		r.test.UsesVariable(name)
 		if !r.env.Has(name) {
 			return fmt.Errorf("$%s is not set; put the word in single quotes if it is no variable", name)
 		}
@@ -136,6 +140,9 @@ func (r *run) beginLine(l line) error {
 	}
 	const mostStopArgs = 1 // with more, stop fails
 	r.ended = l.name == "stop" && !l.negated && len(l.words) <= mostStopArgs
+	if l.name == "cmpenv" {
+		r.test.UsesUnknown("it compares a file with variables in it")
+	}
 	r.tty = r.tty || l.name == "ttyin"
 	r.test.Uses(r.ts.MkAbs("."), r.expanded(l.words)...)
 	return nil

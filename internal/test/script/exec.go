@@ -75,7 +75,7 @@ func (r *run) execOnTerminal(c *session.Call) error {
 	if r.tty = false; c.Stdin != nil {
 		return errors.New("stdin and ttyin cannot serve the same exec")
 	}
-	c.UsesProgram(c.Dir, c.Env, c.Args)
+	c.UsesUnknown("it runs a program on a terminal")
 	err := r.ts.Exec(c.Args[0], c.Args[1:]...)
 	_, _ = io.WriteString(c.Stdout, r.ts.ReadFile("stdout"))
 	_, _ = io.WriteString(c.Stderr, r.ts.ReadFile("stderr"))
@@ -86,7 +86,7 @@ func (r *run) start(ctx context.Context, c *session.Call, name string) error {
 	if name != "" && len(r.jobs(name)) > 0 {
 		return fmt.Errorf("there is already a background program %q", name)
 	}
-	c.UsesProgram(c.Dir, c.Env, c.Args)
+	c.UsesUnknown("it runs a program in the background")
 	path, err := c.Env.LookPath(c.Dir, c.Args[0])
 	if err != nil {
 		return err

@@ -9,9 +9,9 @@ import (
 	"github.com/hotlit/hotlit/internal/test/rewriter"
 )
 
-// Evidence records a rewrite in the call's setting. It returns nil unless the session is Tracing.
+// Evidence records a rewrite in the call's setting. It returns nil if there was no input.
 func (c *Call) Evidence(step evidence.Step, in, out []byte, task rewriter.Task) *evidence.Evidence {
-	if c.Trace == nil || len(in) == 0 {
+	if len(in) == 0 {
 		return nil
 	}
 	task = c.WithSuite(task)

@@ -34,8 +34,6 @@ type Session struct {
 	Update bool
 	// CI makes a failure of every warning and every unexpected skip.
 	CI bool
-	// Tracing keeps what is needed to replay a failure.
-	Tracing bool
 	// InShim is set in a shim's process, which leaves its rewrites for its test to verify.
 	InShim bool
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -34,8 +35,7 @@ type Test struct {
 	Locate func(path string) (name string, firstLine int, ok bool)
 	// Inputs, if set, hears of what the test reads.
 	Inputs Inputs
-	// Trace is nil unless the session is Tracing.
-	Trace *evidence.Trace
+	Trace  evidence.Trace
 	// Log holds the commands that ran, each after "> ", and what they printed.
 	Log proc.Capture
 
@@ -46,16 +46,9 @@ type Test struct {
 	selected map[string][]string // prefixes, by check file
 	edits    map[string][]byte
 	asserted bool
-}
-
-// Inputs hears of what a test reads, so that its result can be reused while all of that stays the same.
-type Inputs interface {
-	// Words is given a command's words, any of which may name a file.
-	Words(dir string, words []string)
-	// Program is given a program that is about to run, and the environment in which it was found.
-	Program(dir string, env proc.Env, args []string)
-	// Unknown is told why the test may read what nobody has heard of.
-	Unknown(why string)
+	// weakChecks passed on the input of a rewrite too. They are doubts unless another has told the two apart.
+	weakChecks []*Located
+	toldApart  bool
 }
 
 // A Record is what a test leaves besides its result.
@@ -76,12 +69,8 @@ type Record struct {
 
 // NewTest returns a test that works in scratch.
 func (s *Session) NewTest(file string, cfg *config.Config, scratch string) *Test {
-	t := &Test{Session: s, File: file, Config: cfg, Scratch: scratch,
+	return &Test{Session: s, File: file, Config: cfg, Scratch: scratch,
 		record: Record{Outputs: map[string]string{}}, selected: map[string][]string{}, edits: map[string][]byte{}}
-	if s.Tracing {
-		t.Trace = &evidence.Trace{}
-	}
-	return t
 }
 
 // LinkShims must be called before a test's lines run.
@@ -108,29 +97,11 @@ func (t *Test) Record() (r Record) {
 	t.locked(func() {
 		r = t.record
 		r.Outputs = maps.Clone(r.Outputs)
+		if !t.toldApart {
+			r.Doubts = slices.Concat(r.Doubts, t.weakChecks)
+		}
 	})
 	return r
-}
-
-// Uses reports words that may name files which the test reads.
-func (t *Test) Uses(dir string, words ...string) {
-	if t.Inputs != nil {
-		t.Inputs.Words(dir, words)
-	}
-}
-
-// UsesProgram reports a command line that is about to run in another process.
-func (t *Test) UsesProgram(dir string, env proc.Env, args []string) {
-	if t.Inputs != nil {
-		t.Inputs.Program(dir, env, args)
-	}
-}
-
-// UsesUnknown reports that the test may read files which hotlit cannot see.
-func (t *Test) UsesUnknown(why string) {
-	if t.Inputs != nil {
-		t.Inputs.Unknown(why)
-	}
 }
 
 // Notef adds something that the user should see even if the test passes.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,15 +26,14 @@ const MaxText = 1 << 30
 
 // Exec runs a program with the call's arguments. Its errors are proc.Run's.
 func (c *Call) Exec(ctx context.Context, path string) error {
-	step := toolchain.Step{Args: c.Args, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, Scratch: c.Scratch}
-	if c.Trace != nil {
-		var size byteCounter
-		view := c.viewOf(filepath.Base(path))
-		if view != nil {
-			step.Stdout = io.MultiWriter(&size, c.Stdout)
-		}
-		defer func() { c.Trace.Printed(evidence.StreamOf(c.Stdout), int(size), view) }()
+	step := toolchain.Step{Args: c.Args, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin, Stdout: c.Stdout, Stderr: c.Stderr, Scratch: c.Scratch, Reads: c.toolReads()}
+	c.usesProgram(path)
+	var size byteCounter
+	view := c.viewOf(filepath.Base(path))
+	if view != nil {
+		step.Stdout = io.MultiWriter(&size, c.Stdout)
 	}
+	defer func() { c.Trace.Printed(evidence.StreamOf(c.Stdout), int(size), view) }()
 	return c.LLVM.Exec(ctx, path, step)
 }
 
@@ -73,7 +73,7 @@ func toolError(err error) error {
 // Compile builds source into output and returns the object. A source that a tool rejects is a Failure.
 func (c *Call) Compile(ctx context.Context, source, output string, flags []string) ([]byte, error) {
 	var stderr proc.Capture
-	job := toolchain.Job{Source: source, Output: output, Flags: flags, Dir: c.Dir, Env: c.Env, Stderr: &stderr, Scratch: c.Scratch}
+	job := toolchain.Job{Source: source, Output: output, Flags: flags, Dir: c.Dir, Env: c.Env, Stderr: &stderr, Scratch: c.Scratch, Reads: c.toolReads()}
 	err := c.LLVM.Compile(ctx, job)
 	diagnostics := c.relocate(source, stderr.String())
 	fmt.Fprint(c.Stderr, diagnostics)
@@ -101,12 +101,20 @@ func (c *Call) relocate(source, diagnostics string) string {
 
 // Objdump returns llvm-objdump -d of an object that is not a file of the test's.
 func (c *Call) Objdump(ctx context.Context, object []byte) ([]byte, error) {
+	return c.View(ctx, object, "llvm-objdump", "-d")
+}
+
+// View returns what one of LLVM's tools prints of such an object.
+func (c *Call) View(ctx context.Context, object []byte, tool string, flags ...string) ([]byte, error) {
 	const name = ".listing.co"
-	if err := files.Write(c.Path(name), object); err != nil {
+	// The call's own directory may be the user's.
+	inScratch := *c
+	inScratch.Dir = c.Scratch
+	if err := files.Write(inScratch.Path(name), object); err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.Remove(c.Path(name)) }()
-	return c.ToolOutput(ctx, "llvm-objdump", "-d", name)
+	defer func() { _ = os.Remove(inScratch.Path(name)) }()
+	return inScratch.ToolOutput(ctx, tool, append(slices.Clone(flags), name)...)
 }
 
 // ToolOutput returns what one of LLVM's tools prints.

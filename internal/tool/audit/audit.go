@@ -143,7 +143,6 @@ func (a *audit) open(ctx context.Context) (err error) {
 	if a.session, err = a.openSession(a.Rewriter, store); err != nil {
 		return err
 	}
-	a.session.Tracing = a.Bundles != ""
 	if a.againstSpec == "" {
 		return nil
 	}

@@ -120,8 +120,32 @@ func (d *Draft) Write(ctx context.Context, s *session.Session, cfg *config.Confi
 	if rules := session.Rules(trial.Report, verify.Unproven); len(rules) > 0 {
 		fmt.Fprintf(out, "verify could not prove: %s\n", strings.Join(rules, ", "))
 	}
+	sites, err := verify.Sites(object, c.WithSuite(d.Task).Options())
+	if err != nil {
+		return err
+	}
+	for _, left := range triggersLeft(sites, before, after) {
+		fmt.Fprintf(out, "a declared trigger was left as it is: %s\n", terminal.Name(left))
+	}
 	fmt.Fprintln(out, "The checks say what this rewriter does, not what is right: read them before you commit.")
 	return nil
+}
+
+// triggersLeft returns, each once, the instructions that --trigger allows to change and that the rewrite kept.
+func triggersLeft(sites []verify.Site, before, after listing.Listing) (left []string) {
+	declared, kept := map[uint64]bool{}, map[listing.Origin]bool{}
+	for _, site := range sites {
+		declared[site.Address] = site.Patch == "declared"
+	}
+	for _, line := range after {
+		kept[line.Origin] = true
+	}
+	for _, line := range before {
+		if line.IsCode() && declared[uint64(line.Inst.Addr)] && kept[line.Origin] && !slices.Contains(left, line.Text) {
+			left = append(left, line.Text)
+		}
+	}
+	return left
 }
 
 func (d *Draft) compose(ctx context.Context, object []byte, before, after listing.Listing) ([]byte, error) {

@@ -129,7 +129,6 @@ func (r *Replay) script(ctx context.Context) (failure, error) {
 	if err := errors.Join(files.Write(file.Path, script.Text), opts.Prepare(s)); err != nil {
 		return failure{}, err
 	}
-	s.Tracing = true // as it was, for a failed cmp to say what it compared
 	entry, err := opts.Job(s, file).Run(ctx, nil)
 	saw := failure{message: strings.ReplaceAll(entry.Message, file.Path, r.Bundle.Name)}
 	switch {
