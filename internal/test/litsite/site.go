@@ -19,14 +19,17 @@ import (
 // Name is the site file's name.
 const Name = "lit.site.cfg.py"
 
+// ProgramNames are the names that lit goes by.
+var ProgramNames = []string{"llvm-lit", "lit"}
+
+const toolsSetting = "llvm_tools_dir"
+
 // A Site is one build tree's site file.
 type Site struct {
 	// Dir holds the file, and the test programs.
 	Dir string
 	// Sources is the directory of the tests.
 	Sources string
-	// Tools is the directory of LLVM's programs, or empty.
-	Tools string
 	// Features says of each feature that the build decides whether it holds.
 	Features map[string]bool
 }
@@ -38,11 +41,6 @@ func Find(path string) (*Site, error) {
 	if !found || !exists(filepath.Join(dir, Name)) {
 		return nil, nil
 	}
-	return Read(dir)
-}
-
-// Read returns the site whose file is in dir, or nil if that is not comgr's.
-func Read(dir string) (*Site, error) {
 	config, err := readSettings(filepath.Join(dir, Name))
 	if err != nil {
 		return nil, err
@@ -58,13 +56,20 @@ func Read(dir string) (*Site, error) {
 	if !filepath.IsAbs(site.Sources) {
 		return nil, sources.notA("an absolute path")
 	}
-	if tools, given := config["llvm_tools_dir"]; given {
-		if site.Tools, err = tools.text(); err != nil {
+	if tools, given := config[toolsSetting]; given {
+		if _, err := tools.text(); err != nil { // else Tools would pass over it in silence
 			return nil, err
 		}
 	}
 	site.Features, err = features(config)
 	return site, err
+}
+
+// Tools returns the directory of LLVM's programs if a site file in dir names one, and else "".
+func Tools(dir string) string {
+	config, _ := readSettings(filepath.Join(dir, Name))
+	tools, _ := config[toolsSetting].text()
+	return tools
 }
 
 // Source returns the test or the directory of tests for which a path under Dir stands, as it does for lit.

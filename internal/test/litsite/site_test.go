@@ -25,7 +25,7 @@ config.comgr_hotswap_transpile_available = 1
 config.environment["PATH"] = os.pathsep.join([config.llvm_tools_dir,
     config.environment["PATH"]])
 config.comgr_resource_dir_file = r'` + listing + `'`
-	want := &Site{Dir: dir, Sources: "/src/my tests", Tools: "/llvm/bin", Features: map[string]bool{
+	want := &Site{Dir: dir, Sources: "/src/my tests", Features: map[string]bool{
 		"comgr-has-amdgpu-target": false, "comgr-has-spirv-backend": true, "comgr-has-spirv": true, "comgr-has-hotswap-transpile": true,
 		"comgr-has-amdgpu-profile-runtime": true, "comgr-has-embedded-amdgpu-asan-runtime": false,
 	}}
@@ -34,6 +34,9 @@ config.comgr_resource_dir_file = r'` + listing + `'`
 		got, err := Find(filepath.Join(dir, "hotswap", "absent.s"))
 		if diff := cmp.Diff(want, got); diff != "" || err != nil {
 			t.Errorf("%v\n%s", err, diff)
+		}
+		if tools := Tools(dir); tools != "/llvm/bin" {
+			t.Errorf("the tools are in %q", tools)
 		}
 	}
 }

@@ -5,30 +5,53 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/test/litsite"
 )
 
-// fromTree returns the driver or library of a build tree or a ROCm prefix.
+// A build tree has its test programs in testDir. An LLVM tree that includes comgr has comgr's tree at insideLLVM.
+const (
+	testDir    = "test-lit"
+	driverName = "hotswap-rewrite"
+	insideLLVM = "tools/comgr"
+)
+
+// fromTree returns the driver or library of a build tree or a ROCm prefix. Any
+// driver comes before any library, since the driver is what lit would run.
 func (c *Chosen) fromTree(root string) (string, error) {
-	// comgr is built alone, or as a part of LLVM's tree.
-	for _, tree := range []string{root, filepath.Join(root, "tools", "comgr")} {
-		path, library := filepath.Join(tree, "test-lit", "hotswap-rewrite"), findLibrary(tree)
-		if !exists(path) {
-			path = library
-		}
-		if path == "" {
-			continue
-		}
-		c.Tree, c.LLVM = tree, treeLLVM(root, tree)
-		c.Env = c.Env.Prepend("LD_LIBRARY_PATH", tree)
-		if library != "" && filepath.Dir(library) != tree {
-			c.Env = c.Env.Prepend("LD_LIBRARY_PATH", filepath.Dir(library))
-		}
-		return path, nil
+	if filepath.Base(root) == testDir && exists(filepath.Join(root, driverName)) {
+		root = filepath.Dir(root)
 	}
-	return "", errors.New("this directory holds neither test-lit/hotswap-rewrite nor libamd_comgr.so")
+	trees := []string{root, filepath.Join(root, insideLLVM)}
+	for _, tree := range trees {
+		if driver := filepath.Join(tree, testDir, driverName); exists(driver) {
+			c.useTree(tree)
+			return driver, nil
+		}
+	}
+	for _, tree := range trees {
+		if library := findLibrary(tree); library != "" {
+			c.useTree(tree)
+			return library, nil
+		}
+	}
+	return "", errors.New("this directory holds neither test-lit/hotswap-rewrite nor libamd_comgr.so; is it built?")
+}
+
+func (c *Chosen) useTree(tree string) {
+	c.Tree, c.LLVM = tree, TreeLLVM(tree)
+	c.Env = c.Env.Prepend("LD_LIBRARY_PATH", tree)
+	if library := findLibrary(tree); library != "" && filepath.Dir(library) != tree {
+		c.Env = c.Env.Prepend("LD_LIBRARY_PATH", filepath.Dir(library))
+	}
+}
+
+// outermost returns the LLVM tree that comgr's tree is a part of, or else that tree itself.
+func outermost(tree string) string {
+	return strings.TrimSuffix(tree, filepath.FromSlash("/"+insideLLVM))
 }
 
 func exists(path string) bool {
@@ -36,11 +59,16 @@ func exists(path string) bool {
 	return err == nil
 }
 
+// findLibrary also looks in LLVM's lib, where a comgr that is built inside LLVM puts its library.
 func findLibrary(tree string) string {
-	for _, sub := range []string{"", "lib", "lib64", "lib/x86_64-linux-gnu"} {
-		entries, _ := os.ReadDir(filepath.Join(tree, sub))
+	dirs := []string{tree}
+	for _, sub := range []string{"lib", "lib64", "lib/x86_64-linux-gnu"} {
+		dirs = append(dirs, filepath.Join(tree, sub), filepath.Join(outermost(tree), sub))
+	}
+	for _, dir := range slices.Compact(dirs) {
+		entries, _ := os.ReadDir(dir)
 		for _, entry := range entries { // sorted, so the unversioned name comes first
-			if path := filepath.Join(tree, sub, entry.Name()); strings.HasPrefix(entry.Name(), "libamd_comgr.so") && exists(path) {
+			if path := filepath.Join(dir, entry.Name()); strings.HasPrefix(entry.Name(), "libamd_comgr.so") && exists(path) {
 				return path
 			}
 		}
@@ -48,23 +76,42 @@ func findLibrary(tree string) string {
 	return ""
 }
 
-// treeLLVM returns the LLVM that a tree was configured with or contains, or "".
-func treeLLVM(root, tree string) string {
-	var dirs []string
-	for _, setting := range []struct{ file, pattern, toBin string }{
-		{"test-lit/lit.site.cfg.py", `llvm_tools_dir\s*=[^'"\n]*['"]([^'"\n]+)`, ""},
-		{"CMakeCache.txt", `(?m)^LLVM_TOOLS_BINARY_DIR:\w+=(.+?)\r?$`, ""},
-		{"CMakeCache.txt", `(?m)^LLVM_DIR:\w+=(.+?)\r?$`, "../../../bin"},
-	} {
-		text, _ := files.Read(filepath.Join(tree, setting.file), 16<<20)
-		if m := regexp.MustCompile(setting.pattern).FindSubmatch(text); m != nil {
-			dirs = append(dirs, filepath.Join(string(m[1]), setting.toBin))
-		}
+// TreeLLVM returns the bin directory of the LLVM that comgr's tree was configured with or lies in, or "".
+func TreeLLVM(tree string) string {
+	root := outermost(tree)
+	dirs := configuredLLVMs(root)
+	for _, sub := range []string{"llvm/bin", "lib/llvm/bin", "bin"} {
+		dirs = append(dirs, filepath.Join(root, sub))
 	}
-	for _, dir := range append(dirs, filepath.Join(root, "llvm/bin"), filepath.Join(root, "lib/llvm/bin"), filepath.Join(root, "bin")) {
+	if tools := litsite.Tools(filepath.Join(tree, testDir)); standsInForLit(tools) {
+		// comgr takes its tools from beside lit, and hotlit may lie beside some other clang.
+		dirs = append(dirs, tools)
+	} else if tools != "" {
+		dirs = slices.Insert(dirs, 0, tools)
+	}
+	for _, dir := range dirs {
 		if exists(filepath.Join(dir, "clang")) {
 			return dir
 		}
 	}
 	return ""
+}
+
+// standsInForLit reports whether dir holds this program under one of lit's names.
+func standsInForLit(dir string) bool {
+	self, _ := os.Executable()
+	isSelf := func(name string) bool { return files.Same(self, filepath.Join(dir, name)) }
+	return dir != "" && slices.ContainsFunc(litsite.ProgramNames, isSelf)
+}
+
+// configuredLLVMs returns the bin directories that CMake's cache names.
+func configuredLLVMs(root string) (dirs []string) {
+	const maxCache = 16 << 20
+	text, _ := files.Read(filepath.Join(root, "CMakeCache.txt"), maxCache)
+	for _, entry := range []struct{ name, toBin string }{{"LLVM_TOOLS_BINARY_DIR", ""}, {"LLVM_DIR", "../../../bin"}} {
+		if m := regexp.MustCompile(`(?m)^` + entry.name + `:\w+=(.+?)\r?$`).FindSubmatch(text); m != nil {
+			dirs = append(dirs, filepath.Join(string(m[1]), entry.toBin))
+		}
+	}
+	return dirs
 }
