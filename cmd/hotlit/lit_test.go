@@ -136,8 +136,49 @@ func TestLITIsStricterThanLit(t *testing.T) {
 		"doubling":      {"DEFINE: %{a0} = x\n" + doublings(40) + runLines("echo %{a40}"), unresolved, "over the limit"},
 		"it's a (name)": {runLines("cp %s %t", "cmp %s '%t'", `test -d "%T"`), pass, "^$"},
 		"settings":      {"REQUIRES: gpu && flag\n" + runLines("%tool = a", "%tool-b = b", "test %x = 1=2"), pass, "^$"},
+		"not-started":   {runLines("not sh -c 'exit 127' || true"), fail, "sh could not start"},
+		"not-in-bash":   {runLines("true", "cd .; not sh -c 'exit 126' || true", "true"), fail, ":2: .*sh could not start"},
+		"not-no-reader": {runLines("not yes | head -1"), fail, "its reader left"},
+		"bash-crash":    {"XFAIL: *\n" + runLines("cd .; not "+segv), result.Crash, "SIGSEGV"},
+		"longer-name":   {runLines("not sh -c '%perl x'"), fail, "unknown substitution %perl"},
+		"not-a-temp":    {runLines("not grep a %target_file"), fail, "unknown substitution %target_file"},
+		"in-a-flag":     {runLines("not grep --file=%options"), fail, "unknown substitution %options"},
+		"temps":         {runLines("echo a > %tout", "touch %tdir %t1; test -f %tdir", "%not grep '%notes' %t1"), pass, "^$"},
+		"bash (it's)":   {runLines("cd %T; cp %s '%t'", `cmp "%s" %t`), pass, "^$"},
 		"reader-leaves": {runLines("yes | head -1"), fail, "exit status 141"},
 	}, "--feature", "flag", "--subst", "%x=1=2")
+}
+
+func TestLongLITFilesRunAndTheTimeoutCoversTheirParsing(t *testing.T) {
+	u := parallelUser(t)
+	u.runRows(".s", map[string]row{
+		"bash":      {runLines("cd .") + strings.Repeat(runLines("test a = a"), 3000) + runLines("false"), fail, ":3002: false"},
+		"continued": {runLines(`true \`) + strings.Repeat(runLines(strings.Repeat("a", 40)+` \`), 40000) + runLines("&& false"), fail, "exit status 1"},
+	})
+	// Each RUN line is searched for each definition.
+	var slow strings.Builder
+	for i := range 20000 {
+		fmt.Fprintf(&slow, "DEFINE: %%{a%d} = 1\nRUN: true %s\n", i, strings.Repeat("%%", 200))
+	}
+	u.write("slow.s", slow.String())
+	u.hotlit("run", "slow.s", "--timeout", "100ms").want(1, "^TIMEOUT").lacks("did not stop")
+}
+
+func TestLITFilesInBashKeepVerifyAndNeverResume(t *testing.T) {
+	u := parallelUser(t)
+	rewrite := "hotswap-rewrite " + u.object("in.co", dsLoad) + strings.Repeat(" amdgcn-amd-amdhsa--gfx1250", 2) + " --output %t"
+	u.runRows(".c", map[string]row{
+		"env":    {runLines("true", "for i in 1; do not not env -i PATH=$PATH "+rewrite+"; done"), fail, ":2: .*wrong: residue"},
+		"unset":  {runLines("P=$(command -v hotswap-rewrite); unset $(compgen -e); cd /; $P" + strings.TrimPrefix(rewrite, "hotswap-rewrite")), fail, "wrong: residue"},
+		"around": {runLines("PATH=" + bin + ":$PATH; " + rewrite), pass, "--verify judged nothing"},
+		"path":   {runLines(bin + "/" + rewrite), pass, "--verify judged nothing"},
+	}, "--verify", "--rewriter", testkit.Library(t, testkit.Copies))
+
+	u.write("glob.c", runLines("grep ok %S/*.txt"))
+	u.write("a.txt", "ok")
+	u.hotlit("run", "glob.c", "--state", "state").want(0)
+	u.write("a.txt", "no")
+	u.hotlit("run", "glob.c", "--state", "state", "-v").want(1, "it runs in bash, since line 1 has a glob")
 }
 
 func doublings(n int) (text string) {

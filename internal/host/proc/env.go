@@ -62,7 +62,7 @@ func (e Env) Prepend(key string, dirs ...string) Env {
 // LookPath finds a program as a shell working in dir with this environment would.
 func (e Env) LookPath(dir, name string) (string, error) {
 	if filepath.Base(name) != name {
-		path, err := exec.LookPath(Abs(dir, name))
+		path, err := exec.LookPath(Resolve(dir, name))
 		if err != nil {
 			return "", fmt.Errorf("%s: not an executable file", name)
 		}

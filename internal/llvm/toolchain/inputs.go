@@ -52,7 +52,7 @@ func (p plan) digest(dir string, stdin []byte) (string, bool) {
 }
 
 func (d *digester) file(src source) (found, ok bool) {
-	src.path = proc.Abs(d.dir, src.path)
+	src.path = proc.Resolve(d.dir, src.path)
 	if d.seen[src] {
 		d.parts = append(d.parts, "again")
 		return true, true

@@ -103,7 +103,7 @@ func planStep(tool string, s Step) (plan, bool) {
 		}
 	}
 	if out := given["o"]; out != "" && out != "-" {
-		p.output = proc.Abs(s.Dir, out)
+		p.output = proc.Resolve(s.Dir, out)
 		if info, err := os.Lstat(p.output); err == nil && !info.Mode().IsRegular() {
 			return plan{}, false
 		}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -49,6 +50,11 @@ func LastLine(scratch string) int {
 	return line
 }
 
+// shimmed returns the commands that have a shim.
+func shimmed() []Command {
+	return slices.DeleteFunc(slices.Concat(All, utilities), func(c Command) bool { return c.Program == "" })
+}
+
 // WriteShims must be called before tests run, once the session's settings are final.
 func WriteShims(s *session.Session) error {
 	if err := os.Mkdir(s.Shim(""), 0o777); err != nil {
@@ -58,11 +64,8 @@ func WriteShims(s *session.Session) error {
 	if err != nil {
 		return err
 	}
-	for _, cmd := range All {
-		if cmd.Program == "" {
-			continue
-		}
-		script := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$0\" \"$@\"\n", proc.Quote(self.Args...), cmd.Name)
+	for _, cmd := range shimmed() {
+		script := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$0\" \"$@\"\n", proc.Quote(self.Args...), cmd.Program)
 		if err := os.WriteFile(s.Shim(cmd.Program), []byte(script), 0o777); err != nil {
 			return err
 		}
@@ -70,11 +73,17 @@ func WriteShims(s *session.Session) error {
 	return nil
 }
 
+// ShimsReported reports whether a shim has left a report. Under --verify, the driver's always does.
+func ShimsReported(t *session.Test) bool {
+	_, err := os.Stat(filepath.Join(t.Scratch, shimReports))
+	return err == nil
+}
+
 // CollectShims verifies the rewrites that shims have made for the running
 // step, and returns what one met that must end the test.
 func CollectShims(ctx context.Context, t *session.Test) (fatal error) {
 	root := filepath.Join(t.Scratch, shimReports)
-	if _, err := os.Stat(root); err != nil {
+	if !ShimsReported(t) {
 		return nil
 	}
 	for _, line := range []int{0, t.Step().Line} {
@@ -115,7 +124,9 @@ func collect(ctx context.Context, t *session.Test, path string) error {
 
 // shimMain is a shim's process. Its arguments start with those that WriteShims gave it.
 func shimMain(args []string) int {
-	home, spec, verify, cmd, startedAs := args[0], args[1], args[2] == "true", Lookup(args[3]), proc.Abs("", args[4])
+	home, spec, verify, program, startedAs := args[0], args[1], args[2] == "true", args[3], proc.Abs("", args[4])
+	commands := shimmed()
+	cmd := commands[slices.IndexFunc(commands, func(c Command) bool { return c.Program == program })]
 	c := (&session.Session{Verify: verify, InShim: true}).Standalone(&config.Config{}, args[5:]...)
 	c.Dir = proc.Abs("", ".")
 	// The SPEC is relative to where hotlit was started, the arguments to here.
@@ -128,7 +139,7 @@ func shimMain(args []string) int {
 		report.Message = err.Error()
 		report.Crash, _ = errors.AsType[*proc.Crash](err)
 	}
-	if report.Message != "" || len(report.Rewrites) > 0 {
+	if watched := verify && cmd.Name == driverCommand.Name; watched || report.Message != "" {
 		if lost := report.leave(startedAs); lost != nil {
 			err = &proc.Crash{Program: cmd.Program, Cause: "its test cannot be told what it did", Stderr: errors.Join(lost, err).Error()}
 		}

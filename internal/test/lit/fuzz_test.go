@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/hotlit/hotlit/internal/test/session"
+	"github.com/hotlit/hotlit/internal/test/shell"
 )
 
 // FuzzParse takes a file as far as it goes without running anything.
@@ -17,7 +18,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		file, err := parse("t.s", text)
+		file, err := parse(t.Context(), "t.s", text)
 		if located, ok := errors.AsType[*session.Located](err); ok && located.Line < 1 {
 			t.Errorf("an error has no line: %v", err)
 		}
@@ -34,8 +35,8 @@ func FuzzParse(f *testing.F) {
 		for _, d := range file.script {
 			if d.keyword != "RUN:" {
 				list, _ = define(list, d)
-			} else if line, err := substitute(d.text, list, func(text string) (bool, error) { return len(text)%2 == 0, nil }); err == nil {
-				_, _ = parseCommand(line)
+			} else if line, err := substitute(t.Context(), d.text, list, tempNamesOf(file.script), func(text string) (bool, error) { return len(text)%2 == 0, nil }); err == nil {
+				_, _ = shell.Parse(line)
 			}
 		}
 	})

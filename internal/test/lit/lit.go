@@ -5,9 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -23,14 +20,21 @@ import (
 const MaxSize = 64 << 20
 
 // Run runs the LIT file t.File. The error says why the result is not Pass.
-func Run(ctx context.Context, t *session.Test) (result.Result, error) {
+func Run(ctx context.Context, t *session.Test) (result.Result, error) { return run(ctx, t, false) }
+
+// RunWithoutXFail is Run for a test whose XFAIL lines are not to hold.
+func RunWithoutXFail(ctx context.Context, t *session.Test) (result.Result, error) {
+	return run(ctx, t, true)
+}
+
+func run(ctx context.Context, t *session.Test, ignoreXFail bool) (result.Result, error) {
 	text, err := textfile.Read(t.File, MaxSize)
 	if err != nil {
 		return result.Unresolved, err
 	}
-	f, err := parse(t.File, string(text))
+	f, err := parse(ctx, t.File, string(text))
 	if err != nil {
-		return result.Unresolved, err
+		return unresolved(err)
 	}
 	skip, xfail, err := f.decide(t)
 	switch {
@@ -38,24 +42,32 @@ func Run(ctx context.Context, t *session.Test) (result.Result, error) {
 		return result.Unresolved, err
 	case skip != nil:
 		return result.Unsupported, skip
+	case ignoreXFail:
+		xfail = nil
 	}
 	t.Locate = func(path string) (string, int, bool) { return t.File, 1, path == proc.Abs("", t.File) }
-	commands, err := f.commands(t)
-	if err != nil {
-		return result.Unresolved, err
+	lines, err := f.runLines(ctx, t)
+	switch {
+	case errors.As(err, new(unknownSubstitution)): // lit would run the line, and fail
+		return result.Fail, err
+	case err != nil:
+		return unresolved(err)
 	}
 	if err := t.LinkShims(); err != nil {
 		return result.Unresolved, err
 	}
-	var inBash bool
+	script := newScript(t, lines)
 	for attempt := 1; ; attempt++ {
-		if inBash, err = runCommands(ctx, t, commands); !session.IsFailure(err) || t.Failed() != nil || attempt > f.retries {
+		err = script.run(ctx)
+		mayRetry := session.IsFailure(err) && t.Failed() == nil && attempt <= f.retries
+		if !mayRetry {
 			break
 		}
 		t.Notef("attempt %d of %d failed at line %d", attempt, f.retries+1, session.LineOf(t.File, err))
 	}
 	if err == nil && xfail == nil {
-		f.lint(t, text, inBash)
+		f.lint(t, text, script.needsBash != nil)
+		script.checkDriverWasOurs()
 	}
 	err = session.Join(t.Failed(), err) // a wrong rewrite does not stop the later lines
 	switch {
@@ -65,6 +77,14 @@ func Run(ctx context.Context, t *session.Test) (result.Result, error) {
 		return result.XFail, nil
 	}
 	return session.ResultOf(err), err
+}
+
+// unresolved is the result of a file that could not be read to its end.
+func unresolved(err error) (result.Result, error) {
+	if errors.As(err, new(session.Timeout)) {
+		return result.Timeout, err
+	}
+	return result.Unresolved, err
 }
 
 // decide returns why the test is skipped, and the XFAIL that holds, if any.
@@ -100,58 +120,14 @@ func featureTest(t *session.Test, d directive) func(string) (bool, error) {
 	}
 }
 
-// tempName is %t.
-func tempName(t *session.Test) string {
-	return filepath.Join(t.Scratch, "Output", filepath.Base(t.File)+".tmp")
-}
-
-// commands returns the RUN lines with their substitutions made.
-func (f *file) commands(t *session.Test) (commands []directive, err error) {
-	temp := tempName(t)
-	if err := os.Mkdir(filepath.Dir(temp), 0o777); err != nil {
-		return nil, err
-	}
-	const noLLVM = "\x00"
-	llvm, missing := t.LLVM.Dir()
-	if missing != nil {
-		llvm = noLLVM
-	}
-	list := substitutions(t, llvm, temp)
-	names := session.StepNames{}
-	for _, d := range f.script {
-		written := d.text
-		if d.keyword != "RUN:" {
-			list, err = define(list, d)
-		} else if d.text, err = substitute(d.text, list, featureTest(t, d)); missing != nil && strings.Contains(d.text, noLLVM) {
-			err = missing
-		} else if d.text != "" {
-			d.step = session.Step{Name: names.Name(label(written), written), Line: d.line, Text: shorten(t, d.text)}
-			commands = append(commands, d)
-		}
-		if err != nil {
-			return nil, &session.Located{File: t.File, Line: d.line, Err: err}
-		}
-	}
-	return commands, nil
-}
-
-// label returns the program that a RUN line starts with, to name its step.
-func label(line string) string {
-	for word := range strings.FieldsSeq(line) {
-		isPrefix := word == "env" || word == "not" || word[0] == '-' || strings.Contains(word, "=")
-		if !isPrefix {
-			return path.Base(word)
-		}
-	}
-	return ""
-}
-
 // lint runs once a test has passed, to see whether the pass means anything.
 func (f *file) lint(t *session.Test, text []byte, inBash bool) {
 	// These may select a prefix on another machine, or in a process of their own.
+	outOfSight := []string{"%if ", "sh -c", "xargs ", "timeout ", "nice ", "env -", "PATH=", "||", "/FileCheck"}
 	var unseen []string
 	for _, d := range f.script {
-		if inBash || d.keyword != "RUN:" || slices.ContainsFunc([]string{"%if ", "sh -c", "xargs ", "timeout ", "nice ", "||", "/FileCheck"}, func(s string) bool { return strings.Contains(d.text, s) }) {
+		inLine := func(text string) bool { return strings.Contains(d.text, text) }
+		if inBash || d.keyword != "RUN:" || slices.ContainsFunc(outOfSight, inLine) {
 			unseen = append(unseen, d.text)
 		}
 	}

@@ -1,11 +1,15 @@
 package lit
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hotlit/hotlit/internal/test/session"
 )
@@ -15,7 +19,6 @@ type directive struct {
 	keyword string
 	line    int
 	text    string
-	step    session.Step // of a RUN line whose substitutions have been made
 }
 
 // A file is what lit reads from a test.
@@ -38,8 +41,21 @@ func firstKeyword(line string) (keyword, rest string) {
 	return keyword, strings.TrimRight(line[first+len(keyword):], "\r\n")
 }
 
-func parse(name, text string) (*file, error) {
-	f := &file{retries: -1}
+// A draft is a directive that later lines may continue. Its text grows in place, so that joining takes linear time.
+type draft struct {
+	keyword string
+	line    int
+	text    []byte
+}
+
+type parser struct {
+	script, conditions []draft
+	retries            int
+	hasRetries         bool
+}
+
+func parse(ctx context.Context, name, text string) (f *file, err error) {
+	var p parser
 	number := 0
 	for line := range strings.Lines(text) {
 		number++
@@ -47,64 +63,90 @@ func parse(name, text string) (*file, error) {
 		if keyword == "END." && strings.TrimSpace(rest) == "" {
 			break
 		}
-		if err := f.add(directive{keyword: keyword, line: number, text: rest}); err != nil {
+		if err = context.Cause(ctx); err == nil {
+			err = p.add(directive{keyword, number, rest})
+		}
+		if err != nil {
 			return nil, &session.Located{File: name, Line: number, Err: err}
 		}
 	}
-	hasRun := false
-	for _, d := range append(f.script, f.conditions...) {
-		if hasRun = hasRun || d.keyword == "RUN:"; strings.HasSuffix(d.text, `\`) {
-			return nil, &session.Located{File: name, Line: d.line, Err: fmt.Errorf(`%s ends with \ and is not continued`, d.keyword)}
-		}
+	f = &file{retries: p.retries}
+	if f.script, err = finish(name, p.script); err != nil {
+		return nil, err
 	}
-	if !hasRun {
+	if f.conditions, err = finish(name, p.conditions); err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(f.script, func(d directive) bool { return d.keyword == "RUN:" }) {
 		return nil, fmt.Errorf("%s: the test has no RUN: line; a file that is only an input belongs in Inputs/", name)
 	}
 	return f, nil
 }
 
-func (f *file) add(d directive) (err error) {
+func finish(name string, drafts []draft) (directives []directive, err error) {
+	for _, d := range drafts {
+		if bytes.HasSuffix(d.text, []byte(`\`)) {
+			return nil, &session.Located{File: name, Line: d.line, Err: fmt.Errorf(`%s ends with \ and is not continued`, d.keyword)}
+		}
+		directives = append(directives, directive{d.keyword, d.line, string(d.text)})
+	}
+	return directives, nil
+}
+
+func (p *parser) add(d directive) error {
 	switch d.keyword {
 	case "RUN:", "DEFINE:", "REDEFINE:":
-		d.text = strings.TrimRight(lineNumbers(d.text, d.line), " \t\f\v")
-		if last := continued(f.script, d.keyword); last == nil {
-			f.script = append(f.script, d)
-		} else if d.keyword == "RUN:" {
-			last.text += d.text
-		} else if d.text == "" {
-			return errors.New("the continuation of a substitution is empty")
-		} else {
-			last.text = strings.TrimSpace(last.text) + " " + strings.TrimSpace(d.text)
-		}
+		return p.addToScript(d)
 	case "XFAIL:", "REQUIRES:", "UNSUPPORTED:":
-		for part := range strings.SplitSeq(d.text, ",") {
-			if part = strings.TrimSpace(part); part == "" {
-				continue
-			}
-			if last := continued(f.conditions, d.keyword); last != nil {
-				last.text += part
-			} else {
-				f.conditions = append(f.conditions, directive{keyword: d.keyword, line: d.line, text: part})
-			}
-		}
+		p.addConditions(d)
 	case "ALLOW_RETRIES:":
-		if f.retries >= 0 {
+		if p.hasRetries {
 			return errors.New("the test has more than one ALLOW_RETRIES: line")
 		}
-		if f.retries, err = strconv.Atoi(strings.TrimSpace(d.text)); err != nil || f.retries < 0 {
+		retries, err := strconv.Atoi(strings.TrimSpace(d.text))
+		if err != nil || retries < 0 {
 			return fmt.Errorf("ALLOW_RETRIES: wants a number, not %q", d.text)
 		}
+		p.retries, p.hasRetries = retries, true
 	}
 	return nil
 }
 
+func (p *parser) addToScript(d directive) error {
+	text := strings.TrimRight(lineNumbers(d.text, d.line), " \t\f\v")
+	switch last := continued(p.script, d.keyword); {
+	case last == nil:
+		p.script = append(p.script, draft{d.keyword, d.line, []byte(text)})
+	case d.keyword == "RUN:":
+		last.text = append(last.text, text...)
+	case text == "":
+		return errors.New("the continuation of a substitution is empty")
+	default:
+		last.text = append(bytes.TrimSpace(last.text), " "+strings.TrimSpace(text)...)
+	}
+	return nil
+}
+
+func (p *parser) addConditions(d directive) {
+	for part := range strings.SplitSeq(d.text, ",") {
+		if part = strings.TrimSpace(part); part == "" {
+			continue
+		}
+		if last := continued(p.conditions, d.keyword); last != nil {
+			last.text = append(last.text, part...)
+		} else {
+			p.conditions = append(p.conditions, draft{d.keyword, d.line, []byte(part)})
+		}
+	}
+}
+
 // continued returns the last directive, less its backslash, if keyword continues it.
-func continued(list []directive, keyword string) *directive {
+func continued(list []draft, keyword string) *draft {
 	if len(list) == 0 {
 		return nil
 	}
 	last := &list[len(list)-1]
-	text, open := strings.CutSuffix(last.text, `\`)
+	text, open := bytes.CutSuffix(last.text, []byte(`\`))
 	if !open || last.keyword != keyword {
 		return nil
 	}
@@ -112,13 +154,15 @@ func continued(list []directive, keyword string) *directive {
 	return last
 }
 
+var lineNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\(line(?: *([+-]) *(\d+))?\)`) })
+
+// lineNumbers expands %(line) and %(line+N).
 func lineNumbers(text string, line int) string {
 	if !strings.Contains(text, "%(line") {
 		return text
 	}
-	pattern := regexp.MustCompile(`%\(line(?: *([+-]) *(\d+))?\)`)
-	return pattern.ReplaceAllStringFunc(text, func(found string) string {
-		m := pattern.FindStringSubmatch(found)
+	return lineNumber().ReplaceAllStringFunc(text, func(found string) string {
+		m := lineNumber().FindStringSubmatch(found)
 		offset, _ := strconv.Atoi(m[1] + m[2])
 		return strconv.Itoa(line + offset)
 	})

@@ -1,19 +1,12 @@
 package lit
 
 import (
-	"cmp"
-	"errors"
+	"context"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/hotlit/hotlit/internal/host/proc"
-	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 const (
@@ -21,82 +14,26 @@ const (
 	maxCommand = 16 << 20
 	// percent stands for %% while substitutions are made.
 	percent = "\uF8FF"
-	// A character of a path that a shell would act on is moved up by hidden until the line is parsed.
-	hidden      = 0xF700
-	shellActive = " \t\n\"'$&();<>|`#%{}~!"
 )
 
-// hide lets a path with spaces or quotes stay one word, which under lit it does not.
-func hide(path string) string {
-	return mapRunes(path, func(r rune) rune {
-		if strings.ContainsRune(shellActive, r) {
-			return r + hidden
-		}
-		return r
-	})
+type substitution struct {
+	name, value string
+	joined      joined
 }
 
-func reveal(text string) string {
-	return mapRunes(text, func(r rune) rune {
-		if r >= hidden && r < hidden+0x80 {
-			return r - hidden
-		}
-		return r
-	})
-}
+// joined says what it means when a letter follows a substitution's name.
+type joined int
 
-// mapRunes is strings.Map, but keeps bytes that are not UTF-8.
-func mapRunes(text string, f func(rune) rune) string {
-	var b strings.Builder
-	done := 0
-	for i, r := range text {
-		if mapped := f(r); mapped != r {
-			b.WriteString(text[done:i] + string(mapped))
-			done = i + len(string(r))
-		}
-	}
-	return b.String() + text[done:]
-}
-
-type substitution struct{ name, value string }
-
-// llvmTools are comgr's substitutions, each a tool of that name.
-var llvmTools = strings.Fields("clang llvm-dis llvm-mc llvm-objcopy llvm-objdump llvm-readelf llvm-readobj ld.lld yaml2obj amd-llvm-spirv")
-
-// substitutions lists them in the order in which lit applies them.
-func substitutions(t *session.Test, llvm, temp string) (list []substitution) {
-	// A longer name goes first, so that %tool-x is not taken for %tool.
-	for _, name := range slices.SortedFunc(maps.Keys(t.Config.Substitutions), func(a, b string) int { return cmp.Or(len(b)-len(a), cmp.Compare(a, b)) }) {
-		list = append(list, substitution{name, t.Config.Substitutions[name]})
-	}
-	add := func(name, path string) { list = append(list, substitution{name, hide(path)}) }
-	for _, tool := range llvmTools {
-		add("%"+tool, filepath.Join(llvm, tool))
-	}
-	source := proc.Abs("", t.File)
-	add("%FileCheck", t.Shim("FileCheck"))
-	list = append(list, substitution{"%{pathsep}", string(os.PathListSeparator)})
-	add("%basename_t", filepath.Base(source))
-	add("%{s:basename}", filepath.Base(source))
-	add("%{t:stem}", filepath.Base(source))
-	add("%{fs-src-root}", filepath.VolumeName(source)+string(os.PathSeparator))
-	add("%{fs-tmp-root}", filepath.VolumeName(temp)+string(os.PathSeparator))
-	add("%{fs-sep}", string(os.PathSeparator))
-	add("%/et", temp)
-	for _, p := range []substitution{{"s", source}, {"S", filepath.Dir(source)}, {"p", filepath.Dir(source)}, {"t", temp}, {"T", filepath.Dir(temp)}} {
-		path, resolved := filepath.ToSlash(p.value), p.value
-		if target, err := filepath.EvalSymlinks(p.value); err == nil {
-			resolved = target
-		}
-		add("%"+p.name, path)
-		add("%/"+p.name, path)
-		add("%:"+p.name, strings.TrimPrefix(path, "/"))
-		add("%{"+p.name+":real}", resolved)
-		add("%{/"+p.name+":real}", filepath.ToSlash(resolved))
-		add("%{/"+p.name+":regex_replacement}", strings.NewReplacer("@", `\@`, "&", `\&`).Replace(path))
-	}
-	return list
-}
+const (
+	// lettersFollow makes the letters a suffix of the value, as lit always does.
+	lettersFollow joined = iota
+	// otherName leaves the text alone: %options is not %opt.
+	otherName
+	// unknownName is an error, even in quotes, where lit too would put in a path: %perl is not %p.
+	unknownName
+	// tempOrUnknown is for %t, since %tout is a usual name for a file.
+	tempOrUnknown
+)
 
 var (
 	definedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\{[_a-zA-Z][-_:0-9a-zA-Z]*\}`) })
@@ -109,7 +46,7 @@ func define(list []substitution, d directive) ([]substitution, error) {
 	if name = strings.TrimSpace(name); !found || name == "" || definedName().FindString(name) != name {
 		return nil, fmt.Errorf("%s wants %%{name} = value", d.keyword)
 	}
-	s := substitution{name, strings.TrimSpace(value)}
+	s := substitution{name: name, value: strings.TrimSpace(value)}
 	switch i := slices.IndexFunc(list, func(s substitution) bool { return s.name == name }); {
 	case d.keyword == "DEFINE:" && i >= 0:
 		return nil, fmt.Errorf("%s is defined already; use REDEFINE", name)
@@ -123,64 +60,73 @@ func define(list []substitution, d directive) ([]substitution, error) {
 	}
 }
 
-func substitute(text string, list []substitution, test func(string) (bool, error)) (string, error) {
+// substitute makes a RUN line's substitutions, one after another as lit does.
+func substitute(ctx context.Context, text string, list []substitution, temps tempNames, test func(string) (bool, error)) (string, error) {
 	text, _, err := conditionals(strings.ReplaceAll(text, "%%", percent), test, 0)
 	if err != nil {
 		return "", err
 	}
 	for _, s := range list {
-		n := strings.Count(text, s.name)
-		if len(text)+n*len(s.value) > maxCommand {
-			return "", fmt.Errorf("the command is over the limit of %d MiB", maxCommand>>20)
-		} else if n > 0 {
-			text = strings.ReplaceAll(text, s.name, strings.ReplaceAll(s.value, "%%", percent))
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		if text, err = s.apply(text, temps); err != nil {
+			return "", err
 		}
 	}
 	if strings.Contains(text, "%{") {
-		for _, m := range readFile().FindAllStringSubmatch(text, -1) {
-			text = strings.ReplaceAll(text, m[0], "$(cat "+m[1]+")") + " && test -e " + m[1]
-		}
+		text = readFiles(text)
 		if name := definedName().FindString(text); name != "" {
 			return "", fmt.Errorf("unknown substitution %s", name)
 		}
 	}
-	return strings.TrimSpace(text), nil
+	if err := checkNoneIsLeft(text); err != nil {
+		return "", err
+	}
+	return strings.TrimSpace(strings.ReplaceAll(text, percent, "%")), nil
 }
 
-// conditionals resolves %if COND %{ ... %} %else %{ ... %}. Inside a branch it stops at the closing %}.
-func conditionals(text string, test func(string) (bool, error), depth int) (done, rest string, err error) {
-	for {
-		start, end := strings.Index(text, "%if "), strings.Index(text, "%}")
-		switch {
-		case depth > maxNesting:
-			return "", "", errors.New("%if is nested too deeply")
-		case depth > 0 && end < 0:
-			return "", "", errors.New("%} is missing from %if")
-		case depth > 0 && (start < 0 || end < start):
-			return done + text[:end], text[end+2:], nil
-		case start < 0:
-			return done + text, "", nil
-		}
-		condition, after, opened := strings.Cut(text[start+len("%if "):], "%{")
-		if !opened {
-			return "", "", errors.New("%{ is missing from %if")
-		}
-		holds, err := test(condition)
-		if err != nil {
-			return "", "", err
-		}
-		branches := map[bool]string{}
-		if branches[true], after, err = conditionals(after, test, depth+1); err != nil {
-			return "", "", err
-		}
-		if other, found := strings.CutPrefix(strings.TrimLeft(after, " \t"), "%else"); found {
-			if other, opened = strings.CutPrefix(strings.TrimLeft(other, " \t"), "%{"); !opened {
-				return "", "", errors.New("%{ is missing from %else")
-			}
-			if branches[false], after, err = conditionals(other, test, depth+1); err != nil {
-				return "", "", err
-			}
-		}
-		done, text = done+text[:start]+branches[holds], after
+func (s substitution) apply(text string, temps tempNames) (string, error) {
+	n := strings.Count(text, s.name)
+	if n == 0 {
+		return text, nil
 	}
+	if len(text)+n*len(s.value) > maxCommand {
+		return "", fmt.Errorf("the command is over the limit of %d MiB", maxCommand>>20)
+	}
+	value := strings.ReplaceAll(s.value, "%%", percent)
+	parts := strings.Split(text, s.name)
+	var b strings.Builder
+	b.WriteString(parts[0])
+	for _, after := range parts[1:] {
+		suffix := leadingName(after)
+		switch whole := s.name + suffix; {
+		case suffix != "" && s.joined == unknownName, s.joined == tempOrUnknown && temps.doubts(whole):
+			return "", unknownSubstitution(whole)
+		case suffix != "" && s.joined == otherName:
+			b.WriteString(s.name)
+		default:
+			b.WriteString(value)
+		}
+		b.WriteString(after)
+	}
+	return b.String(), nil
+}
+
+// leadingName returns the name with which text starts, if it starts with a letter.
+func leadingName(text string) string {
+	const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+	if text == "" || !strings.Contains(letters, text[:1]) {
+		return ""
+	}
+	return strings.TrimSuffix(text, strings.TrimLeft(text, letters+"0123456789_"))
+}
+
+// readFiles expands %{readfile:FILE} as lit does. The test at the end makes a missing file fail the line.
+func readFiles(text string) string {
+	var tests strings.Builder
+	for _, m := range readFile().FindAllStringSubmatch(text, -1) {
+		tests.WriteString(" && test -e " + m[1])
+	}
+	return readFile().ReplaceAllString(text, "$$(cat ${1})") + tests.String()
 }

@@ -41,7 +41,7 @@ func (s *Session) Standalone(cfg *config.Config, args ...string) *Call {
 }
 
 // Path resolves a name against the call's directory.
-func (c *Call) Path(name string) string { return proc.Abs(c.Dir, name) }
+func (c *Call) Path(name string) string { return proc.Resolve(c.Dir, name) }
 
 // RewriterEnv is the rewriter's own environment with the test's changes. Leaving
 // out what is merely the test's own lets one worker serve many tests.

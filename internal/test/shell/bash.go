@@ -21,6 +21,14 @@ type Bash struct {
 	Env proc.Env
 	// Files is a directory for the script and for its record of progress.
 	Files string
+	// LineFile is where bash writes each line's Number before it runs the line.
+	LineFile string
+}
+
+// A Source is the text of a line, and its place in the test.
+type Source struct {
+	Number int
+	Text   string
 }
 
 // An Outcome is how far bash came.
@@ -37,9 +45,9 @@ type Outcome struct {
 var ErrSyntax = errors.New("shell syntax error")
 
 // Run runs the lines until one fails.
-func (b Bash) Run(ctx context.Context, lines []string) Outcome {
+func (b Bash) Run(ctx context.Context, lines []Source) Outcome {
 	script, progress := filepath.Join(b.Files, ".script"), filepath.Join(b.Files, ".progress")
-	err := errors.Join(os.WriteFile(script, []byte(scriptOf(lines, progress)), 0o666), os.WriteFile(progress, nil, 0o666))
+	err := errors.Join(os.WriteFile(script, []byte(b.script(lines, progress)), 0o666), os.WriteFile(progress, nil, 0o666))
 	if err != nil {
 		return Outcome{Err: err}
 	}
@@ -77,8 +85,8 @@ const lineMark = "hotlit: RUN line "
 // The pieces of the script. Each takes the quoted path of the record first.
 const (
 	prologue = `command_not_found_handle() { builtin echo ` + missingEntry + ` "$1" >>%s; return 127; }; set -o pipefail; { `
-	// oneLine also takes the line's index and its text.
-	oneLine = `{ set +x; } 2>/dev/null && builtin echo ` + beginsEntry + ` %[2]d >>%[1]s && ` +
+	// oneLine also takes the line's index, text and number, and the quoted LineFile.
+	oneLine = `{ set +x; } 2>/dev/null && builtin echo ` + beginsEntry + ` %[2]d >>%[1]s && builtin echo %[4]d >|%[5]s && ` +
 		`echo '` + lineMark + `%[2]d' >&2 && { set -x; } 2>/dev/null && { %[3]s; }`
 	afterLine = ` && { builtin echo ` + endsEntry + ` "${PIPESTATUS[@]}" >>%s; } 2>/dev/null`
 	// The epilogue is outside the list, since set -e acts only in a list's last member.
@@ -86,9 +94,9 @@ const (
 		`((hotlit_status)) || builtin echo ` + endsEntry + ` "${hotlit_stages[@]}" >>%s; builtin exit $hotlit_status` + "\n"
 )
 
-// scriptOf joins the lines as lit does, in one list, so that the same lines are
+// script joins the lines as lit does, in one list, so that the same lines are
 // syntax errors and set -e means the same. Line i is line i+1 of the script.
-func scriptOf(lines []string, progress string) string {
+func (b Bash) script(lines []Source, progress string) string {
 	// bash recurses once for each && of a list, and so a long list is made of short ones.
 	const groupSize = 256
 	record := proc.Quote(progress)
@@ -103,7 +111,7 @@ func scriptOf(lines []string, progress string) string {
 				script.WriteString(" &&\n")
 			}
 		}
-		fmt.Fprintf(&script, oneLine, record, i, forBash(line))
+		fmt.Fprintf(&script, oneLine, record, i, forBash(line.Text), line.Number, proc.Quote(b.LineFile))
 	}
 	fmt.Fprintf(&script, epilogue, record)
 	return script.String()

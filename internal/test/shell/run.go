@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,14 +35,14 @@ type Shell struct {
 	Program Program
 	// Opens hears of each file that a redirection names.
 	Opens func(path string)
+	// Builtin hears of each builtin that runs.
+	Builtin func(name string)
 }
 
 // These are the exit statuses to which shells give a meaning.
 const (
-	exitFailed      proc.Exit = 1
-	exitNotRunnable proc.Exit = 126
-	exitNotFound    proc.Exit = 127
-	exitBrokenPipe  proc.Exit = 141
+	exitFailed     proc.Exit = 1
+	exitBrokenPipe proc.Exit = 141
 )
 
 // ErrNotStarted is wrapped by the error for a negated command that failed
@@ -50,7 +51,7 @@ var ErrNotStarted = errors.New("could not start")
 
 // notStarted returns an error if the status is one that no negation may accept.
 func notStarted(name string, status proc.Exit) error {
-	if status != exitNotRunnable && status != exitNotFound {
+	if !status.CouldNotStart() {
 		return nil
 	}
 	return fmt.Errorf("%s %w (%v), and that is not the failure that the line expects", name, ErrNotStarted, status)
@@ -58,13 +59,13 @@ func notStarted(name string, status proc.Exit) error {
 
 // Run runs a line with pipefail on. Its results are those of a Program.
 func (s *Shell) Run(ctx context.Context, line *Line, output io.Writer) error {
-	ctx, abort := context.WithCancelCause(ctx)
-	r := running{Shell: s, ctx: ctx, abort: abort}
+	ctx, cancel := context.WithCancelCause(ctx)
+	// Unless the line aborts, ctx ends with the test's, so that a process which it left behind may serve a later line.
+	r := &running{Shell: s, ctx: ctx, cancel: cancel}
 	status := r.line(line, streams{out: output, err: output})
-	if err := context.Cause(ctx); err != nil {
+	if err := cmp.Or(r.fatal, context.Cause(ctx)); err != nil {
 		return err
 	}
-	// The context is left to end with the test's, so that a process which the line left behind may serve a later line.
 	if status != 0 {
 		return status
 	}
@@ -74,8 +75,16 @@ func (s *Shell) Run(ctx context.Context, line *Line, output io.Writer) error {
 // running is one line's run. What is worse than an exit status ends its context.
 type running struct {
 	*Shell
-	ctx   context.Context
-	abort context.CancelCauseFunc
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	once   sync.Once
+	// fatal is the first such error. After a timeout it may say more than the context's cause.
+	fatal error
+}
+
+func (r *running) abort(err error) {
+	r.once.Do(func() { r.fatal = err })
+	r.cancel(err)
 }
 
 type streams struct {
@@ -83,7 +92,7 @@ type streams struct {
 	out, err io.Writer
 }
 
-func (r running) line(line *Line, std streams) (status proc.Exit) {
+func (r *running) line(line *Line, std streams) (status proc.Exit) {
 	for _, p := range line.pipelines {
 		skipped := p.after == and && status != 0 || p.after == or && status == 0
 		if !skipped && r.ctx.Err() == nil {
@@ -93,7 +102,7 @@ func (r running) line(line *Line, std streams) (status proc.Exit) {
 	return status
 }
 
-func (r running) pipeline(p pipeline, std streams) (status proc.Exit) {
+func (r *running) pipeline(p pipeline, std streams) (status proc.Exit) {
 	for _, own := range r.stages(p.stages, std) {
 		if own != 0 {
 			status = own
@@ -112,7 +121,7 @@ func (r running) pipeline(p pipeline, std streams) (status proc.Exit) {
 }
 
 // stages runs them side by side, joined by the system's pipes, and returns the status of each.
-func (r running) stages(stages []stage, std streams) []proc.Exit {
+func (r *running) stages(stages []stage, std streams) []proc.Exit {
 	statuses := make([]proc.Exit, len(stages))
 	var group sync.WaitGroup
 	defer group.Wait()
@@ -146,7 +155,7 @@ func closeAll(files []*os.File) {
 	}
 }
 
-func (r running) stage(s stage, std streams) proc.Exit {
+func (r *running) stage(s stage, std streams) proc.Exit {
 	if s.subshell != nil {
 		return r.line(s.subshell, std)
 	}
@@ -159,6 +168,7 @@ func (r running) stage(s stage, std streams) proc.Exit {
 		defer closeAll([]*os.File{file})
 	}
 	if output, isBuiltin := builtinOutput(s.args); isBuiltin {
+		r.Builtin(s.args[0])
 		return runBuiltin(s.args[0], output, std)
 	}
 	err := r.Program(r.ctx, Command{Args: s.args, Dir: r.Dir, Env: r.Env, Stdin: std.in, Stdout: std.out, Stderr: std.err})
@@ -188,7 +198,7 @@ func runBuiltin(name, output string, std streams) proc.Exit {
 }
 
 // redirect changes std, and returns the file that it opened, if any.
-func (r running) redirect(to redirection, std *streams) (file *os.File, err error) {
+func (r *running) redirect(to redirection, std *streams) (file *os.File, err error) {
 	switch to.operator {
 	case errToOut:
 		std.err = std.out

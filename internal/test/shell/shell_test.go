@@ -90,13 +90,17 @@ func inProcess(t *testing.T, text string) (output string, err error) {
 		t.Fatalf("%s: %v", text, err)
 	}
 	var out proc.Capture
-	s := Shell{Dir: t.TempDir(), Env: os.Environ(), Program: WithUtilities(system), Opens: func(string) {}}
+	s := Shell{Dir: t.TempDir(), Env: os.Environ(), Program: WithUtilities(system), Opens: func(string) {}, Builtin: func(string) {}}
 	err = s.Run(t.Context(), line, &out)
 	return out.String(), err
 }
 
 func inBash(t *testing.T, lines ...string) Outcome {
-	return Bash{Dir: t.TempDir(), Env: os.Environ(), Files: t.TempDir()}.Run(t.Context(), lines)
+	var sources []Source
+	for i, text := range lines {
+		sources = append(sources, Source{i + 1, text})
+	}
+	return Bash{Dir: t.TempDir(), Env: os.Environ(), Files: t.TempDir(), LineFile: os.DevNull}.Run(t.Context(), sources)
 }
 
 func TestNoNegationAcceptsAProgramThatDidNotStartOrCrashed(t *testing.T) {

@@ -73,8 +73,7 @@ func not(ctx context.Context, c Command, run Program) error {
 	status, exited := errors.AsType[proc.Exit](err)
 	switch {
 	case err == nil:
-		fmt.Fprintf(c.Stderr, "not: %s succeeded\n", name)
-		return exitFailed
+		return Disappointed(name + " succeeded")
 	case !exited:
 		return err
 	case status == exitBrokenPipe:
@@ -84,11 +83,16 @@ func not(ctx context.Context, c Command, run Program) error {
 		return err
 	}
 	if wantCrash {
-		fmt.Fprintf(c.Stderr, "not: %s failed without crashing\n", name)
-		return exitFailed
+		return Disappointed(name + " failed without crashing")
 	}
 	return nil
 }
+
+// Disappointed is exit status 1 of not, with the reason. LLVM's not prints none, and a test may check that.
+type Disappointed string
+
+func (d Disappointed) Error() string { return string(d) }
+func (Disappointed) Unwrap() error   { return exitFailed }
 
 // An unexpectedCrash has passed through a not. LLVM's not does not crash in
 // its turn, so a "not --crash" around it must not accept this.
