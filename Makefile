@@ -25,7 +25,7 @@ lint:
 
 bench: build ## Time hotlit beside LLVM's lit
 	@sh scripts/setup.sh test
-	go run ./bench
+	go run ./bench $(BENCHFLAGS)
 
 dist: ## Pack an archive for each platform into dist/
 	rm -rf dist

@@ -1,37 +1,17 @@
 //go:build linux
 
-// Command bench times hotlit beside LLVM's lit on the same files, and prints a table.
-// Run it with make bench, from the root of the tree.
+// Command bench times hotlit beside LLVM's lit on the same files, and prints the tables
+// of docs/speed.md. Run it with make bench, from the root of the tree.
 package main
 
 import (
+	"flag"
 	"fmt"
 	"log"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strconv"
-	"strings"
-	"syscall"
-	"time"
-
-	"golang.org/x/sync/errgroup"
-
-	"github.com/hotlit/hotlit/internal/llvm/toolchain"
-	"github.com/hotlit/hotlit/internal/report/result"
 )
-
-const rounds = 7
-
-// The mix of comgr's own suite: about one test in twelve is HIP.
-var copies = map[string]int{"clause.s": 33, "ds.s": 33, "hip.hip": 6}
-
-type bench struct {
-	dir, llvm, jobs string
-	builds          int
-}
 
 func must[T any](value T, err error) T {
 	check(err)
@@ -45,119 +25,69 @@ func check(err error) {
 }
 
 func main() {
-	b := &bench{dir: must(os.MkdirTemp("", "hotlit-bench-")), jobs: strconv.Itoa(runtime.NumCPU())}
-	defer func() { _ = os.RemoveAll(b.dir) }()
-	b.llvm = must(toolchain.New(os.Getenv("HOTLIT_LLVM"), nil).Dir())
-	check(os.Setenv("PATH", must(filepath.Abs("bin"))+":"+os.Getenv("PATH")))
-	check(os.Setenv("HOTLIT_CACHE", b.path("cache")))
-	tests := b.writeSuites()
-	b.rebuildLibrary()
-
-	library, one := b.path("libamd_comgr.so"), b.path("lit/0-ds.s")
-	nothing, emptyCache := func() {}, func() { check(os.RemoveAll(b.path("cache"))) }
-	fmt.Printf("%d tests, %s workers, median of %d alternating runs; memory is that of the largest process\n\n", tests, b.jobs, rounds)
-	fmt.Println("| Case | lit | hotlit | Ratio | Memory, lit | Memory, hotlit |\n|---|---|---|---|---|---|")
-	for _, c := range []struct {
-		name, rewriter, lit string
-		before              func()
-		ours                func() sample
-	}{
-		{"Whole suite, empty cache", "builtin", b.path("lit"), emptyCache, b.hotlit(b.path("lit"))},
-		{"The same as stanzas, empty cache", "builtin", b.path("lit"), emptyCache, b.hotlit(b.path("stanza"))},
-		{"Whole suite again, built-in rewriter", "builtin", b.path("lit"), nothing, b.hotlit(b.path("lit"))},
-		{"Whole suite, library rebuilt", library, b.path("lit"), b.rebuildLibrary, b.hotlit(b.path("lit"))},
-		{"One test again, built-in rewriter", "builtin", one, nothing, b.hotlit(one)},
-		{"One test again, library", library, one, nothing, b.hotlit(one)},
-		{"Floor: only the suite's LLVM processes", "builtin", b.path("lit"), nothing, b.llvmAlone},
-	} {
-		check(os.Setenv("HOTLIT_REWRITER", c.rewriter))
-		c.ours() // fills the cache, for the cases that keep it
-		var theirs, ours samples
-		for range rounds {
-			c.before()
-			ours.add(c.ours())
-			theirs.add(run(filepath.Join(b.llvm, "lit"), "-j", b.jobs, "-Dllvm="+b.llvm, "-Dscratch="+b.path("scratch"), c.lit))
-		}
-		fmt.Printf("| %s | %d ms | %d ms | %.2f | %d MB | %d MB |\n", c.name, theirs.median().Milliseconds(), ours.median().Milliseconds(),
-			float64(theirs.median())/float64(ours.median()), theirs.peak>>10, ours.peak>>10)
+	rounds := flag.Int("rounds", 5, "how many times to run each case")
+	byCPU := flag.Bool("cpu", false, "compare the CPU time of all processes, which a busy machine disturbs less than elapsed time")
+	flag.Parse()
+	if *rounds < 1 {
+		log.Fatal("-rounds must be at least 1")
 	}
-}
+	w := newWorkshop()
+	defer func() { _ = os.RemoveAll(w.dir) }()
 
-func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+	suite, oneTest := w.path("lit"), w.path("lit/0-ds.s")
+	ownDriver, standInDriver := must(filepath.Abs("bin")), filepath.Dir(w.driver)
+	s := &schedule{byCPU: *byCPU}
+	var (
+		lit         = s.add(nil, w.lit(ownDriver, suite))
+		cold        = s.add(w.emptyCache, w.hotlit("builtin", suite))
+		llvmAlone   = s.add(nil, w.llvmAlone)
+		coldStanzas = s.add(w.emptyCache, w.hotlit("builtin", w.path("stanza")))
+		restored    = s.add(w.restoreCache, w.hotlitElsewhere)
+		warm        = s.add(w.restoreCache, w.hotlit("builtin", suite))
+		litOne      = s.add(nil, w.lit(ownDriver, oneTest))
+		warmOne     = s.add(nil, w.hotlit("builtin", oneTest))
 
-// writeSuites gives each copy another constant, so that no test finds another's work in the cache.
-func (b *bench) writeSuites() (tests int) {
-	check(os.Mkdir(b.path("lit"), 0o777))
-	check(os.Mkdir(b.path("stanza"), 0o777))
-	check(os.WriteFile(b.path("lit/lit.cfg.py"), must(os.ReadFile("bench/lit.cfg.py")), 0o666))
-	for name, n := range copies {
-		for _, template := range []string{"lit/" + name, "stanza/" + strings.TrimSuffix(name, filepath.Ext(name)) + ".txtar"} {
-			for i := range n {
-				text := strings.ReplaceAll(string(must(os.ReadFile("bench/"+template))), "0x1234", fmt.Sprintf("%#x", 0x1000+i))
-				check(os.WriteFile(b.path(strings.Replace(template, "/", fmt.Sprintf("/%d-", i), 1)), []byte(text), 0o666))
-			}
-		}
-		tests += n
+		litStandIn    = s.add(nil, w.lit(standInDriver, suite))
+		driver        = s.add(w.rebuildLibrary, w.hotlit(w.tree, suite))
+		driverAlone   = s.add(nil, w.driverAlone)
+		library       = s.add(w.rebuildLibrary, w.hotlit(w.library, suite))
+		libraryAlone  = s.add(nil, w.libraryAlone)
+		litStandInOne = s.add(nil, w.lit(standInDriver, oneTest))
+		libraryOne    = s.add(w.rebuildLibrary, w.hotlit(w.library, oneTest))
+	)
+	s.run(*rounds)
+
+	clock := "elapsed"
+	if *byCPU {
+		clock = "CPU"
 	}
-	return tests
+	fmt.Printf("%d tests, %d workers, median %s time of %d alternating runs\n\n", w.tests, runtime.NumCPU(), clock, *rounds)
+	fmt.Println("| Case | Rewriter | lit | hotlit | Ratio | Memory, lit | Memory, hotlit |\n|---|---|---|---|---|---|---|")
+	compare("Whole suite, empty cache", "built-in", lit, cold)
+	compare("The same cases as stanzas, empty cache", "built-in", lit, coldStanzas)
+	compare("Whole suite, cache restored on another machine", "built-in", lit, restored)
+	compare("Whole suite again", "built-in", lit, warm)
+	compare("Whole suite, rewriter rebuilt", "stand-in's driver", litStandIn, driver)
+	compare("Whole suite, rewriter rebuilt", "stand-in's library", litStandIn, library)
+	compare("One test again", "built-in", litOne, warmOne)
+	compare("One test, rewriter rebuilt", "stand-in's library", litStandInOne, libraryOne)
+
+	fmt.Println("\n| Run | Work that no runner can avoid | That alone | hotlit | hotlit's own share |\n|---|---|---|---|---|")
+	share("Empty cache", "LLVM's processes", llvmAlone, cold)
+	share("Warm, through the driver", "A driver for each rewrite", driverAlone, driver)
+	share("Warm, through the library", "Loading it in each worker, and the calls", libraryAlone, library)
+
+	fmt.Printf("\nThe first run with a restored cache is %.1f times as fast as with none.\n", ratio(cold, restored))
 }
 
-func (b *bench) rebuildLibrary() {
-	b.builds++
-	run("cc", "-O2", "-shared", "-fPIC", "-Iexamples", "-DREAL_COMGR", fmt.Sprint("-DBUILD=", b.builds),
-		"bench/library/rewriter.c", "-lamd_comgr", "-o", b.path("libamd_comgr.so"))
+func ratio(a, b *series) float64 { return float64(a.median()) / float64(b.median()) }
+
+func compare(name, rewriter string, lit, ours *series) {
+	fmt.Printf("| %s | %s | %d ms | %d ms | %.2f | %d MB | %d MB |\n", name, rewriter,
+		lit.median().Milliseconds(), ours.median().Milliseconds(), ratio(lit, ours), lit.peak>>10, ours.peak>>10)
 }
 
-func (b *bench) hotlit(tests string) func() sample {
-	return func() sample { return run("hotlit", "run", "-j", b.jobs, tests) }
+func share(name, work string, alone, ours *series) {
+	fmt.Printf("| %s | %s | %d ms | %d ms | %.0f%% |\n", name, work,
+		alone.median().Milliseconds(), ours.median().Milliseconds(), 100*(1-ratio(alone, ours)))
 }
-
-// llvmAlone starts the compilers and dumpers that the LIT files name, and nothing else.
-func (b *bench) llvmAlone() sample {
-	sources := must(filepath.Glob(b.path("lit/*-*")))
-	peaks := make([]int64, len(sources))
-	var group errgroup.Group
-	group.SetLimit(runtime.NumCPU())
-	start := time.Now()
-	for i, source := range sources {
-		group.Go(func() error {
-			object := b.path(fmt.Sprint(i, ".co"))
-			flags, hip := []string{"-target", "amdgcn-amd-amdhsa", "-mcpu=gfx1250", "-nostdlib"}, filepath.Ext(source) == ".hip"
-			if hip {
-				flags = toolchain.HIPFlags
-			}
-			peaks[i] = run(filepath.Join(b.llvm, "clang"), append([]string{source, "-o", object}, flags...)...).peak
-			run(filepath.Join(b.llvm, "llvm-objdump"), "-d", object)
-			if hip {
-				run(filepath.Join(b.llvm, "llvm-readelf"), "-h", object)
-			}
-			return nil
-		})
-	}
-	check(group.Wait())
-	return sample{time.Since(start), slices.Max(peaks)}
-}
-
-type sample struct {
-	time time.Duration
-	peak int64 // KiB
-}
-
-// run stops the benchmark on a failure: a failing test would be a fast one.
-func run(name string, args ...string) sample {
-	cmd := exec.Command(name, args...)
-	start := time.Now()
-	if out, err := cmd.CombinedOutput(); err != nil {
-		log.Fatalf("%v: %v\n%s", cmd, err, out)
-	}
-	return sample{time.Since(start), int64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)} //nolint:unconvert // 32 bits on some systems
-}
-
-type samples struct {
-	times []time.Duration
-	peak  int64
-}
-
-func (s *samples) add(one sample) { s.times, s.peak = append(s.times, one.time), max(s.peak, one.peak) }
-
-func (s *samples) median() time.Duration { return result.Summarize(s.times).Median }

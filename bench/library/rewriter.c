@@ -1,6 +1,7 @@
-// The two patches that the benchmark's tests need. It is linked with the
-// installed comgr, so that loading it costs what loading comgr does.
+// The two patches that the benchmark's tests need, at the costs of comgr's own
+// rewriter: it is linked with libLLVM, and each call works for 10 ms.
 #include "minicomgr.h"
+#include <time.h>
 
 enum { S_NOP = 0xbf800000, S_BRANCH = 0xbfa00000, S_WAIT_DSCNT = 0xbfc60000, DS_LOAD_B32 = 0xd8d80000 };
 
@@ -9,7 +10,15 @@ const int build_number = BUILD;
 
 static uint32_t branch(size_t from, size_t to) { return S_BRANCH | (uint16_t)(to - from - 1); }
 
+static double cpu_ms(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
+}
+
 int patch(struct object *o) {
+  for (double until = cpu_ms() + 10; cpu_ms() < until;)
+    ;
   uint32_t *w = o->text;
   for (size_t i = 0; i < o->words; i++) {
     if (w[i] >> 16 == 0xbf85) // s_clause

@@ -1,0 +1,100 @@
+//go:build linux
+
+package main
+
+import (
+	"log"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/hotlit/hotlit/internal/report/result"
+)
+
+// kib is the resident size of the largest process of a run.
+type kib = int64
+
+// A series is one thing that is timed, and its measurements.
+type series struct {
+	// prepare, if set, runs untimed before each run.
+	prepare func()
+	run     func() kib
+	times   []time.Duration
+	peak    kib
+}
+
+func (s *series) median() time.Duration { return result.Summarize(s.times).Median }
+
+// A schedule runs its series by turns, so that a busy moment costs them all alike.
+type schedule struct {
+	byCPU  bool
+	series []*series
+}
+
+func (s *schedule) add(prepare func(), run func() kib) *series {
+	s.series = append(s.series, &series{prepare: prepare, run: run})
+	return s.series[len(s.series)-1]
+}
+
+func (s *schedule) run(rounds int) {
+	// hotlit's workers end just after it. Adopting them brings their CPU time into ours.
+	check(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	for round := range rounds {
+		log.Printf("round %d of %d", round+1, rounds)
+		for _, one := range s.series {
+			if one.prepare != nil {
+				one.prepare()
+			}
+			cpu, start := finishedCPU(), time.Now()
+			one.peak = max(one.peak, one.run())
+			took := time.Since(start)
+			if s.byCPU {
+				took = finishedCPU() - cpu
+			}
+			one.times = append(one.times, took)
+		}
+	}
+}
+
+// finishedCPU gives a run's last processes a moment to end, and returns the CPU time of all so far.
+// It cannot wait for every child, since one guards this program for as long as it lives.
+func finishedCPU() time.Duration {
+	time.Sleep(50 * time.Millisecond)
+	for reaped := 1; reaped > 0; {
+		reaped, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+	}
+	var usage syscall.Rusage
+	check(syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
+
+// run stops the benchmark on a failure: a failing test would be a fast one.
+func run(env []string, name string, args ...string) kib {
+	cmd := exec.Command(name, args...)
+	cmd.Env = append(os.Environ(), env...)
+	if out, err := cmd.CombinedOutput(); err != nil {
+		log.Fatalf("%v: %v\n%s", cmd, err, out)
+	}
+	return kib(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // 32 bits on some systems
+}
+
+// onEachCore does n jobs with as many workers as the runners have.
+func onEachCore(n int, job func(i int) kib) kib {
+	peaks := make([]kib, n)
+	var group errgroup.Group
+	group.SetLimit(runtime.NumCPU())
+	for i := range n {
+		group.Go(func() error {
+			peaks[i] = job(i)
+			return nil
+		})
+	}
+	check(group.Wait())
+	return slices.Max(peaks)
+}
