@@ -13,6 +13,7 @@ import (
 	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 )
 
 // maxOutput bounds the object that a program may hand back.
@@ -97,16 +98,16 @@ func printedStatus(stdout string) (Status, bool) {
 
 // withFiles gives run a private copy of the input and a name for the output.
 func withFiles(object []byte, run func(in, out string) (Result, error)) (Result, error) {
-	dir, err := os.MkdirTemp("", "hotswap-")
+	dir, err := tempdir.Make()
 	if err != nil {
 		return Result{}, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	in := filepath.Join(dir, "in.co")
+	defer dir.Remove()
+	in := filepath.Join(dir.Path, "in.co")
 	if err := os.WriteFile(in, object, 0o666); err != nil {
 		return Result{}, err
 	}
-	return run(in, filepath.Join(dir, "out.co"))
+	return run(in, filepath.Join(dir.Path, "out.co"))
 }
 
 func runProgram(ctx context.Context, policy worker.Policy, req Request, stdout io.Writer, path string, args []string) (log string, usage worker.Usage, err error) {

@@ -54,6 +54,9 @@ func interruptible() context.Context {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	signals := make(chan os.Signal, 2)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
 	// A closed standard output must not stop reports from being written.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {

@@ -11,9 +11,9 @@ import (
 	"testing"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/test/command"
-	"github.com/hotlit/hotlit/internal/test/session"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -31,7 +31,7 @@ func TestMain(m *testing.M) {
 	if bin, err = os.MkdirTemp("", "hotlit-test-"); err != nil {
 		panic(err)
 	}
-	defer session.RemoveAll(bin)
+	defer tempdir.RemoveAll(bin)
 	self, _ := os.Executable()
 	if err := errors.Join(os.Symlink(self, filepath.Join(bin, "hotlit")), os.Symlink(self, filepath.Join(bin, "hotswap-rewrite"))); err != nil {
 		panic(err)

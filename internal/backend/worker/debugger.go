@@ -17,6 +17,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 )
 
 // A Debugger is a command line for gdb or lldb, or any prefix such as
@@ -135,11 +136,12 @@ func (d Debugger) program(ctx context.Context, program *exec.Cmd) error {
 // call is Pool.Call under the debugger. It goes through files, not pipes, so
 // that the debugger need not pass descriptors on and can run the call again.
 func (d Debugger) call(ctx context.Context, pool *Pool, req Request, env proc.Env) (reply Reply, err error) {
-	dir, err := os.MkdirTemp("", "hotlit-call-")
+	temp, err := tempdir.Make()
 	if err != nil {
 		return reply, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	defer temp.Remove()
+	dir := temp.Path
 	if err := store(filepath.Join(dir, "request"), &req, req.Object); err != nil {
 		return reply, err
 	}

@@ -79,11 +79,21 @@ func (pool *Pool) use(ctx context.Context, p *process, req Request, policy Polic
 		p.kill()
 		return reply, context.Cause(ctx)
 	}
+	if reply.Spent {
+		p.kill()
+	} else {
+		pool.keep(p)
+	}
+	return reply, nil
+}
+
+func (pool *Pool) keep(p *process) {
+	const idlePerCore = 4
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
-	if pool.idle = append(pool.idle, p); len(pool.idle) > 4*runtime.NumCPU() {
+	pool.idle = append(pool.idle, p)
+	if len(pool.idle) > idlePerCore*runtime.NumCPU() {
 		pool.idle[0].kill()
 		pool.idle = slices.Delete(pool.idle, 0, 1)
 	}
-	return reply, nil
 }

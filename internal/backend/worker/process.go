@@ -22,6 +22,7 @@ type process struct {
 	name              string
 	env               proc.Env
 	pid               int
+	calls             uint64
 	requests, replies *os.File
 	logs              chan string // one for each call, then what is left at the end
 	cancel            context.CancelFunc
@@ -33,31 +34,37 @@ func (pool *Pool) start(env proc.Env) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
-	var ends [3][2]*os.File // requests, replies, log: read end, write end
-	for i := range ends {
-		if ends[i][0], ends[i][1], err = os.Pipe(); err != nil {
-			return nil, err
-		}
+	var requests, replies, log pipe
+	if err := errors.Join(requests.open(), replies.open(), log.open()); err != nil {
+		closeAll(requests.r, requests.w, replies.r, replies.w, log.r, log.w)
+		return nil, err
 	}
-	defer closeAll(ends[0][0], ends[1][1], ends[2][1])
+	defer closeAll(requests.r, replies.w, log.w)
 	cmd.Env = env
-	cmd.ExtraFiles = []*os.File{ends[0][0], ends[1][1]}
-	cmd.Stdout, cmd.Stderr = ends[2][1], ends[2][1]
+	cmd.ExtraFiles = []*os.File{requests.r, replies.w}
+	cmd.Stdout, cmd.Stderr = log.w, log.w
 	ctx, cancel := context.WithCancel(context.Background())
 	child, err := proc.Start(ctx, cmd)
 	if err != nil {
 		cancel()
-		closeAll(ends[0][1], ends[1][0], ends[2][0])
+		closeAll(requests.w, replies.r, log.r)
 		return nil, err
 	}
-	p := &process{name: pool.Name, env: env, pid: cmd.Process.Pid, requests: ends[0][1], replies: ends[1][0],
+	p := &process{name: pool.Name, env: env, pid: cmd.Process.Pid, requests: requests.w, replies: replies.r,
 		logs: make(chan string, 2), cancel: cancel, ended: make(chan error, 1)}
-	go splitLogs(ends[2][0], p.logs)
+	go splitLogs(log.r, p.logs)
 	go func() {
 		p.ended <- child.Wait()
 		cancel() // whatever it forked would hold the pipes open
 	}()
 	return p, nil
+}
+
+type pipe struct{ r, w *os.File }
+
+func (p *pipe) open() (err error) {
+	p.r, p.w, err = os.Pipe()
+	return err
 }
 
 func closeAll(files ...*os.File) {
@@ -107,12 +114,7 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Po
 	defer watchMemory(p.pid, limit, func() { cancel(overLimit(p.name, limit)) })()
 
 	req.Setenv = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(p.env, entry) })
-	makeRoom(req.Object)
-	var reply Reply
-	err := send(p.requests, &req, req.Object)
-	if err == nil {
-		reply.Object, err = receive(p.replies, &reply)
-	}
+	reply, err := p.exchange(req)
 	if err == nil {
 		reply.Log = <-p.logs
 		if limit > 0 && reply.Usage.PeakMemory > limit {
@@ -122,7 +124,8 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Po
 		}
 	}
 	defer p.kill()
-	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) && !errors.As(err, new(*os.PathError)) {
+	pipeClosed := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.As(err, new(*os.PathError))
+	if err != nil && !pipeClosed {
 		cancel(&proc.Crash{Program: p.name, Cause: "it damaged its reply: " + err.Error()})
 	}
 	closeAll(p.requests)
@@ -135,6 +138,23 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Po
 		return reply, context.Cause(ctx)
 	case err != nil || end != nil:
 		return reply, crashOf(p.name, end, reply.Log)
+	}
+	return reply, nil
+}
+
+// exchange sends a request, and accepts no reply but that request's.
+func (p *process) exchange(req Request) (reply Reply, err error) {
+	p.calls++
+	req.Serial = p.calls
+	makeRoom(req.Object)
+	if err := send(p.requests, &req, req.Object); err != nil {
+		return Reply{}, err
+	}
+	if reply.Object, err = receive(p.replies, &reply); err != nil {
+		return Reply{}, err
+	}
+	if reply.Serial != req.Serial {
+		return Reply{}, errors.New("it answers another request")
 	}
 	return reply, nil
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"fmt"
 	"os"
+	"syscall"
 	"time"
 )
 
@@ -20,6 +21,10 @@ const (
 	repliesFD  = 4
 )
 
+// maxGrowth is how much a worker may grow after loading its rewriter before it
+// is replaced, so that a leak cannot add up over a run.
+const maxGrowth = 128 << 20
+
 // Main returns a worker's main function, for proc.Serve. open is given Pool.Arg.
 func Main(open func(arg string) Handler) func(args []string) int {
 	return func(args []string) int {
@@ -34,6 +39,7 @@ func Main(open func(arg string) Handler) func(args []string) int {
 func serve(handler Handler) int {
 	requests, replies := os.NewFile(requestsFD, "requests"), os.NewFile(repliesFD, "replies")
 	keepFromChildren(requests, replies)
+	loaded := peakMemory(os.Getpid())
 	for {
 		var req Request
 		var err error
@@ -42,6 +48,9 @@ func serve(handler Handler) int {
 			return 0
 		}
 		reply := answer(handler, req)
+		reply.Serial = req.Serial
+		// A child that is left could write into a later call's log.
+		reply.Spent = reply.Usage.PeakMemory-loaded > maxGrowth || hasChildren()
 		makeRoom(reply.Object)
 		fmt.Fprint(os.Stderr, endOfLog)
 		if send(replies, &reply, reply.Object) != nil {
@@ -54,8 +63,12 @@ func answer(handler Handler, req Request) Reply {
 	if err := os.Chdir(req.Dir); err != nil {
 		return Reply{Problem: err.Error()}
 	}
-	start, cpu := time.Now(), ownCPU()
+	self, start, cpu := os.Getpid(), time.Now(), ownCPU()
 	reply := handler.Rewrite(req)
+	// A library that forks can return twice, and only the worker itself may answer.
+	if os.Getpid() != self {
+		syscall.Exit(0)
+	}
 	if reply.Usage.Wall == 0 {
 		reply.Usage.Wall = time.Since(start)
 	}

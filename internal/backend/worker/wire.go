@@ -8,14 +8,19 @@ import (
 	"time"
 )
 
-// maxBlob bounds what a damaged worker can make us allocate.
-const maxBlob = 2 << 30
+// These bound what a damaged worker can make us allocate.
+const (
+	maxHeader = 1 << 20
+	maxBlob   = 2 << 30
+)
 
 // endOfLog follows each call's output, so that one pipe serves many calls.
 const endOfLog = "\x00hotlit: end of call\x00"
 
 // A Request is one rewrite.
 type Request struct {
+	// Serial counts a process's requests from 1, and the reply repeats it.
+	Serial         uint64
 	Object         []byte `json:"-"`
 	Source, Target string
 	WithOptions    bool
@@ -28,6 +33,7 @@ type Request struct {
 
 // A Reply is the answer to a Request.
 type Reply struct {
+	Serial uint64
 	Object []byte `json:"-"`
 	Log    string `json:"-"`
 	Status int32
@@ -37,6 +43,8 @@ type Reply struct {
 	// Unusable is set if the Problem would be every call's.
 	Unusable bool
 	Usage    Usage
+	// Spent is set if the process should serve no other caller.
+	Spent bool
 }
 
 // Usage is what a call cost.
@@ -63,7 +71,7 @@ func receive[H Request | Reply](r io.Reader, header *H) (blob []byte, err error)
 	if err := binary.Read(r, binary.LittleEndian, &sizes); err != nil {
 		return nil, err
 	}
-	if sizes[0] > 1<<20 || sizes[1] > maxBlob {
+	if sizes[0] > maxHeader || sizes[1] > maxBlob {
 		return nil, fmt.Errorf("a message claims %d and %d bytes", sizes[0], sizes[1])
 	}
 	data := make([]byte, sizes[0]+sizes[1])

@@ -92,7 +92,7 @@ func Open(path string) (*File, error) {
 		return nil, fmt.Errorf("state file %w", files.Plain(path, err))
 	}
 	s := &File{path: path, f: f}
-	if !lock(f) {
+	if !files.TryLock(f) {
 		err = errors.New("another hotlit run is using it")
 	} else {
 		err = s.load()

@@ -13,6 +13,7 @@ import (
 	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
@@ -39,7 +40,7 @@ func (o *Options) Job(s *session.Session, file File) runner.Job {
 				return result.Entry{}, err
 			}
 			if !o.Keep {
-				defer session.RemoveAll(scratch)
+				defer tempdir.RemoveAll(scratch)
 			}
 			entry, err := o.repeat(ctx, func() *session.Test {
 				t := s.NewTest(file.Path, file.Config, scratch)
@@ -96,7 +97,7 @@ func (o *Options) repeat(ctx context.Context, newTest func() *session.Test) (res
 	for run := 1; run <= o.Repeat && ctx.Err() == nil; run++ {
 		t := newTest()
 		if run > 1 {
-			session.RemoveAll(t.Scratch)
+			tempdir.RemoveAll(t.Scratch)
 			if err := os.Mkdir(t.Scratch, 0o777); err != nil {
 				return entry, err
 			}

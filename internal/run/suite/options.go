@@ -73,7 +73,9 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	if err != nil {
 		return nil, err
 	}
-	if !o.Keep || o.List {
+	if o.Keep && !o.List {
+		s.Keep()
+	} else {
 		defer s.Close()
 	}
 	jobs := make([]runner.Job, len(tests))

@@ -13,6 +13,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
@@ -68,7 +69,7 @@ func (r *run) rehearse(ctx context.Context, text []byte) error {
 	if err != nil {
 		return err
 	}
-	defer session.RemoveAll(scratch)
+	defer tempdir.RemoveAll(scratch)
 	next := *r.test.Session
 	next.Update = false
 	t := next.NewTest(r.test.File, r.test.Config, scratch)

@@ -5,7 +5,6 @@ package session
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
@@ -27,6 +27,7 @@ type Session struct {
 	Cache  *cache.Cache
 	// Root is the run's temporary directory.
 	Root string
+	dir  *tempdir.Dir
 
 	// Verify puts every rewrite before the verifier.
 	Verify bool
@@ -44,32 +45,20 @@ func Open(tools config.Tools, store *cache.Cache) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := os.MkdirTemp("", "hotlit-")
+	dir, err := tempdir.Make()
 	if err != nil {
 		return nil, err
 	}
-	if root, err = filepath.EvalSymlinks(proc.Abs("", root)); err != nil {
-		return nil, err
-	}
-	return &Session{Rewriter: chosen, LLVM: toolchain.New(cmp.Or(tools.LLVM, chosen.LLVM), store), Cache: store, Root: root}, nil
+	tempdir.Sweep()
+	llvm := toolchain.New(cmp.Or(tools.LLVM, chosen.LLVM), store)
+	return &Session{Rewriter: chosen, LLVM: llvm, Cache: store, Root: dir.Path, dir: dir}, nil
 }
 
 // Close removes the session's directory.
-func (s *Session) Close() { RemoveAll(s.Root) }
+func (s *Session) Close() { s.dir.Remove() }
 
-// RemoveAll removes a test's directory, also if the test made part of it read-only.
-func RemoveAll(dir string) {
-	if os.RemoveAll(dir) == nil {
-		return
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry os.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	_ = os.RemoveAll(dir)
-}
+// Keep leaves the session's directory to the user, even if this run is killed. It stands in for Close.
+func (s *Session) Keep() { s.dir.Keep() }
 
 // passedOn are the caller's variables that lit hands to a test and that can matter here.
 var passedOn = strings.Fields(`HOME TERM TMPDIR TMP TEMP TEMPDIR SYSTEMROOT LIBRARY_PATH LD_LIBRARY_PATH LD_PRELOAD

@@ -16,6 +16,7 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/tempdir"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
@@ -204,7 +205,7 @@ func (r *reduction) try(ctx context.Context, p program) (keep func(), err error)
 	if err != nil {
 		return nil, err
 	}
-	defer session.RemoveAll(dir)
+	defer tempdir.RemoveAll(dir)
 	c := r.suspect.NewTest("", &config.Config{}, dir).NewCall()
 	if err := files.Write(c.Path(r.file), p.source()); err != nil {
 		return nil, err

@@ -1,4 +1,4 @@
-package state
+package files
 
 import (
 	"os"
@@ -6,7 +6,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-func lock(f *os.File) bool {
+// TryLock takes a lock on an open file, unless another holds it. The system drops it however its holder ends.
+func TryLock(f *os.File) bool {
 	const flags = windows.LOCKFILE_EXCLUSIVE_LOCK | windows.LOCKFILE_FAIL_IMMEDIATELY
 	return windows.LockFileEx(windows.Handle(f.Fd()), flags, 0, 1, 0, new(windows.Overlapped)) == nil
 }
