@@ -87,6 +87,11 @@ func TestStateIsUsedOnlyWhileNothingChanged(t *testing.T) {
 	u.resume(all, "--rewriter", "cmd:sh rewrite.sh {in}").want(0)
 	u.write("rewrite.sh", "cat -- $1")
 	u.resume(all, "--rewriter", "cmd:sh rewrite.sh {in}").want(0)
+	wrapper := "cmd:" + testkit.Program(t, u.dir, "bin/wrapper", `exec "$(dirname "$0")/real" "$@"`) + " {in}"
+	for _, real := range []string{"cat $1", "cat -- $1"} {
+		testkit.Program(t, u.dir, "bin/real", real)
+		u.resume(all, "--rewriter", wrapper).want(0, "runs through the script")
+	}
 
 	testkit.Program(t, u.dir, "llvm/clang", "echo clang version 22.0")
 	u.resume(all, "--llvm", "llvm").want(0)

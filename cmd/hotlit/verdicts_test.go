@@ -142,3 +142,47 @@ func TestSettingsReachTheVerifier(t *testing.T) {
 	run("--config", "absent.toml").want(2, "absent.toml: no such file")
 	run("--errata", "rocjistu").want(2, "did you mean rocjitsu")
 }
+
+func TestAFailedCheckHidesNoLaterOne(t *testing.T) {
+	u := parallelUser(t)
+	u.write("t.txtar", compiled+"hotswap-rewrite in.co --output out.co\nverify in.co out.co\nelfcheck out.co mach=gfx942\n"+
+		"elfcheck absent.co mach=gfx942\nexec false\n-- k.s --\n"+dsLoad)
+	u.hotlit("run", "t.txtar", "--rewriter", copies, "--json", "r.json").want(1)
+	if got, want := failures(u.report("r.json").Tests[0]), "verify: wrong, elfcheck: check, elfcheck: error"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnUnprovenRewriteIsNamedAndCounted(t *testing.T) {
+	u := parallelUser(t)
+	// Nothing says what s_sleep does, so its replacement cannot be judged.
+	shortens := testkit.Library(t, `if (o->text[0] == 0xbf830007) o->text[0]--; return SUCCESS;`)
+	u.typing("s_sleep 7\ns_sleep 9\n").hotlit("new", "t.txtar", "-", "--trigger", "s_sleep", "--rewriter", shortens).want(0, "trigger was left as it is: s_sleep 9").lacks("is: s_sleep 7")
+	u.hotlit("run", "t.txtar", "--ci", "-s", "--rewriter", shortens, "--junit", "r.xml").want(0, "t.txtar:1: unproven: ", "^1 passed, 1 unproven rewrite")
+	if !strings.Contains(u.read("r.xml"), "line 1: unproven: ") {
+		t.Error(u.read("r.xml"))
+	}
+	u.hotlit("run", "t.txtar", "--strict", "--rewriter", shortens).want(1, "verify: unproven")
+	u.write("hotlit.toml", "[defaults]\nstrict = true\n")
+	u.hotlit("run", "t.txtar", "--rewriter", shortens).want(1, "verify: unproven")
+}
+
+func TestErrataTravelWithTheirFailure(t *testing.T) {
+	u := parallelUser(t)
+	u.write("my.toml", "base = 'comgr'\n[[erratum]]\nname = 'sleep'\nmatch = 's_sleep'\n")
+	path := u.bundleOf("t.txtar", sleepScript, "--errata", "my.toml")
+	u.write("t.txtar", sleepScript)
+	u.hotlit("run", "t.txtar", "--errata", "my.toml", "--state", "state").want(1, "wrong: residue")
+	u.write("my.toml", "base = 'comgr'\n")
+	u.hotlit("run", "t.txtar", "--errata", "my.toml", "--state", "state").want(0)
+	u.hotlit("repro", path).want(1, "^same failure: wrong: residue s_sleep")
+	u.hotlit("repro", path, "--script").want(1, "^same failure: wrong: residue s_sleep")
+}
+
+func TestAFailureThatTheOtherProfileAllowsSaysSo(t *testing.T) {
+	u := parallelUser(t)
+	load := u.object("load.co", dsLoad)
+	u.hotlit("verify", load, load).want(1).lacks("--errata")
+	barrier := u.object("barrier.co", "s_barrier_signal_isfirst -1\n")
+	u.hotlit("verify", barrier, barrier).want(1, "nothing is wrong under --errata rocjitsu")
+}

@@ -49,7 +49,15 @@ func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
 			r.display.Printf("%s\n", terminal.Name(job.Name+" runs again: "+why))
 		}
 	}
-	j.shared = files.HashStrings(hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings()))
+	scripts, wrapped := r.Session.Rewriter.Wrapped()
+	if len(scripts) > 0 {
+		r.display.Printf("note: the rewriter runs through the script %s; the state file notices a change only in the programs that its text names\n", terminal.Name(scripts[0]))
+	}
+	var wrappedHashes []string
+	for _, program := range wrapped {
+		wrappedHashes = append(wrappedHashes, hasher.Hash(program))
+	}
+	j.shared = files.HashStrings(files.HashStrings(wrappedHashes...), hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings()))
 	return j, nil
 }
 

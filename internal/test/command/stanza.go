@@ -106,7 +106,8 @@ func runStanza(ctx context.Context, c *session.Call) error {
 		c.Notef("%s: %v, which the stanza allows", s.file, refusal)
 		return nil
 	}
-	if s.out = trial.Object; s.out == nil || ctx.Err() != nil {
+	s.out = trial.Object
+	if s.out == nil || ctx.Err() != nil {
 		return tried
 	}
 	if err := files.Write(c.Path(stem+".out.co"), s.out); err != nil {
@@ -114,6 +115,9 @@ func runStanza(ctx context.Context, c *session.Call) error {
 	}
 	s.sound = tried == nil
 	c.Trace.Wrote(c.Path(stem+".out.co"), s.evidence(evidence.Trial))
+	if !s.sound && c.Step().Negated { // that is the failure which the line expects
+		return tried
+	}
 	// The checks and the variants run after a wrong rewrite too, lest a known fault hide another.
 	checked := s.check(ctx, src)
 	if c.Update && s.sound && errors.As(checked, new(*filecheck.Mismatch)) {

@@ -93,7 +93,12 @@ func Holds(path string, contents []byte) bool {
 
 // Printed records that a step wrote size bytes to a stream, and which view of a rewrite they are.
 func (t *Trace) Printed(to Stream, size int, view *Evidence) {
-	t.locked(func() { t.printed = append(t.printed, printed{to, size, view}) })
+	// A check comes soon after its text, and a stream may hold much memory.
+	const kept = 16
+	t.locked(func() {
+		t.printed = append(t.printed, printed{to, size, view})
+		t.printed = slices.Delete(t.printed, 0, max(len(t.printed)-kept, 0))
+	})
 }
 
 // ViewOn returns the view that was last printed to a stream, if the size bytes read from it were that alone.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
 
@@ -31,9 +32,10 @@ func (t *recorder) FailNow() {
 	case t.ended:
 	default:
 		l := t.lines[t.current-1]
-		t.test.FailAt(l.step, t.lineFailure(l))
+		failure := t.lineFailure(l)
+		t.test.FailAt(l.step, failure)
 		t.failure = nil
-		if t.ctx.Err() == nil && slices.ContainsFunc(t.lines[t.current-1:], line.independent) {
+		if t.ctx.Err() == nil && t.goesOnAfter(l, failure) {
 			return
 		}
 	}
@@ -54,6 +56,13 @@ func (t *recorder) Log(args ...any)                    { t.log += fmt.Sprint(arg
 func (t *recorder) Run(_ string, f func(testscript.T)) { f(t) }
 func (*recorder) Parallel()                            {}
 func (*recorder) Verbose() bool                        { return false }
+
+// goesOnAfter reports whether later lines still mean something, so that one failure does not hide theirs.
+func (r *run) goesOnAfter(l line, failure error) bool {
+	cmd := command.Lookup(l.name)
+	onlySaidNo := cmd != nil && cmd.Asserts && session.IsFailure(failure)
+	return onlySaidNo || slices.ContainsFunc(r.lines[r.current-1:], line.independent)
+}
 
 // lineFailure returns why the current line failed.
 func (r *run) lineFailure(l line) error {

@@ -28,7 +28,7 @@ func (t *Test) Entry(got result.Result, err error) (result.Entry, error) {
 	} else {
 		e.Notes = append(e.Notes, texts(record.Doubts)...)
 	}
-	if warnings := slices.Concat(record.Warnings, t.unfollowed(e.Unproven)); t.CI {
+	if warnings := slices.Concat(record.Warnings, t.Unfollowed(e.Unproven)); t.CI {
 		promoted = Join(promoted, joinLocated(warnings))
 	} else {
 		e.Warnings = texts(warnings)
@@ -86,8 +86,8 @@ func (t *Test) Unproven() (all []result.Failure) {
 	return all
 }
 
-// unfollowed returns a warning for each rewrite with code that the verifier could not even follow.
-func (t *Test) unfollowed(unproven []result.Failure) (warnings []*Located) {
+// Unfollowed returns a warning for each rewrite with code that the verifier could not even follow.
+func (t *Test) Unfollowed(unproven []result.Failure) (warnings []*Located) {
 	for _, f := range unproven {
 		causes := slices.DeleteFunc(slices.Clone(f.Causes), func(c result.CauseCount) bool { return c.Cause.Kind != notFollowed })
 		if len(causes) > 0 {
@@ -102,5 +102,5 @@ type notFollowedError []result.CauseCount
 func (e notFollowedError) Causes() []result.CauseCount { return e }
 
 func (e notFollowedError) Error() string {
-	return "the verifier could not follow the rewritten code, so nothing there was judged: " + e[0].Example
+	return "the verifier could not follow the rewritten code, so it judged nothing there: " + e[0].Example
 }

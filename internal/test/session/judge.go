@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hotlit/hotlit/elfcheck"
 	"github.com/hotlit/hotlit/elfcheck/verify"
@@ -30,7 +31,8 @@ type Rejected struct {
 	Report *verify.Report
 	// Verdicts are those in the report that count against it, the worst first.
 	Verdicts []verify.Verdict
-	changes  string
+	// explain, if set, gives what is worth a second look at the objects only when someone reads it.
+	explain func() string
 }
 
 // Rules returns the names of the rules, not waived, that gave a verdict.
@@ -59,7 +61,10 @@ func (e *Rejected) Error() string {
 		}
 	}
 	worst := e.Verdicts[0]
-	text := fmt.Sprintf("verify: %v: %s\n%v%s", worst, strings.Join(Rules(e.Report, worst), ", "), &broken, e.changes)
+	text := fmt.Sprintf("verify: %v: %s\n%v", worst, strings.Join(Rules(e.Report, worst), ", "), &broken)
+	if e.explain != nil {
+		text += e.explain()
+	}
 	return strings.TrimRight(text, "\n")
 }
 
@@ -77,7 +82,9 @@ func (t *Test) Judge(ctx context.Context, in, out []byte, task rewriter.Task) (*
 	rejected := &Rejected{Report: report}
 	if report.Count(verify.Wrong) > 0 {
 		rejected.Verdicts = append(rejected.Verdicts, verify.Wrong)
-		rejected.changes = ChangesNear(in, out, task, firstFinding(report, verify.Wrong))
+		rejected.explain = sync.OnceValue(func() string {
+			return OtherErrataNote(in, out, task) + ChangesNear(in, out, task, firstFinding(report, verify.Wrong))
+		})
 	}
 	if task.Strict && len(result.VerifierCauses(report, verify.Unproven)) > 0 {
 		rejected.Verdicts = append(rejected.Verdicts, verify.Unproven)
@@ -127,9 +134,26 @@ func firstFinding(r *verify.Report, verdict verify.Verdict) uint64 {
 	return 0
 }
 
+// worthASecondPass is the size up to which an object is read again to explain a failure.
+const worthASecondPass = 16 << 20
+
+// OtherErrataNote returns a line if a wrong rewrite would be right for the other of AMD's two rewriters, and else "".
+func OtherErrataNote(in, out []byte, task rewriter.Task) string {
+	other := task.Errata.Other()
+	if other.IsZero() || len(in) > worthASecondPass {
+		return ""
+	}
+	task.Errata = other
+	report, err := verify.Objects(context.Background(), in, out, task.Options())
+	if err != nil || report.Count(verify.Wrong) > 0 {
+		return ""
+	}
+	return fmt.Sprintf("note: nothing is wrong under --errata %v; is that the rewriter's profile?\n", other)
+}
+
 // ChangesNear returns the part of the diff that starts with the site at or before addr.
 func ChangesNear(in, out []byte, task rewriter.Task, addr uint64) string {
-	const shown, worthASecondPass = 2, 16 << 20
+	const shown = 2
 	if len(in) > worthASecondPass {
 		return ""
 	}
