@@ -17,7 +17,7 @@ func mergeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "merge REPORT...",
 		Short:   "Join the JSON reports of shards",
-		Long:    "Join the JSON reports of all shards of a run or an audit. It fails if a test failed, if a\nshard is missing or doubled, or if the shards used different rewriters.",
+		Long:    "Join the JSON reports of all shards of a run or an audit. It fails if a test failed, if a\nshard is missing or doubled, or if the shards were not judged alike.",
 		Example: "  hotlit merge shard*.json --json all.json --junit all.xml",
 		Args:    arguments(1, -1),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -31,6 +31,7 @@ func mergeCommand() *cobra.Command {
 			d := terminal.New(os.Stdout, terminal.Options{})
 			d.Failures(merged)
 			d.Printf("%s", audit.Summary(merged))
+			d.Notes(merged)
 			d.Summary(merged)
 			return cmp.Or(out.Write(merged), markdown.Write(merged), verdict(merged, nil))
 		},

@@ -54,7 +54,9 @@ type Trial struct {
 	Outcome Outcome `json:"outcome"`
 	// Causes are the verifier's rules behind Wrong and Unproven, and for
 	// another failure its reason without addresses and names.
-	Causes       []string      `json:"causes,omitempty"`
+	Causes []string `json:"causes,omitempty"`
+	// Found has the same in full, with the number of sites. Reports of the first release lack it.
+	Found        []CauseCount  `json:"found,omitempty"`
 	OutputSHA256 string        `json:"output_sha256,omitempty"`
 	CPU          time.Duration `json:"cpu_ns"`
 	CPUStats     *Stats        `json:"cpu_stats,omitempty"`

@@ -123,6 +123,16 @@ func HasCause(counts []CauseCount, cause Cause) bool {
 	return slices.ContainsFunc(counts, func(c CauseCount) bool { return c.Cause == cause })
 }
 
+// SitesOf returns 0 if cause is not among counts.
+func SitesOf(counts []CauseCount, cause Cause) int {
+	for _, count := range counts {
+		if count.Cause == cause {
+			return count.Sites
+		}
+	}
+	return 0
+}
+
 // Headline puts causes on one line, for people.
 func Headline(counts []CauseCount) string {
 	const shown = 3
@@ -159,6 +169,11 @@ type Failure struct {
 	Line    int          `json:"line,omitempty"`
 	Message string       `json:"message"`
 	Causes  []CauseCount `json:"causes"`
+}
+
+// Known reports whether the known failures expect all of the failure.
+func (f Failure) Known() bool {
+	return len(f.Causes) > 0 && !slices.ContainsFunc(f.Causes, func(count CauseCount) bool { return !count.Known })
 }
 
 var particulars = sync.OnceValue(func() *regexp.Regexp {

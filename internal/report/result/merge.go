@@ -38,15 +38,18 @@ func MergeFiles(names []string) (*Report, error) {
 
 func join(shards []shardFile) *Report {
 	merged := *shards[0].Report
+	merged.Notes = nil
 	var entries []Entry
 	var end int64
 	for _, shard := range shards {
 		entries = append(entries, shard.Entries()...)
+		merged.Notes = append(merged.Notes, shard.Notes...)
 		merged.Interrupted = merged.Interrupted || shard.Interrupted
 		merged.Start = min(merged.Start, shard.Start)
 		end = max(end, shard.Start+int64(shard.Duration))
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	merged.Notes = slices.Compact(slices.Sorted(slices.Values(merged.Notes)))
 	merged.Shard = Shard{Index: 1, Count: 1}
 	merged.Duration = time.Duration(end - merged.Start)
 	if merged.Objects != nil {

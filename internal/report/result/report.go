@@ -39,6 +39,9 @@ type Report struct {
 	Selection   Selection `json:"selection"`
 	Interrupted bool      `json:"interrupted"`
 
+	// Notes are remarks on the run as a whole. They never fail it.
+	Notes []string `json:"notes,omitempty"`
+
 	// A run has Tests and an audit Objects; the other is nil.
 	Tests   []Entry `json:"tests,omitzero"`
 	Objects []Entry `json:"objects,omitzero"`

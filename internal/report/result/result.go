@@ -64,6 +64,11 @@ type Entry struct {
 	*Object
 }
 
+// FirstNew returns the index of the first failure that is not a known one, or -1.
+func (e Entry) FirstNew() int {
+	return slices.IndexFunc(e.Failures, func(f Failure) bool { return !f.Known() })
+}
+
 // ID tells one entry from all others of its run: an object's hash, or else the name.
 func (e Entry) ID() string {
 	if e.Object != nil && e.SHA256 != "" {

@@ -3,6 +3,8 @@ package runner
 import (
 	"context"
 	"os/exec"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +19,8 @@ import (
 // newReport returns a report in which nothing has run yet.
 func (r *Runner) newReport(jobs []Job, selection result.Selection) (*result.Report, error) {
 	rep := &result.Report{Version: result.Version, Hotlit: version.String(), Start: time.Now().UnixNano(),
-		Shard: r.shard, Selection: selection, Interrupted: true}
+		Shard: r.shard, Selection: selection, Interrupted: true,
+		Judging: r.judging(), Known: r.Known.identity(), Notes: r.Notes}
 	entries := make([]result.Entry, len(jobs))
 	for i, job := range jobs {
 		entries[i] = result.Entry{Name: job.Name, Result: result.Unresolved, NotRun: true, Message: "the run ended before this had a result"}
@@ -42,6 +45,19 @@ func (r *Runner) newReport(jobs []Job, selection result.Selection) (*result.Repo
 		rep.LLVM = LLVMOf(r.Session)
 	}
 	return rep, group.Wait()
+}
+
+// judging returns all that can change a verdict, and is the same on any machine.
+func (r *Runner) judging() []string {
+	all := append(slices.Clone(r.Judging), "--timeout", r.Timeout.String())
+	if r.CI {
+		all = append(all, "--ci")
+	}
+	if r.Repeat > 1 {
+		all = append(all, "--repeat", strconv.Itoa(r.Repeat))
+	}
+	steersRewriter := func(key string) bool { return strings.HasPrefix(key, "AMD_COMGR_HOTSWAP_") }
+	return append(all, slices.Sorted(slices.Values(r.Session.Rewriter.Env.Only(steersRewriter)))...)
 }
 
 // RewriterOf identifies a session's rewriter.

@@ -39,6 +39,7 @@ type Options struct {
 	RetryFailed       bool
 	Reports           result.Files
 	Bundles           string
+	Known             KnownFailures
 	Display           terminal.Options
 
 	shardText         string
@@ -64,6 +65,7 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.Reports.JSON, "json", "", "write a JSON report to `FILE`")
 	fs.StringVar(&o.Reports.JUnit, "junit", "", "write a JUnit report to `FILE`")
 	fs.StringVar(&o.Bundles, "bundles", "", "write a bundle for hotlit repro into `DIR` for each failure")
+	o.Known.Flags(fs)
 	fs.BoolVarP(&o.Display.Verbose, "verbose", "v", false, "show every command, and the output of failing tests")
 	fs.BoolVarP(&o.Display.All, "show-all", "a", false, "show every command and its output")
 	fs.BoolVarP(&o.Display.Succinct, "succinct", "s", false, "show only failures and the summary")
@@ -112,7 +114,10 @@ func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error)
 			return fmt.Errorf("--bundles %w", files.Plain(o.Bundles, err))
 		}
 	}
-	return o.Reports.Check()
+	if o.Known.Accept && o.FailFast {
+		return errors.New("--accept needs every failure; drop --fail-fast")
+	}
+	return cmp.Or(o.Known.Open(fs, defaults), o.Overwrites(o.Known.Path), o.Reports.Check())
 }
 
 // Overwrites returns an error if the run would write over one of its inputs.

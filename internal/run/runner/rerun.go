@@ -27,6 +27,7 @@ func (o *Options) Rerun(s *session.Session, subcommand string, flags []string, i
 	if o.CI {
 		args = append(args, "--ci")
 	}
+	args = append(args, o.Known.args()...)
 	if o.Repeat > 1 {
 		args = append(args, "--repeat", strconv.Itoa(o.Repeat))
 	}

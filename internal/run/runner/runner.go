@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
+	"github.com/hotlit/hotlit/internal/run/known"
 	"github.com/hotlit/hotlit/internal/run/state"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
@@ -50,6 +52,12 @@ type Runner struct {
 	Audit bool
 	// Tree is a directory in the git tree under test.
 	Tree string
+	// Paths are those in which the jobs were found.
+	Paths []string
+	// Judging holds the caller's flags and settings that can change a verdict.
+	Judging []string
+	// Notes are remarks on the run as a whole.
+	Notes []string
 	// Finish, if set, may change the report before it is written, and adds to the summary.
 	Finish func(*result.Report) (summary string)
 
@@ -57,11 +65,15 @@ type Runner struct {
 	journal   *journal // nil without --state
 	failed    atomic.Bool
 	unchanged func() error
+	// orphans are the selected known failures whose tests are gone.
+	orphans []known.Orphan
+	// unjudged holds each result as it was before the known failures were applied. Only --accept needs it.
+	unjudged sync.Map
 }
 
 // Run returns a report unless nothing was started. With --list it returns neither that nor an error.
 func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
-	jobs, selection, err := r.choose(jobs)
+	jobs, selection, err := r.choose(r.withOrphans(jobs))
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +109,9 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
 	err = r.runAll(ctx, jobs, rep.Entries(), workers)
 	stop()
 	rep.Duration, rep.Interrupted = time.Since(time.Unix(0, rep.Start)), ctx.Err() != nil
+	if err == nil && r.Known.Accept && !rep.Interrupted {
+		err = r.accept(rep)
+	}
 	summary := ""
 	if r.Finish != nil {
 		summary = r.Finish(rep)
@@ -105,6 +120,7 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
 	if err == nil {
 		r.display.Failures(rep)
 		r.display.Printf("%s", terminal.Text(summary))
+		r.display.Notes(rep)
 		r.display.Summary(rep)
 	}
 	return rep, cmp.Or(err, writeErr)
@@ -205,6 +221,10 @@ func (r *Runner) runOne(ctx context.Context, job Job, slot *result.Entry) error 
 
 func (r *Runner) finish(job Job, slot *result.Entry, entry result.Entry) {
 	entry.Name = job.Name
+	if r.Known.Accept {
+		r.unjudged.Store(slot, entry)
+	}
+	entry = r.Known.Judge(entry)
 	r.display.Finished(entry)
 	if entry.Result.Failed() {
 		r.failed.Store(true)

@@ -126,7 +126,10 @@ func (o *Options) repeat(ctx context.Context, newTest func() *session.Test) (res
 		entry.Result, entry.Message = result.Flaky, strings.TrimSpace(flaky+"\n"+entry.Message)
 		entry.Failures = append(session.FailuresOf(shown.Test.File, errors.New(flaky)), entry.Failures...)
 	}
-	if o.Bundles != "" && entry.Result.Failed() && ctx.Err() == nil {
+	if cfg := shown.Test.Config; shown.Result != result.Unsupported && cfg.NamesSkip(shown.Test.File) {
+		entry.Notes = append(entry.Notes, fmt.Sprintf("note: expected-skips in %s lists this test, and it ran", cfg.Path))
+	}
+	if o.Bundles != "" && ctx.Err() == nil {
 		o.bundle(shown, &entry)
 	}
 	return entry, nil

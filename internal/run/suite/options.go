@@ -82,7 +82,8 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	for i, test := range tests {
 		jobs[i] = o.Job(s, test)
 	}
-	r := runner.Runner{Options: &o.Options, Session: s, Out: out, Tree: filepath.Dir(tests[0].Path)}
+	r := runner.Runner{Options: &o.Options, Session: s, Out: out, Tree: filepath.Dir(tests[0].Path),
+		Paths: paths, Judging: o.judging(tests), Notes: stalePatterns(tests)}
 	return r.Run(ctx, jobs)
 }
 

@@ -40,6 +40,8 @@ type Config struct {
 	ErrataName string          `toml:"errata"`
 	Errata     rewriter.Errata `toml:"-"`
 	Allow      []string        `toml:"allow"`
+	// Known is the file of known failures, relative to this one.
+	Known string `toml:"known"`
 	// ExpectedSkips and Exclude hold patterns of paths, relative to the file.
 	ExpectedSkips []string `toml:"expected-skips"`
 	Exclude       []string `toml:"exclude"`
@@ -53,9 +55,11 @@ type Defaults struct {
 	Timeout  Timeout `toml:"timeout"`
 	Verify   bool    `toml:"verify"`
 	Strict   bool    `toml:"strict"`
+	// Known is Config.Known as an absolute path.
+	Known string `toml:"-"`
 }
 
-var keys = []string{"version", "defaults", "substitutions", "features", "triggers", "errata", "allow", "expected-skips", "exclude",
+var keys = []string{"version", "defaults", "substitutions", "features", "triggers", "errata", "allow", "known", "expected-skips", "exclude",
 	"defaults.rewriter", "defaults.llvm", "defaults.jobs", "defaults.timeout", "defaults.verify", "defaults.strict"}
 
 func load(file string) (*Config, error) {
@@ -97,6 +101,9 @@ func load(file string) (*Config, error) {
 	}
 	if d := &c.Defaults; d.Rewriter != "" && d.Rewriter != "builtin" && !strings.HasPrefix(d.Rewriter, "cmd:") {
 		d.Rewriter = proc.Abs(dir, d.Rewriter)
+	}
+	if c.Known != "" {
+		c.Defaults.Known = proc.Abs(dir, c.Known)
 	}
 	if c.Defaults.LLVM != "" {
 		c.Defaults.LLVM = proc.Abs(dir, c.Defaults.LLVM)

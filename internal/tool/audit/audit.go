@@ -35,6 +35,8 @@ type Options struct {
 	againstSpec, baselineFile string
 	markdown                  MarkdownFile
 	memoryMiB                 int64
+	// settingsFile is the hotlit.toml that was read, if any.
+	settingsFile string
 }
 
 // Flags defines the flags.
@@ -90,6 +92,7 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	defer debug.SetGCPercent(debug.SetGCPercent(rewriter.GCPercent(largest)))
 
 	r := runner.Runner{Options: &o.Options, Session: a.session, Out: out, Audit: true, Tree: cmp.Or(a.session.Rewriter.Tree, "."),
+		Paths: paths, Judging: o.task.Identity(), Notes: a.notes(),
 		Finish: func(rep *result.Report) string {
 			a.complete(rep, c)
 			return Summary(rep)
@@ -120,7 +123,7 @@ func (o *Options) check(fs *pflag.FlagSet) (processor string, err error) {
 	if err != nil {
 		return "", err
 	}
-	o.task = o.task.With(cfg.Judging())
+	o.task, o.settingsFile = o.task.With(cfg.Judging()), cfg.Path
 	from, _, err := hotswap.ParsePair(o.task.From, o.task.To)
 	// A baseline that took in this run's failures would excuse them in the next.
 	return from.Processor, cmp.Or(err, o.task.Options().Validate(), o.Check(fs, cfg.Defaults), o.markdown.Check(), o.overwrites(o.baselineFile))
@@ -180,6 +183,17 @@ func (o *Options) judgingFlags() []string {
 		flags = append(flags, "--memory-limit", strconv.FormatInt(o.memoryMiB, 10))
 	}
 	return flags
+}
+
+func (a *audit) notes() (notes []string) {
+	// It is found above the working directory, where the user may not think to look.
+	if a.settingsFile != "" {
+		notes = append(notes, "settings were read from "+a.settingsFile)
+	}
+	if a.baseline != nil && a.baseline.rulesOnly {
+		notes = append(notes, a.baselineFile+" holds only the rules that failed, so in a changed output it excuses any fault under those rules; write it again with --json")
+	}
+	return notes
 }
 
 // complete adds what does not come from the jobs, and so is not taken from a state file.

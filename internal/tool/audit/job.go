@@ -75,12 +75,17 @@ func (a *audit) examine(ctx context.Context, it *item) (result.Entry, error) {
 	case own.err == nil:
 	case entry.Baseline != nil && holds(entry.Baseline.Trial, own.Trial):
 		entry.Result, entry.Message = result.XFail, fmt.Sprintf("as in the baseline: %s", describe(own.Trial))
+		markKnown(entry.Failures, func(result.CauseCount) bool { return true })
 	default:
+		if was := entry.Baseline; was != nil && len(was.Found) > 0 {
+			markKnown(entry.Failures, func(count result.CauseCount) bool { return covers(was.Found, count) })
+			entry.Message += beyond(was.Found, own.Found)
+		}
 		if it.within != "" {
 			entry.Notes = append(entry.Notes, "found in: "+it.within)
 		}
-		if a.Bundles != "" && ctx.Err() == nil {
-			b := bundle.Of(own.call.Test, own.err, &entry)
+		if isNew, failure := a.Known.FirstNew(it.name, entry, own.err); isNew && a.Bundles != "" && ctx.Err() == nil {
+			b := bundle.Of(own.call.Test, failure, &entry)
 			b.MemoryLimit = a.memoryMiB << 20
 			b.Save(a.Bundles, &entry)
 		}
@@ -125,6 +130,9 @@ func (t *trial) fill(entry *result.Entry) {
 }
 
 func describe(t result.Trial) string {
+	if len(t.Found) > 0 {
+		return result.Headline(t.Found)
+	}
 	if len(t.Causes) == 0 {
 		return string(t.Outcome)
 	}

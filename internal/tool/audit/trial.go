@@ -54,6 +54,10 @@ func (a *audit) try(ctx context.Context, s *session.Session, name string, object
 		t.OutputSHA256 = files.Hash(t.output)
 	}
 	t.Outcome, t.Causes = classify(tried, err, s.Rewriter.Path)
+	t.Found = session.CausesOf(err)
+	if err == nil {
+		t.Found = result.VerifierCauses(tried.Report, verify.Unproven)
+	}
 	if t.Outcome == result.Patched && bytes.Equal(t.output, object) {
 		t.Outcome = result.Unchanged
 	}
@@ -121,5 +125,5 @@ func (a *audit) again(ctx context.Context, t *trial, object []byte) {
 		t.measure(res.Usage)
 		return
 	}
-	t.Outcome, t.Causes = result.Varied, nil
+	t.Outcome, t.Causes, t.Found = result.Varied, nil, nil
 }
