@@ -115,3 +115,34 @@ func TestBadErrata(t *testing.T) {
 		t.Errorf("a misspelt profile gives %v", err)
 	}
 }
+
+func TestErrataFiles(t *testing.T) {
+	const (
+		system = "global_store_b96 v[0:1], v[4:6], off scope:SCOPE_SYS"
+		split  = system + " ~> global_store_b64 v[0:1], v[4:5], off scope:SCOPE_SYS | global_store_b32 v[0:1], v6, off offset:8 scope:SCOPE_SYS"
+		clause = "s_clause 1\nglobal_load_b32 v0, v[2:3], off | global_load_b32 v1, v[2:3], off\n"
+	)
+	file := verify.Options{Errata: parseErrata(t, storeErratum)}
+	none, rocjitsu := verify.Options{Errata: loadErrata(t, "none")}, verify.Options{Errata: loadErrata(t, "rocjitsu")}
+	multicast := verify.Options{Errata: parseErrata(t, `without = ["tensor-mask"]`)}
+	check(t, []rewrite{
+		{name: "cured", code: split, opts: file},
+		{name: "cured wrongly", code: with(split, "offset:8", "offset:12"), opts: file, want: "effects"},
+		{name: "left", code: system, opts: file, want: "residue", says: "the erratum store-b96"},
+		{name: "moved", code: system + " ~> " + system, opts: file, want: "residue"},
+		{name: "left in another form", code: with(system, "SYS", "DEV"), opts: file},
+		{name: "changed in another form", code: strings.ReplaceAll(split, "SYS", "DEV"), opts: file, want: "untouched"},
+		{name: "left in a dual instruction", code: "v_dual_mov_b32 v0, v1 :: v_dual_add_f32 v3, v4, v7", opts: file, want: "residue"},
+		{name: "left where it cannot run", code: "s_endpgm | " + system, opts: file},
+		{name: "a dropped erratum stays", code: clause, opts: file},
+		{name: "a dropped erratum is cured", code: with(clause, "s_clause 1", "s_clause 1 => s_nop 0"), opts: file},
+		{name: "the others are kept", code: clause + load2, opts: file, want: "residue"},
+		{name: "a mask is cleared for no reason", code: tensor + " ~> " + tensorWrap, gets: spare, opts: multicast, want: "untouched effects?"},
+		{name: "no errata", code: clause + load2, opts: none},
+		{name: "no errata, and a patch", code: load2 + " ~> " + halves, opts: none, want: "untouched"},
+
+		{name: "right for rocjitsu", code: "s_barrier_signal_isfirst -1", want: "residue", says: "(not wrong under --errata rocjitsu)"},
+		{name: "right for comgr", code: "s_setreg_b32 hwreg(1), s0", opts: rocjitsu, want: "residue", says: "(not wrong under --errata comgr)"},
+		{name: "wrong for both", code: load2, want: "residue", says: "residue     wrong\n"},
+	})
+}

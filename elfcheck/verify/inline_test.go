@@ -9,6 +9,7 @@ import (
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/metadata"
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
@@ -83,6 +84,7 @@ func checkPatches(t *testing.T, patches []patch, optionsFor func(*patch) verify.
 				if f := parse(t, out); p.spills > 0 {
 					const privateSegmentEnabled = 1
 					setField(f, codeobj.PrivateSegmentSize, p.spills)
+					setMetadata(f, ".private_segment_fixed_size", metadata.Uint(p.spills))
 					setField(f, codeobj.Rsrc2, f.Kernels[0].Descriptor.Get(codeobj.Rsrc2)|privateSegmentEnabled)
 				}
 			}

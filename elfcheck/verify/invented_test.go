@@ -89,7 +89,7 @@ func TestInventedMemoryPatches(t *testing.T) {
 			{"atomic_sub", "atomic_add", "effects access-control"},
 			{"SCOPE_DEV", "SCOPE_SE", policy},
 			{"v_mov_b32", "v_not_b32", storedData},
-			{"s_wait_xcnt 0", "global_atomic_sub_u32 v[2:3], v64, off scope:SCOPE_DEV", extra},
+			{"s_wait_xcnt 0", "global_atomic_sub_u32 v[2:3], v64, off scope:SCOPE_DEV", "effects repeated-access"},
 		},
 	}, {
 		original: "flat_store_b128 v[0:1], v[4:7]",

@@ -76,7 +76,7 @@ func TestEveryOpcode(t *testing.T) {
 	lines = append(lines, "v_wmma_scale_f32_32x16x128_f4 v[32:47], v[0:15], v[16:23], v[32:47], s1, v50")
 	in := testkit.Compile(t, "k.s", strings.Join(lines, "\n"))
 	expect(t, judge(t, in, rewriteWithBuiltin(t, in, verify.Options{}), verify.Options{}), "", "")
-	if sites, err := verify.Sites(in, verify.Options{}); len(sites) != 12+14+8 {
+	if sites, err := verify.Sites(in, verify.Options{}); len(sites) != 12+14+9 {
 		t.Errorf("%d sites: %v", len(sites), err)
 	}
 }

@@ -13,6 +13,17 @@ import (
 // It returns an error only if the options are bad, the input is unusable or
 // ctx ends. A damaged output is a Wrong finding.
 func Objects(ctx context.Context, in, out []byte, opts Options) (*Report, error) {
+	report, err := judge(ctx, in, out, opts)
+	if err != nil {
+		return nil, err
+	}
+	if err := report.noteRival(ctx, in, out, opts); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+func judge(ctx context.Context, in, out []byte, opts Options) (*Report, error) {
 	p, err := newPass(in, opts)
 	if err != nil {
 		return nil, err

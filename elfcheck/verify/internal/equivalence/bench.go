@@ -10,11 +10,13 @@ import (
 // An outcome is what running a program found. It has names in place of registers, and is never changed once it is made.
 type outcome struct {
 	// registers has every name that differs, whether that matters or not.
-	registers         []RegisterDifference
-	effects           []EffectDifference
-	spill             Spill
-	serves            []int
-	untaken, computes bool
+	registers                  []RegisterDifference
+	effects                    []EffectDifference
+	spill                      Spill
+	serves                     []int
+	untaken, computes, inexact bool
+	// faulty says that there is a difference that no dead register can excuse.
+	faulty bool
 }
 
 func (o *outcome) find(n name) *RegisterDifference {
@@ -31,12 +33,6 @@ func (o *outcome) lostBits(n name) uint32 {
 		return d.Lost
 	}
 	return 0
-}
-
-// hasFault reports whether there is a difference that no dead register can excuse.
-func (o *outcome) hasFault() bool {
-	isResult := func(d RegisterDifference) bool { return d.Writer != None && !d.Arrived && d.Got|d.Want > 1 }
-	return len(o.effects) > 0 || slices.ContainsFunc(o.registers, isResult)
 }
 
 // A bench runs programs. It is large, so one serves them all.
@@ -72,20 +68,26 @@ func (b *bench) run(p *program, known facts, familiar bool) *outcome {
 			continue
 		}
 		taken++
-		if b.lanesRace() {
+		if b.lanesRace() || b.wrapsInBuffer() {
 			continue
 		}
 		b.compareEffects()
 		b.compareRegisters()
 		// Once there is a fault, a few samples are enough to tell what it is.
 		const enough = 32
-		if taken >= enough && b.hasFault() {
+		if b.faulty = b.hasFault(); b.faulty && taken >= enough {
 			break
 		}
 	}
 	b.untaken = taken == 0 && !p.forksOnlyOnExec()
 	b.explain()
 	return b.outcome
+}
+
+func (b *bench) hasFault() bool {
+	return len(b.effects) > 0 || slices.ContainsFunc(b.outcome.registers, func(d RegisterDifference) bool {
+		return d.Writer != None && !d.Arrived && b.listing.registers[d.Reg] != isa.SCC
+	})
 }
 
 // forksOnlyOnExec reports whether the path depends on EXEC alone, all of whose cases are tried.
@@ -153,7 +155,8 @@ func (b *bench) step(m *machine.Machine, op *operation, side Side) bool {
 	}
 	switch {
 	case op.conversion != nil && side == Input:
-		op.conversion.run(m, b.history[b.nameOf(op.conversion.dst)])
+		exact := op.conversion.run(m, b.history[b.nameOf(op.conversion.dst)])
+		b.inexact = b.inexact || !exact
 	case op.conversion != nil:
 		op.conversion.run(m, nil)
 	case op.matrix != nil:

@@ -76,7 +76,7 @@ func (c *Comparer) guessMode(r *align.Region) {
 func (c *Comparer) inMode(r *align.Region, mode isa.Mode) bool {
 	first := len(c.comparisons)
 	for _, path := range r.Paths {
-		whole := Pair{Start: r.Start, Next: r.Next, Mode: mode, Input: r.Input, Output: path.Steps, Entry: r.Entry}
+		whole := Pair{Start: r.Start, Next: r.Next, Mode: mode, Input: r.Input, Output: path.Steps, Stub: r.Entry && isStub(r, path.Steps)}
 		if len(r.Paths) > 1 || whole.forks() {
 			c.compare(&whole)
 			continue
@@ -87,6 +87,11 @@ func (c *Comparer) inMode(r *align.Region, mode isa.Mode) bool {
 		}
 	}
 	return c.differsFrom(first)
+}
+
+// isStub reports whether a region at a kernel's entry is more than a replacement of the first instruction.
+func isStub(r *align.Region, steps []align.Step) bool {
+	return len(r.Input) == 0 || len(steps) > 0 && isEntryAccess(steps[0].Op)
 }
 
 func (c *Comparer) differsFrom(first int) bool {
@@ -167,7 +172,7 @@ func (c *Comparer) outcomeOf(known facts) *outcome {
 	}
 	o := c.bench.run(compile(&c.listing, c.meaningOf), known, c.familiar[string(form)] >= timesToKnow)
 	c.outcomes[string(key)] = o
-	if !o.hasFault() {
+	if !o.faulty {
 		c.familiar[string(form)]++
 	}
 	return o
@@ -176,7 +181,8 @@ func (c *Comparer) outcomeOf(known facts) *outcome {
 // take fills a comparison from an outcome, with the pair's own registers.
 func (c *Comparer) take(result *Comparison, o *outcome) {
 	l := &c.listing
-	result.Spill, result.serves, result.Untaken, result.Computes = o.spill, o.serves, o.untaken, o.computes
+	result.Spill, result.serves = o.spill, o.serves
+	result.Untaken, result.Computes, result.Inexact = o.untaken, o.computes, o.inexact
 	result.Registers, result.Effects = nil, nil
 	for i := range o.registers {
 		d := &o.registers[i]
@@ -203,7 +209,7 @@ func (c *Comparer) matters(p *Pair, reg isa.Reg, d *RegisterDifference) image.An
 		return image.Yes
 	case reg != isa.SCC && isOwed(p, d):
 		return image.Yes
-	case p.Entry && d.Writer == None && (reg == isa.SCC || reg == isa.VCCLo || reg == isa.VCCHi):
+	case p.Stub && d.Writer == None && (reg == isa.SCC || reg == isa.VCCLo || reg == isa.VCCHi):
 		return image.No // A kernel starts with nothing in them.
 	case d.Inactive:
 		return c.in.LiveInAnyLane(p.Next, reg)

@@ -29,6 +29,8 @@ type Comparison struct {
 	Unbounded Ref
 	// Untaken says that no sample takes this path, and Computes that the pair has arithmetic.
 	Untaken, Computes bool
+	// Inexact says that some results of a Conversion are acceptable, but not the exact ones.
+	Inexact bool
 	// Doubt is an assumption on which the differences rest, or empty.
 	Doubt string
 
@@ -118,6 +120,9 @@ type RegisterDifference struct {
 	// Got and Want are its values in the Example.
 	Got, Want uint32
 	Example   Example
+
+	// sample is the number of the first that shows it.
+	sample int
 }
 
 // An EffectDifference is a difference in what the two sides do outside the registers.
@@ -142,6 +147,8 @@ type EffectFault uint8
 const (
 	Missing EffectFault = iota + 1
 	Extra
+	// Repeated is a store or an atomic that the output makes more often.
+	Repeated
 	// OtherKind is another space, another kind of access, or another instruction if there is no description.
 	OtherKind
 	OtherAddress

@@ -16,7 +16,7 @@ func (b *bench) compareEffects() {
 	if !has(true) {
 		b.compareOpaque()
 	}
-	if !has(false) && b.compareBytes() && b.compareAtomics() && b.compareOrder() {
+	if !has(false) && b.compareBytes() && b.compareRepeats() && b.compareOrder() {
 		b.compareFinalBytes()
 	}
 }
@@ -31,7 +31,7 @@ func (b *bench) noteEffect(fault EffectFault, want, got entry, address uint64) {
 	if want.Access != nil {
 		d.In, d.Want, d.Opaque, lane = want.line, *want.Access, want.Kind == machine.Unknown, want.Lane
 	}
-	d.Example = b.sample.example(b.program, lane)
+	d.Example = b.sample.example(b.program, b.sourcesOf(d.In, d.Out), lane)
 	b.effects = append(b.effects, d)
 }
 
@@ -192,29 +192,34 @@ func (b *bench) isSpill(got entry) bool {
 	return true
 }
 
-// compareAtomics reports whether each atomic is made as often on both sides. A load or a store may be repeated.
-func (b *bench) compareAtomics() bool {
-	isAtomic := func(e entry) bool { return e.Kind == machine.Atomic }
-	count := func(list []entry) (n int) {
+// compareRepeats reports whether each atomic is made as often on both sides, and no store more often in the output.
+// Other waves could tell. Random addresses are equal only if they always are, so one sample is enough.
+func (b *bench) compareRepeats() bool {
+	if b.sample.number != oneLaneSample {
+		return true
+	}
+	count := func(list []entry, like entry) (n int) {
 		for _, e := range list {
-			if isAtomic(e) {
+			if e.Kind == like.Kind && overlap(like.Access, e.Access) == firstBytes(like.Size) {
 				n++
 			}
 		}
 		return n
 	}
 	want, got := b.want.described, b.got.described
-	switch surplus := count(got) - count(want); {
-	case surplus > 0:
-		e := got[slices.IndexFunc(got, isAtomic)]
-		b.noteEffect(Extra, entry{}, e, e.Address)
-	case surplus < 0:
-		e := want[slices.IndexFunc(want, isAtomic)]
-		b.noteEffect(Missing, e, entry{}, e.Address)
-	default:
-		return true
+	for _, e := range slices.Backward(got) {
+		if e.Kind != machine.Load && e.Space != machine.Scratch && count(got, e) > max(1, count(want, e)) {
+			b.noteEffect(Repeated, entry{}, e, e.Address)
+			return false
+		}
 	}
-	return false
+	for _, e := range want {
+		if e.Kind == machine.Atomic && count(got, e) < count(want, e) {
+			b.noteEffect(Missing, e, entry{}, e.Address)
+			return false
+		}
+	}
+	return true
 }
 
 // compareOrder reports whether the output keeps the order of the input's instructions wherever that
@@ -265,25 +270,4 @@ func (b *bench) compareFinalBytes() {
 			return
 		}
 	}
-}
-
-// lanesRace reports whether, on this sample, one lane of the input reads bytes that another writes.
-// What it finds there depends on an order among lanes that no instruction promises.
-func (b *bench) lanesRace() bool {
-	list := b.want.described
-	reads := slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Store })
-	if !reads || !slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Load }) {
-		return false
-	}
-	for _, reader := range list {
-		if reader.Kind == machine.Store || reader.Space == machine.Scratch {
-			continue
-		}
-		for _, writer := range list {
-			if writer.Kind != machine.Load && writer.Lane != reader.Lane && overlap(reader.Access, writer.Access) != 0 {
-				return true
-			}
-		}
-	}
-	return false
 }

@@ -79,11 +79,11 @@ func (l *listing) fill(p *Pair) {
 				inst, unmatched = &unmatched[n].Inst, unmatched[n+1:]
 			}
 		}
-		l.add(&l.output, Ref{Output, i}, inst, roleOf(step, p.Entry))
+		l.add(&l.output, Ref{Output, i}, inst, roleOf(step, p.Stub))
 	}
 }
 
-func roleOf(step *align.Step, atEntry bool) role {
+func roleOf(step *align.Step, inStub bool) role {
 	switch {
 	case step.Role == align.Moved:
 		return moved
@@ -93,8 +93,8 @@ func roleOf(step *align.Step, atEntry bool) role {
 		return forkTaken
 	case step.Role == align.Fork:
 		return forkPassed
-	case atEntry && (step.Op == isa.GLOBAL_PREFETCH_B8 || step.Op == isa.GLOBAL_WB):
-		return idle // The entry workaround needs some memory instruction, and these change no data.
+	case inStub && isEntryAccess(step.Op):
+		return idle
 	}
 	return own
 }

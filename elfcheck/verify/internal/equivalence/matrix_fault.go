@@ -50,7 +50,7 @@ func (b *bench) explainMatrices() {
 func (b *bench) agreesWithout(blind MatrixFault, results []*RegisterDifference) bool {
 	b.blind = blind
 	defer func() { b.blind = 0 }()
-	for n := range numPlainSamples + 1 {
+	for _, n := range [...]int{oneLaneSample, allLanesSample, results[0].sample} {
 		differs := func(d *RegisterDifference) bool {
 			reg := b.listing.registers[d.Reg]
 			return *b.want.Vector(reg) != *b.got.Vector(reg)

@@ -26,8 +26,8 @@ type Conversion interface {
 	NumEdges() int
 	// Edge returns the nth of them. It may take from random whatever bits it does not care about.
 	Edge(n int, random uint64) [2]uint32
-	// Convert returns got if that is an acceptable result, and else the exact one.
-	Convert(lane Lane, got uint32) uint32
+	// Convert returns the exact result, and whether got is acceptable. Where several are exact, it prefers got.
+	Convert(lane Lane, got uint32) (exact uint32, acceptable bool)
 }
 
 // A Lane is all that a Conversion reads in one lane.
@@ -67,7 +67,9 @@ func newConversionLine(define func(*isa.Inst) Conversion, in *isa.Inst, mode isa
 
 // run converts the active lanes. Of the acceptable results it picks one of the offered
 // values, if it can: those are what the replacement put into the same register, in order.
-func (c *conversionLine) run(m *machine.Machine, offered []machine.Lanes) {
+// It reports whether all that it picked are exact.
+func (c *conversionLine) run(m *machine.Machine, offered []machine.Lanes) (allExact bool) {
+	allExact = true
 	dst, exec := m.Vector(c.dst), m.Scalar(isa.ExecLo)
 	in := Lane{Saturates: saturates(m)}
 	for lane := range dst {
@@ -76,17 +78,20 @@ func (c *conversionLine) run(m *machine.Machine, offered []machine.Lanes) {
 		}
 		in.Sources = [2]uint32{valueOf(m, c.sources[0], 0, lane), valueOf(m, c.sources[1], 0, lane)}
 		in.Old = dst[lane]
-		dst[lane] = c.choose(in, offered, lane)
+		chosen, exact := c.choose(in, offered, lane)
+		dst[lane], allExact = chosen, allExact && chosen == exact
 	}
+	return allExact
 }
 
-func (c *conversionLine) choose(in Lane, offered []machine.Lanes, lane int) uint32 {
+func (c *conversionLine) choose(in Lane, offered []machine.Lanes, lane int) (chosen, exact uint32) {
 	for i := len(offered) - 1; i >= 0; i-- {
-		if got := offered[i][lane]; c.Convert(in, got) == got {
-			return got
+		if exact, acceptable := c.Convert(in, offered[i][lane]); acceptable {
+			return offered[i][lane], exact
 		}
 	}
-	return c.Convert(in, in.Old)
+	exact, _ = c.Convert(in, in.Old)
+	return exact, exact
 }
 
 // valueOf returns a word of an operand, in one lane.

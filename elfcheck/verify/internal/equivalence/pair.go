@@ -15,8 +15,8 @@ type Pair struct {
 	Mode   isa.Mode
 	Input  []align.Original
 	Output []align.Step
-	// Entry says that the pair is the first thing that a kernel runs.
-	Entry bool
+	// Stub says that the pair starts a kernel, with code that the rewriter has put before the first instruction.
+	Stub bool
 }
 
 // Subject returns the address of the instruction that a finding about the whole pair names.
@@ -121,6 +121,9 @@ func doesNothing(op isa.Op) bool {
 	}
 	return IsWait(op)
 }
+
+// isEntryAccess reports whether an opcode can be the memory instruction that the entry workaround needs. These change no data.
+func isEntryAccess(op isa.Op) bool { return op == isa.GLOBAL_PREFETCH_B8 || op == isa.GLOBAL_WB }
 
 // IsWait reports whether an opcode waits for counters.
 func IsWait(op isa.Op) bool {

@@ -11,8 +11,6 @@ import (
 type program struct {
 	*listing
 	in, out code
-	// sources has the names that the input reads before it writes them.
-	sources []name
 	// constants has the literals and offsets of both sides.
 	constants   []uint32
 	conversions []*conversionLine
@@ -64,11 +62,8 @@ func (p *program) compileColumn(side Side, col *column, meaningOf func(*isa.Inst
 		}
 		p.computes = p.computes || op.role >= forkTaken
 		for reg := range op.reads() {
-			switch n := p.nameOf(reg); {
-			case c.writer[n] != None:
+			if n := p.nameOf(reg); c.writer[n] != None {
 				op.after, op.overwritten = append(op.after, c.writer[n]), append(op.overwritten, n)
-			case side == Input && !slices.Contains(p.sources, n):
-				p.sources = append(p.sources, n)
 			}
 		}
 		for reg := range op.writes() {
@@ -136,6 +131,23 @@ func (p *program) noteConstants(in *isa.Inst) {
 	if offset := in.Offset(); offset != 0 {
 		note(uint32(offset))
 	}
+}
+
+// sourcesOf returns the names on whose first values a line of the input or one of the output depends.
+func (p *program) sourcesOf(inLine, outLine int) (names []name) {
+	collect := func(c *code, last int) {
+		for _, i := range c.ancestors(last) {
+			op := &c.operations[i]
+			for reg := range op.reads() {
+				if n := p.nameOf(reg); !slices.Contains(op.overwritten, n) && !slices.Contains(names, n) {
+					names = append(names, n)
+				}
+			}
+		}
+	}
+	collect(&p.in, inLine)
+	collect(&p.out, outLine)
+	return names
 }
 
 // ancestors returns a line and all whose results it depends on, in order. None has no ancestors.

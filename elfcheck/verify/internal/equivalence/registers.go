@@ -66,13 +66,15 @@ func (b *bench) firstDifference(n name, want, got *machine.Lanes) RegisterDiffer
 	for want[lane] == got[lane] {
 		lane++
 	}
-	d := RegisterDifference{Reg: n, Writer: b.in.writer[n], OutWriter: b.out.writer[n], Want: want[lane], Got: got[lane]}
+	d := RegisterDifference{Reg: n, Writer: b.in.writer[n], OutWriter: b.out.writer[n], Want: want[lane], Got: got[lane], sample: b.sample.number}
 	if d.Writer == None {
 		return d
 	}
 	if !b.listing.registers[n].IsVGPR() {
 		lane = machine.NoLane
 	}
-	d.Arrived, d.Example = true, b.sample.example(b.program, lane)
+	// Some earlier value of SCC is all too likely to be the right one by chance.
+	d.Arrived = b.listing.registers[n] != isa.SCC
+	d.Example = b.sample.example(b.program, b.sourcesOf(d.Writer, d.OutWriter), lane)
 	return d
 }

@@ -160,10 +160,10 @@ func (s *sample) load(m *machine.Machine, p *program) {
 	m.SetHardware(ClusterID.Reg, status)
 }
 
-// example returns what the input reads in one lane.
-func (s *sample) example(p *program, lane int) Example {
+// example returns the values of some names in one lane.
+func (s *sample) example(p *program, names []name, lane int) Example {
 	e := Example{Lane: lane}
-	for _, n := range p.sources {
+	for _, n := range names {
 		value := Value{n, s.values[n][0]}
 		if reg := p.registers[n]; reg.IsVGPR() {
 			e.Lane = max(lane, 0)

@@ -86,24 +86,22 @@ func (c *e5m3Conversion) numFloats() int {
 	return 0
 }
 
-func (c *e5m3Conversion) Convert(lane equivalence.Lane, got uint32) uint32 {
+func (c *e5m3Conversion) Convert(lane equivalence.Lane, got uint32) (exact uint32, acceptable bool) {
 	if c.numFloats() == 0 {
-		return unpack(lane.Sources[0]>>c.shift&0xff, got)
+		exact = unpack(lane.Sources[0]>>c.shift&0xff, got)
+		return exact, got == exact
 	}
 	exact, closest := lane.Old, lane.Old
 	for i := range c.numFloats() {
-		acceptable, shift := c.codesOf(lane, i), c.shift+8*i
+		allowed, shift := c.codesOf(lane, i), c.shift+8*i
 		code := got >> shift & 0xff
-		if !slices.Contains(acceptable[:], code) {
-			code = acceptable[0]
+		if !slices.Contains(allowed[:], code) {
+			code = allowed[0]
 		}
-		exact = exact&^(0xff<<shift) | acceptable[0]<<shift
+		exact = exact&^(0xff<<shift) | allowed[0]<<shift
 		closest = closest&^(0xff<<shift) | code<<shift
 	}
-	if closest == got {
-		return got
-	}
-	return exact
+	return exact, got == closest
 }
 
 func unpack(code, got uint32) uint32 {

@@ -151,20 +151,14 @@ func (r *reader) profile(f file) *Profile {
 		r.fail(place{key: "base"}, "unknown base %q%s", f.Base, choices(f.Base, "the profiles", Names()))
 		return nil
 	}
-	p := &Profile{Base: base.Base, Habits: base.Habits, Text: f.text()}
 	known := namesOf(base.Errata)
 	for _, name := range f.Without {
 		if !slices.Contains(known, name) {
 			r.fail(place{key: "without"}, "%s has no erratum %q%s", base.Base, name, choices(name, "its errata", known))
 		}
 	}
-	for _, e := range base.Errata {
-		if slices.Contains(f.Without, e.Name) {
-			p.Dropped = append(p.Dropped, e)
-		} else {
-			p.Errata = append(p.Errata, e)
-		}
-	}
+	p := base.without(f.Without)
+	p.Text = f.text()
 	for i, entry := range f.Errata {
 		if slices.Contains(namesOf(p.Errata), entry.Name) {
 			r.fail(place{i + 1, "name"}, "there is an erratum %q already", entry.Name)

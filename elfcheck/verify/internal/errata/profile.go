@@ -84,6 +84,34 @@ func Named(name string) *Profile {
 	return nil
 }
 
+// Rival returns the same changes to the other rewriter's profile, or nil if p starts from neither's.
+func (p *Profile) Rival() *Profile {
+	base := map[string]*Profile{Comgr.Base: Rocjitsu, Rocjitsu.Base: Comgr}[p.Base]
+	if base == nil {
+		return nil
+	}
+	rival := base.without(namesOf(p.Dropped))
+	for _, e := range p.Errata {
+		if e.Custom {
+			rival.Errata = append(rival.Errata, e)
+		}
+	}
+	return rival
+}
+
+// without returns a profile that starts from p, and drops the named errata.
+func (p *Profile) without(names []string) *Profile {
+	less := &Profile{Base: p.Base, Habits: p.Habits}
+	for _, e := range p.Errata {
+		if slices.Contains(names, e.Name) {
+			less.Dropped = append(less.Dropped, e)
+		} else {
+			less.Errata = append(less.Errata, e)
+		}
+	}
+	return less
+}
+
 // Match returns the first of the profile's errata that is about an instruction, or nil.
 func (p *Profile) Match(in *isa.Inst) *Erratum {
 	for _, e := range p.Errata {

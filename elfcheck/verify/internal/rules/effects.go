@@ -56,10 +56,12 @@ func checkAccess(c comparison, d *equivalence.EffectDifference) {
 		wrong("missing-access", "the original makes %v, and the replacement leaves out the byte at %#x", want, d.Address)
 	case equivalence.Extra:
 		wrong("extra-access", "%v makes %v, and the original has no such access to %#x", c.output(d.Out), got, d.Address)
+	case equivalence.Repeated:
+		c.report(finding.Wrong, "repeated-access", noLine, "%v repeats a %v that the original makes once", c.output(d.Out), d.Got.Kind)
 	case equivalence.OtherKind:
 		wrong("access-kind", "%v makes %v, and the original %v", c.output(d.Out), got, want)
 	case equivalence.OtherAddress:
-		wrong("address", "%v makes %v, and nothing stands for the byte at %#x of the original's %s", c.output(d.Out), got, d.Address, d.Want.Kind)
+		wrong("address", "%v makes %v, where the original has %#x (%+d)", c.output(d.Out), got, d.Address, int64(d.Address-d.Got.Address))
 	case equivalence.OtherData:
 		wrong("stored-data", "%v has the data %v at %#x, and the original %v", c.output(d.Out), wordAt(&d.Got, d.Address), d.Address, wordAt(&d.Want, d.Address))
 	case equivalence.OtherControl:
@@ -106,7 +108,7 @@ func checkOpaqueEffect(c comparison, d *equivalence.EffectDifference) {
 	case d.Fault == equivalence.OtherKind:
 		c.report(finding.Wrong, "other-effect", d.In, "it has become %v, which does something else", c.output(d.Out))
 	default:
-		c.report(finding.Wrong, "operand-values", d.In, "%v%v finds other values in its operands than it should", d.Example, c.output(d.Out))
+		c.report(finding.Wrong, "operand-values", d.In, "%v finds other values in its operands than it should", c.output(d.Out))
 	}
 }
 
@@ -161,7 +163,7 @@ func checkSpill(c comparison) {
 	}
 	if unfit > 0 {
 		c.report(finding.WrongUnless(unfit < len(kernels)), "spill-slot", noLine,
-			"the replacement spills to private bytes %d to %d, but the program may use those below %d, and the output has %d", c.Spill.Start, c.Spill.End-1, had, has)
+			"the replacement spills to private bytes %d to %d, but only those from %d up to %d have been added", c.Spill.Start, c.Spill.End-1, had, has)
 	}
 }
 

@@ -31,6 +31,10 @@ func hasBadOperand(in *isa.Inst) bool {
 				return true
 			}
 		}
+	case isa.VOP3P, isa.VOP3PX2:
+		if in.Op.IsMatrix() && !(in.Operand(isa.Src0, 0).IsVGPR() && in.Operand(isa.Src1, 0).IsVGPR()) {
+			return true
+		}
 	case isa.Tensor:
 		const lowAndHighBits = 0x83838383 // Each group starts at a multiple of four, below 128.
 		return in.Words[2]&lowAndHighBits != 0

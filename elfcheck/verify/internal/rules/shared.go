@@ -39,9 +39,9 @@ type shared struct {
 	// comparisons are those of the region of the trial comparedIn.
 	comparisons []equivalence.Comparison
 	comparedIn  int
-	// sampled says that some replacement's arithmetic has been run.
-	sampled  bool
-	counting counting
+	// sampled says that some replacement's arithmetic has been run, and inexact that some result was only acceptable.
+	sampled, inexact bool
+	counting         counting
 }
 
 // compare returns what the two sides of a region do differently.
@@ -90,7 +90,8 @@ func (c comparison) report(v finding.Verdict, kind finding.Kind, line int, forma
 // reportUndescribed says that a difference cannot be judged, and names the instruction that is the reason.
 func (c comparison) reportUndescribed(line int, which equivalence.Ref) {
 	if which.Side == equivalence.Input {
-		c.report(finding.Unproven, "no-description", which.Index, "hotlit has no description of this instruction, so it cannot tell whether the replacement does the same")
+		name := errata.NameOf(c.Input[which.Index].Inst)
+		c.report(finding.Unproven, "no-description", which.Index, "hotlit has no description of this %s, so it cannot tell whether the replacement does the same", name)
 		return
 	}
 	c.report(finding.Unproven, "undescribed-replacement", line, "hotlit has no description of %v, so it cannot tell whether the replacement does the same", c.text(which))

@@ -84,7 +84,7 @@ func checkClobber(c comparison, d *equivalence.RegisterDifference) {
 		c.reportUndescribed(noLine, d.Undescribed)
 	case d.Reg == isa.ExecLo || d.Reg == isa.ExecHi || d.Reg == isa.M0:
 		c.report(finding.Wrong, "not-restored", noLine, "the replacement changes %v and does not restore it", d.Reg)
-	case c.Entry && d.Reg.IsSGPR() && !isSetAtLaunch(c.pass.In.Kernel(c.Start), d.Reg):
+	case c.Stub && d.Reg.IsSGPR() && !isSetAtLaunch(c.pass.In.Kernel(c.Start), d.Reg):
 		if d.Matters == image.Yes {
 			c.report(finding.Unproven, "unset-register", noLine, "the stub overwrites %v, which nothing sets at launch, but which the kernel may read first", d.Reg)
 		}

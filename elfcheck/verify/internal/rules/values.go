@@ -9,14 +9,19 @@ var values = Rule{
 	Doc:    "run on all lanes with edge and seeded values, a replacement computes what the original does",
 	Region: eachComparison(checkValues),
 	Object: func(p *Pass) {
-		if p.sampled {
-			p.Note("sampled, not proved: the replacements' arithmetic ran on edge and seeded values")
+		const sampled = "sampled, not proved: the replacements ran on edge and seeded values"
+		switch {
+		case p.inexact:
+			p.Note(sampled + "; some E5M3 results are rounded as the profile allows, not exactly")
+		case p.sampled:
+			p.Note(sampled)
 		}
 	},
 }
 
 func checkValues(c comparison) {
 	c.pass.sampled = c.pass.sampled || c.Computes
+	c.pass.inexact = c.pass.inexact || c.Inexact
 	if c.Untaken {
 		c.report(finding.Unproven, "path-not-taken", noLine, "no sample takes one of the paths through the replacement")
 	}

@@ -1,0 +1,47 @@
+package equivalence
+
+import (
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
+)
+
+// On some samples the input does something for which no program may ask. They prove nothing, and are passed over.
+
+// lanesRace reports whether, on this sample, one lane of the input reads bytes that another writes.
+// What it finds there depends on an order among lanes that no instruction promises.
+func (b *bench) lanesRace() bool {
+	list := b.want.described
+	reads := slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Store })
+	if !reads || !slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Load }) {
+		return false
+	}
+	for _, reader := range list {
+		if reader.Kind == machine.Store || reader.Space == machine.Scratch {
+			continue
+		}
+		for _, writer := range list {
+			if writer.Kind != machine.Load && writer.Lane != reader.Lane && overlap(reader.Access, writer.Access) != 0 {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// wrapsInBuffer reports whether an access of the input runs past the end of a buffer's 32 bits
+// of offset. That shows as a part of it that the output makes exactly 2^32 bytes away.
+func (b *bench) wrapsInBuffer() bool {
+	for _, want := range b.want.described {
+		if want.Space != machine.Buffer {
+			continue
+		}
+		for got := range b.got.peers(want.Lane) {
+			d := distance(want.Access, got.Access) + 1<<32
+			if 0 < d && d < int64(want.Size) {
+				return true
+			}
+		}
+	}
+	return false
+}
