@@ -137,7 +137,7 @@ func TestErrataFiles(t *testing.T) {
 		{name: "a dropped erratum stays", code: clause, opts: file},
 		{name: "a dropped erratum is cured", code: with(clause, "s_clause 1", "s_clause 1 => s_nop 0"), opts: file},
 		{name: "the others are kept", code: clause + load2, opts: file, want: "residue"},
-		{name: "a mask is cleared for no reason", code: tensor + " ~> " + tensorWrap, gets: spare, opts: multicast, want: "untouched effects?"},
+		{name: "a mask is cleared for no reason", code: tensor + " ~> " + tensorWrap, gets: spare, opts: multicast, want: "untouched state"},
 		{name: "no errata", code: clause + load2, opts: none},
 		{name: "no errata, and a patch", code: load2 + " ~> " + halves, opts: none, want: "untouched"},
 

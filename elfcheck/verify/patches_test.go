@@ -113,7 +113,7 @@ func TestLiveness(t *testing.T) {
 		{name: "a moved neighbour's input", code: load2 + " | v_mov_b32 v8, v9 ~> " + halves + " | v_mov_b32 v9, 0 | v_mov_b32 v8, v9", want: "state"},
 		{name: "a moved neighbour that is unknown", code: load2 + " | .long 0xd7ff0000, 0 ~> " + halves + " | v_mov_b32 v9, 0 | .long 0xd7ff0000, 0", want: "state?"},
 		{name: "a moved jump", code: "v_nop\n--\n.type f,@function | f:\n" + load2 + " | s_set_pc_i64 s[30:31] => s_branch body\npool: body: | " + halves + " | s_set_pc_i64 s[30:31]"},
-		{name: "a moved neighbour's bank", code: load2 + " | v_mov_b32 v8, v9 ~> " + halves + " | s_set_vgpr_msb 1 | v_mov_b32 v8, v9 | s_set_vgpr_msb 0x100", want: "state"},
+		{name: "a moved neighbour's bank", code: load2 + " | v_mov_b32 v8, v9 ~> " + halves + " | s_set_vgpr_msb 1 | v_mov_b32 v8, v9 | s_set_vgpr_msb 0x100", want: "untouched state"},
 		{name: "scratch in a function", gets: registers{vgprs: 65}, code: "v_nop\n--\n.type f,@function | f:\n" + with(clobber, "v9", "v64") + "s_set_pc_i64 s[30:31]"},
 		{name: "scratch in a function that no kernel has", want: "resources", code: "v_nop\n--\n.type f,@function | f:\n" + with(clobber, "v9", "v64") + "s_set_pc_i64 s[30:31]"},
 	})
@@ -301,7 +301,7 @@ func TestDeclaredTriggers(t *testing.T) {
 		{name: "wrapped", code: "global_store_b32 v[0:1], v2, off ~> s_wait_xcnt 0 | global_store_b32 v[0:1], v2, off | global_wb", opts: declare("global_store_b32"), want: "effects?", says: "no description of global_wb"},
 		{name: "in place", code: "s_sleep 2 => s_sleep 1", opts: declare("s_sleep"), want: "effects?", says: "no description of this s_sleep"},
 		{name: "a wait", code: "s_wait_kmcnt 0 => s_wait_idle", opts: declare("s_wait_kmcnt")},
-		{name: "control flow", code: "s_cbranch_execz 1 => s_endpgm\nv_nop | v_nop", opts: declare("s_cbranch_execz"), want: "flow? " + notFollowed},
+		{name: "control flow", code: "s_cbranch_execz 1 => s_endpgm\nv_nop | v_nop", opts: declare("s_cbranch_execz"), want: "flow? state? effects? values? waits?"},
 		{name: "unknown opcode, not declared", code: unknown, want: "untouched state?", says: "--trigger vop3:0x3ff"},
 		{name: "unknown opcode", code: unknown, opts: declare("vop3:0x3ff"), want: "state?"},
 		{name: "unknown replacement", code: "v_mul_f32 v0, 2.0, v1 ~> .long 0xd7ff0000, 0", opts: mul, want: "state?"},

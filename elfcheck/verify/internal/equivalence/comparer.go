@@ -76,7 +76,8 @@ func (c *Comparer) guessMode(r *align.Region) {
 func (c *Comparer) inMode(r *align.Region, mode isa.Mode) bool {
 	first := len(c.comparisons)
 	for _, path := range r.Paths {
-		whole := Pair{Start: r.Start, Next: r.Next, Mode: mode, Input: r.Input, Output: path.Steps, Stub: r.Entry && isStub(r, path.Steps)}
+		whole := Pair{Start: r.Start, Next: r.Next, Mode: mode, Input: r.Input, Output: path.Steps}
+		whole.Stub = r.Entry && len(path.Steps) > 0 && isEntryAccess(path.Steps[0].Op)
 		if len(r.Paths) > 1 || whole.forks() {
 			c.compare(&whole)
 			continue
@@ -87,11 +88,6 @@ func (c *Comparer) inMode(r *align.Region, mode isa.Mode) bool {
 		}
 	}
 	return c.differsFrom(first)
-}
-
-// isStub reports whether a region at a kernel's entry is more than a replacement of the first instruction.
-func isStub(r *align.Region, steps []align.Step) bool {
-	return len(r.Input) == 0 || len(steps) > 0 && isEntryAccess(steps[0].Op)
 }
 
 func (c *Comparer) differsFrom(first int) bool {

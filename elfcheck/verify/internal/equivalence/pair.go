@@ -15,7 +15,7 @@ type Pair struct {
 	Mode   isa.Mode
 	Input  []align.Original
 	Output []align.Step
-	// Stub says that the pair starts a kernel, with code that the rewriter has put before the first instruction.
+	// Stub says that the pair starts a kernel with the entry workaround.
 	Stub bool
 }
 
