@@ -52,3 +52,17 @@ func TestDifferencesIgnoreWhereATrampolineLies(t *testing.T) {
 		}
 	}
 }
+
+func TestABaselineOfTheFirstReleaseStillServes(t *testing.T) {
+	old := result.Trial{Outcome: result.Wrong, Causes: []string{"residue"}, OutputSHA256: "same"}
+	now := func(rule, output string) result.Trial {
+		cause := result.Cause{Class: result.ClassWrong, Rule: rule, Kind: "some-kind"}
+		return result.Trial{Outcome: result.Wrong, Causes: []string{rule}, OutputSHA256: output, Found: []result.CauseCount{{Cause: cause, Sites: 1}}}
+	}
+	if !holds(old, now("residue", "other")) || !holds(old, now("hazards", "same")) {
+		t.Error("an old fault counts as new")
+	}
+	if holds(old, now("hazards", "other")) {
+		t.Error("a new fault is excused")
+	}
+}

@@ -70,6 +70,7 @@ func (a *audit) examine(ctx context.Context, it *item) (result.Entry, error) {
 	}
 	own := trials[0]
 	a.compare(ctx, entry.Object, object, trials, a.held(it))
+	a.warn(&entry, own)
 	own.fill(&entry)
 	switch {
 	case own.err == nil:
@@ -111,6 +112,17 @@ func (a *audit) load(ctx context.Context, it *item, record *result.Object) ([]by
 		record.Sites[site.Patch]++
 	}
 	return object, nil
+}
+
+// warn tells of code that the verifier could not follow. Under --ci that fails the trial.
+func (a *audit) warn(entry *result.Entry, t *trial) {
+	for _, warning := range t.call.Unfollowed(t.call.Unproven()) {
+		if a.CI {
+			t.err = session.Join(t.err, warning)
+		} else {
+			entry.Warnings = append(entry.Warnings, warning.Error())
+		}
+	}
 }
 
 func (t *trial) fill(entry *result.Entry) {
