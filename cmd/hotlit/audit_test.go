@@ -149,7 +149,7 @@ func TestBaselineExcusesOnlyWhatItHolds(t *testing.T) {
 		t.Errorf("an excused object fails in JUnit:\n%s", u.read("r.xml"))
 	}
 	// Every object gets the next one's fault: a new one, the same, another reason, another kind, another rule.
-	u.with("AMD_COMGR_SHIFT=1").hotlit("audit", "old", "--filter", "/[0-5].co", "--baseline", "base.json").want(1, `new refusals +2$`, `old/0.co +unchanged +refused \(ERROR: no room`).
+	u.with("AMD_COMGR_SHIFT=1").hotlit("audit", "old", "--filter", "/[0-5].co", "--baseline", "base.json").want(1, `new refusals +2$`, `old/0.co +unchanged +refused: ERROR: no room`).
 		wantResults(map[string]string{"old/0.co": "FAIL", "old/1.co": "XFAIL", "old/2.co": "FAIL", "old/3.co": "FAIL", "old/4.co": "FAIL", "old/5.co": "CRASH"})
 	u.hotlit("audit", "old/10.co", "--baseline", "base.json").want(1, `unanswered +1$`)
 	u.object("moved/1.co", sleeps(1)+"s_nop 0")

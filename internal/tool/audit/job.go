@@ -118,9 +118,9 @@ func (a *audit) load(ctx context.Context, it *item, record *result.Object) ([]by
 func (a *audit) warn(entry *result.Entry, t *trial) {
 	for _, warning := range t.call.Unfollowed(t.call.Unproven()) {
 		if a.CI {
-			t.err = session.Join(t.err, warning)
+			t.err = session.Join(t.err, warning.Err)
 		} else {
-			entry.Warnings = append(entry.Warnings, warning.Error())
+			entry.Warnings = append(entry.Warnings, warning.Err.Error())
 		}
 	}
 }
