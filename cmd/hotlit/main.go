@@ -18,6 +18,8 @@ import (
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/runner"
+	"github.com/hotlit/hotlit/internal/run/suite"
+	"github.com/hotlit/hotlit/internal/test/litsite"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
 
@@ -30,11 +32,14 @@ const (
 func main() { os.Exit(run()) }
 
 func run() int {
-	if program := realProgram(os.Args[1:]); program != nil {
+	root := newRoot
+	if litsite.StartedAsLit() {
+		root = litCommand
+	} else if program := realProgram(os.Args[1:]); program != nil {
 		return program.Main("", os.Args[2:])
 	}
 	ctx := interruptible()
-	cmd, err := newRoot().ExecuteContextC(ctx)
+	cmd, err := root().ExecuteContextC(ctx)
 	exit, quiet := err.(proc.Exit) //nolint:errorlint // a wrapped one is some other program's
 	switch {
 	case ctx.Err() != nil:
@@ -88,11 +93,9 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 			return proc.Exit(exitUsage)
 		},
 	}
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
-	})
+	root.SetFlagErrorFunc(pointToHelp)
 	root.AddCommand(
-		runCommand(),
+		runCommand(&suite.Options{}),
 		initCommand(),
 		newCommand(),
 		rewriteCommand(),
@@ -106,6 +109,10 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 	)
 	root.AddCommand(tableCommands()...)
 	return root
+}
+
+func pointToHelp(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 }
 
 // arguments wants between least and most of them; most < 0 means any number.

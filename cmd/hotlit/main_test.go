@@ -22,7 +22,7 @@ var bin string
 
 func TestMain(m *testing.M) {
 	switch filepath.Base(os.Args[0]) {
-	case "hotlit":
+	case "hotlit", "llvm-lit":
 		main()
 	case "hotswap-rewrite":
 		os.Exit(command.DriverMain(os.Args[1:]))

@@ -34,13 +34,19 @@ type Options struct {
 	CI      bool
 
 	Filter, FilterOut string
-	List, FailFast    bool
-	State             string
-	RetryFailed       bool
-	Reports           result.Files
-	Bundles           string
-	Known             KnownFailures
-	Display           terminal.Options
+	// Label, if set, turns a name into the text that the filters see.
+	Label func(name string) string
+	Order Order
+	// MaxFailures is the number of failures after which nothing more starts, or 0.
+	MaxFailures uint
+
+	List, FailFast bool
+	State          string
+	RetryFailed    bool
+	Reports        result.Files
+	Bundles        string
+	Known          KnownFailures
+	Display        terminal.Options
 
 	shardText         string
 	shard             result.Shard
@@ -93,7 +99,7 @@ func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error)
 	o.Tools = o.Resolve(defaults)
 	o.Jobs = cmp.Or(o.Jobs, int(defaults.Jobs), runtime.GOMAXPROCS(0))
 	o.Timeout = cmp.Or(o.Timeout, defaults.Timeout, config.Timeout{Duration: DefaultTimeout})
-	o.Display.Plain = o.CI
+	o.Display.Plain = o.Display.Plain || o.CI
 	if o.filter, err = compileFilter("--filter", o.Filter); err != nil {
 		return err
 	}
@@ -114,8 +120,8 @@ func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error)
 			return fmt.Errorf("--bundles %w", files.Plain(o.Bundles, err))
 		}
 	}
-	if o.Known.Accept && o.FailFast {
-		return errors.New("--accept needs every failure; drop --fail-fast")
+	if o.Known.Accept && (o.FailFast || o.MaxFailures > 0) {
+		return errors.New("--accept needs every failure; drop --fail-fast or --max-failures")
 	}
 	return cmp.Or(o.Known.Open(fs, defaults), o.Overwrites(o.Known.Path), o.Reports.Check())
 }
@@ -166,6 +172,9 @@ func (o *Options) findShard() error {
 
 // Selects applies the filters.
 func (o *Options) Selects(name string) bool {
+	if o.Label != nil {
+		name = o.Label(name)
+	}
 	return (o.filter == nil || o.filter.MatchString(name)) && (o.filterOut == nil || !o.filterOut.MatchString(name))
 }
 

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/test/litsite"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
@@ -23,7 +24,11 @@ func (o *Options) Rerun(s *session.Session, subcommand string, flags []string, i
 		key, value, _ := strings.Cut(entry, "=")
 		words = append(words, key+"="+proc.Quote(value))
 	}
-	args := slices.Concat([]string{os.Args[0], subcommand}, flags, []string{"--rewriter", s.Rewriter.Spec})
+	start := []string{os.Args[0], subcommand}
+	if litsite.StartedAsLit() { // and then this program is hotlit run
+		start = start[:1]
+	}
+	args := slices.Concat(start, flags, []string{"--rewriter", s.Rewriter.Spec})
 	if o.CI {
 		args = append(args, "--ci")
 	}

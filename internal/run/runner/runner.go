@@ -63,7 +63,7 @@ type Runner struct {
 
 	display   *terminal.Display
 	journal   *journal // nil without --state
-	failed    atomic.Bool
+	failures  atomic.Uint32
 	unchanged func() error
 	// orphans are the selected known failures whose tests are gone.
 	orphans []known.Orphan
@@ -177,7 +177,10 @@ func (r *Runner) runAll(ctx context.Context, jobs []Job, entries []result.Entry,
 	if err := r.runSome(ctx, jobs, entries, suspects, 1); err != nil {
 		return err
 	}
-	if workers > 1 && len(others) > workers {
+	switch {
+	case r.Order == Random:
+		shuffle(others)
+	case r.Order != Lexical && workers > 1 && len(others) > workers:
 		history := loadDurations(r.Session.Cache)
 		history.longestFirst(jobs, others)
 		defer history.save(entries)
@@ -190,7 +193,7 @@ func (r *Runner) runSome(ctx context.Context, jobs []Job, entries []result.Entry
 	group.SetLimit(workers)
 	for _, i := range which {
 		group.Go(func() error {
-			if ctx.Err() != nil || r.FailFast && r.failed.Load() {
+			if ctx.Err() != nil || r.hasFailedEnough() {
 				return nil
 			}
 			return r.runOne(ctx, jobs[i], &entries[i])
@@ -227,7 +230,7 @@ func (r *Runner) finish(job Job, slot *result.Entry, entry result.Entry) {
 	entry = r.Known.Judge(entry)
 	r.display.Finished(entry)
 	if entry.Result.Failed() {
-		r.failed.Store(true)
+		r.failures.Add(1)
 		entry.Rerun = job.Rerun()
 	} else {
 		entry.Log = ""

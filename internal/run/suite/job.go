@@ -18,7 +18,6 @@ import (
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/run/state"
-	"github.com/hotlit/hotlit/internal/test/lit"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
 
@@ -71,10 +70,7 @@ func (o *Options) Attempt(ctx context.Context, t *session.Test) (Attempt, error)
 				got, err = result.Unresolved, session.Panicked(p)
 			}
 		}()
-		if isScript(t.File) {
-			return o.Scripts.Run(ctx, t)
-		}
-		return lit.Run(ctx, t)
+		return o.runFile(ctx, t)
 	})
 	if missing, ok := errors.AsType[*toolchain.MissingError](err); ok {
 		return Attempt{}, missing

@@ -8,11 +8,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/pflag"
 
 	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/run/litflags"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
@@ -32,12 +34,17 @@ type Options struct {
 	NoCache, Isolate bool
 	// Verify is what the flag and the suite's defaults come to.
 	Verify bool
+	// Lit holds the flags of llvm-lit.
+	Lit litflags.Options
+
+	expectations map[string]expectation // by a test's path
 }
 
 // Flags defines the flags.
 func (o *Options) Flags(fs *pflag.FlagSet) {
 	o.Options.Flags(fs)
 	o.Settings.Flags(fs)
+	o.Lit.Flags(fs, &o.Options)
 	fs.StringVar(&o.LLVM, "llvm", "", config.LLVMUsage)
 	fs.BoolVar(&o.Keep, "keep", false, "keep each test's directory")
 	fs.BoolVar(&o.Update, "update", false, "renew the generated checks and golden files of failing scripts")
@@ -52,13 +59,7 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 			o.Reports.Withdraw()
 		}
 	}()
-	if len(args) == 0 {
-		if _, err := os.Stat("testdata"); err != nil {
-			return nil, errors.New("no tests named, and there is no testdata here; hotlit init DIR writes out the standard suite")
-		}
-		args = []string{"testdata"}
-	}
-	paths, err := runner.Paths(args, stdin)
+	paths, err := o.findPaths(fs, args, stdin)
 	if err != nil {
 		return nil, err
 	}
@@ -78,13 +79,44 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	} else {
 		defer s.Close()
 	}
+	notes := slices.Concat(o.Lit.Notes, o.findExpectations(tests), stalePatterns(tests))
 	jobs := make([]runner.Job, len(tests))
 	for i, test := range tests {
 		jobs[i] = o.Job(s, test)
 	}
 	r := runner.Runner{Options: &o.Options, Session: s, Out: out, Tree: filepath.Dir(tests[0].Path),
-		Paths: paths, Judging: o.judging(tests), Notes: stalePatterns(tests)}
-	return r.Run(ctx, jobs)
+		Paths: paths, Judging: o.judging(tests), Notes: notes, Finish: o.Lit.Lists}
+	if rep, err = r.Run(ctx, jobs); rep == nil {
+		return nil, err
+	}
+	return rep, cmp.Or(err, o.Lit.WriteOutput(rep, litNamer()))
+}
+
+// findPaths returns where to look for tests. It completes the flags on the way:
+// from lit's variables, and from the build tree that a path leads into.
+func (o *Options) findPaths(fs *pflag.FlagSet, args []string, stdin io.Reader) ([]string, error) {
+	more, err := o.Lit.Complete(fs)
+	if err = cmp.Or(err, o.Lit.StartOutput()); err != nil {
+		return nil, err
+	}
+	if args = slices.Concat(args, more); len(args) == 0 {
+		if _, err := os.Stat("testdata"); err != nil {
+			return nil, errors.New("no tests named, and there is no testdata here; hotlit init DIR writes out the standard suite")
+		}
+		args = []string{"testdata"}
+	}
+	paths, err := runner.Paths(args, stdin)
+	if err != nil {
+		return nil, err
+	}
+	site, paths, err := findSite(paths)
+	if site != nil {
+		err = o.useSite(site)
+	}
+	if site != nil || o.Lit.LitsNames {
+		o.Label = litNamer()
+	}
+	return paths, err
 }
 
 func (o *Options) check(fs *pflag.FlagSet, tests []File) error {
@@ -145,7 +177,7 @@ func (o *Options) rerunFlags() []string {
 }
 
 func (o *Options) judgingFlags() []string {
-	flags := o.Settings.Args()
+	flags := slices.Concat(o.Settings.Args(), o.Lit.Args())
 	if o.Update && !o.Settings.Verify {
 		flags = append(flags, "--verify")
 	}

@@ -162,14 +162,27 @@ func (c *Config) namesOf(file string) (names []string) {
 	return names
 }
 
+// Without, before a name in Features, takes that feature away.
+const Without = "!"
+
 // AvailableFeatures returns the features that hold for this suite on this machine.
 func (c *Config) AvailableFeatures() []string {
-	return append([]string{"system-" + runtime.GOOS, "comgr-has-amdgpu-target"}, c.Features...)
+	available := []string{"system-" + runtime.GOOS, "comgr-has-amdgpu-target"}
+	for _, feature := range c.Features {
+		if name, without := strings.CutPrefix(feature, Without); without {
+			available = slices.DeleteFunc(available, func(other string) bool { return other == name })
+		} else {
+			available = append(available, name)
+		}
+	}
+	return available
 }
 
 // KnownFeatures adds those that are spelt right but may not hold.
 func (c *Config) KnownFeatures() []string {
 	return append(c.AvailableFeatures(), "true", "false", "system-linux", "system-windows", "system-darwin",
+		"comgr-has-amdgpu-target", "comgr-has-llc", "comgr-has-transpiler", "comgr-has-hotswap-transpile", "comgr-hotswap-transpile",
+		"comgr-has-amdgpu-profile-runtime", "comgr-has-amdgpu-asan-runtime", "comgr-has-embedded-amdgpu-asan-runtime",
 		"comgr-has-spirv", "comgr-has-spirv-backend", "comgr-has-spirv-translator")
 }
 

@@ -29,7 +29,7 @@ func (o *Overrides) Flags(fs *pflag.FlagSet) {
 	fs.Lookup("strict").Usage = "fail also on an unproven rewrite, and on a check that cannot fail"
 	fs.StringVar(&o.File, "config", "", "take the settings from `FILE`, and not from a "+Name+" above the tests")
 	fs.BoolVar(&o.Verify, "verify", false, "verify every rewrite, also in LIT files")
-	fs.StringSliceVar(&o.Features, "feature", nil, "add a `FEATURE` for REQUIRES and conditions")
+	fs.StringSliceVar(&o.Features, "feature", nil, "add a `FEATURE` for REQUIRES and conditions; !FEATURE takes one away")
 	fs.StringArrayVar(&o.Substitutions, "subst", nil, "add a substitution for RUN lines, as `%NAME=TEXT`")
 }
 

@@ -19,9 +19,6 @@ import (
 // Name is the site file's name.
 const Name = "lit.site.cfg.py"
 
-// ProgramNames are the names that lit goes by.
-var ProgramNames = []string{"llvm-lit", "lit"}
-
 const toolsSetting = "llvm_tools_dir"
 
 // A Site is one build tree's site file.

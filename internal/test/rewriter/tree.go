@@ -27,7 +27,7 @@ func (c *Chosen) fromTree(root string) (string, error) {
 	}
 	trees := []string{root, filepath.Join(root, insideLLVM)}
 	for _, tree := range trees {
-		if driver := filepath.Join(tree, testDir, driverName); exists(driver) {
+		if driver := TreeDriver(tree); exists(driver) {
 			c.useTree(tree)
 			return driver, nil
 		}
@@ -40,6 +40,9 @@ func (c *Chosen) fromTree(root string) (string, error) {
 	}
 	return "", errors.New("this directory holds neither test-lit/hotswap-rewrite nor libamd_comgr.so; is it built?")
 }
+
+// TreeDriver returns where comgr's build tree has its driver.
+func TreeDriver(tree string) string { return filepath.Join(tree, testDir, driverName) }
 
 func (c *Chosen) useTree(tree string) {
 	c.Tree, c.LLVM = tree, TreeLLVM(tree)
@@ -83,7 +86,7 @@ func TreeLLVM(tree string) string {
 	for _, sub := range []string{"llvm/bin", "lib/llvm/bin", "bin"} {
 		dirs = append(dirs, filepath.Join(root, sub))
 	}
-	if tools := litsite.Tools(filepath.Join(tree, testDir)); standsInForLit(tools) {
+	if tools := litsite.Tools(filepath.Join(tree, testDir)); litsite.HoldsStandIn(tools) {
 		// comgr takes its tools from beside lit, and hotlit may lie beside some other clang.
 		dirs = append(dirs, tools)
 	} else if tools != "" {
@@ -95,13 +98,6 @@ func TreeLLVM(tree string) string {
 		}
 	}
 	return ""
-}
-
-// standsInForLit reports whether dir holds this program under one of lit's names.
-func standsInForLit(dir string) bool {
-	self, _ := os.Executable()
-	isSelf := func(name string) bool { return files.Same(self, filepath.Join(dir, name)) }
-	return dir != "" && slices.ContainsFunc(litsite.ProgramNames, isSelf)
 }
 
 // configuredLLVMs returns the bin directories that CMake's cache names.
