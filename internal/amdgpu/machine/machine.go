@@ -39,6 +39,9 @@ type Machine struct {
 	// stored holds the words of memory that have been written.
 	stored map[wordAddress]uint32
 	log    []Access
+	// settled counts the entries of the log whose stores are in stored. Most stores
+	// are never read back, so they stay in the log until memory is next used.
+	settled int
 	// opaqueEffects counts the entries of Kind Unknown in the log.
 	opaqueEffects uint64
 
@@ -56,7 +59,7 @@ func (m *Machine) Reset(seed uint64, values Values) {
 	m.present, m.written = isa.RegSet{}, isa.RegSet{}
 	clear(m.hardware)
 	clear(m.stored)
-	m.log, m.opaqueEffects = m.log[:0], 0
+	m.log, m.settled, m.opaqueEffects = m.log[:0], 0, 0
 }
 
 // CopyFrom makes m equal to another machine, in time that grows with what that one has used.
@@ -69,7 +72,8 @@ func (m *Machine) CopyFrom(other *Machine) {
 		}
 	}
 	m.hardware, m.stored = refill(m.hardware, other.hardware), refill(m.stored, other.stored)
-	m.log, m.opaqueEffects = append(m.log[:0], other.log...), other.opaqueEffects
+	m.log = append(m.log[:0], other.log...)
+	m.settled, m.opaqueEffects = other.settled, other.opaqueEffects
 }
 
 // refill copies a map, into the space of an old one if there is one.
@@ -123,6 +127,12 @@ func (m *Machine) Vector(r isa.Reg) *Lanes {
 	return &m.vectors[r]
 }
 
+// SetVector sets a VGPR. It is cheaper than writing through Vector, which first works out the old value.
+func (m *Machine) SetVector(r isa.Reg, values *Lanes) {
+	m.present.Add(r, 1)
+	m.vectors[r] = *values
+}
+
 // Lane returns what a register of either kind holds for one lane.
 func (m *Machine) Lane(r isa.Reg, lane int) uint32 {
 	if r.IsVGPR() {
@@ -166,6 +176,11 @@ func (m *Machine) vectorToWrite(r isa.Reg) *Lanes {
 
 // writeVector writes some lanes of a VGPR.
 func (m *Machine) writeVector(r isa.Reg, values *Lanes, lanes laneSet) {
+	if lanes == allLanes {
+		m.written.Add(r, 1)
+		m.SetVector(r, values)
+		return
+	}
 	register := m.vectorToWrite(r)
 	for lane := range lanes.all {
 		register[lane] = values[lane]

@@ -79,22 +79,20 @@ func (m *Machine) Log() []Access { return m.log }
 
 const wordSize = 4
 
-// A wordAddress names an aligned word of memory.
-type wordAddress struct {
-	// store tells apart the memories that share no bytes.
-	store uint64
-	index uint64
-}
+// A wordAddress names an aligned word of any memory. Global memory has the lower half of the numbers.
+type wordAddress uint64
 
 func wordAt(space Space, lane int, address uint64) wordAddress {
-	at := wordAddress{index: address / wordSize}
+	// LDS and each lane's scratch have 32-bit addresses, so the bits above tell them apart.
+	const lds, firstScratch = 1 << 63, 1<<63 + 1<<32
+	index := wordAddress(address / wordSize)
 	switch space {
 	case LDS:
-		at.store = 1
+		return lds + index
 	case Scratch:
-		at.store = 2 + uint64(lane)
+		return firstScratch + wordAddress(lane)<<32 + index
 	}
-	return at
+	return index
 }
 
 // wrap keeps an address inside its space.
@@ -108,7 +106,7 @@ func (s Space) wrap(address uint64) uint64 {
 func (m *Machine) word(at wordAddress) (bytes [wordSize]byte) {
 	word, ok := m.stored[at]
 	if !ok {
-		word = m.initialWord(mix(m.draw(memoryDomain, at.store), at.index), 0)
+		word = m.initialWord(m.draw(memoryDomain, uint64(at)), 0)
 	}
 	binary.LittleEndian.PutUint32(bytes[:], word)
 	return bytes
@@ -116,6 +114,7 @@ func (m *Machine) word(at wordAddress) (bytes [wordSize]byte) {
 
 // Peek fills data from memory, and logs nothing. The lane matters only in Scratch.
 func (m *Machine) Peek(space Space, lane int, address uint64, data []byte) {
+	m.settle()
 	for len(data) > 0 {
 		word := m.word(wordAt(space, lane, address))
 		n := copy(data, word[address%wordSize:])
@@ -125,6 +124,20 @@ func (m *Machine) Peek(space Space, lane int, address uint64, data []byte) {
 
 // Poke writes data to memory, and logs nothing. The lane matters only in Scratch.
 func (m *Machine) Poke(space Space, lane int, address uint64, data []byte) {
+	m.settle()
+	m.store(space, lane, address, data)
+}
+
+// settle makes the stores that have only been logged.
+func (m *Machine) settle() {
+	for ; m.settled < len(m.log); m.settled++ {
+		if a := &m.log[m.settled]; a.Kind == Store {
+			m.store(a.Space, a.Lane, a.Address, a.Data[:a.Size])
+		}
+	}
+}
+
+func (m *Machine) store(space Space, lane int, address uint64, data []byte) {
 	if m.stored == nil {
 		m.stored = map[wordAddress]uint32{}
 	}

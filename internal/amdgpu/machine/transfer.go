@@ -174,13 +174,12 @@ func (t *transfer) gather(m *Machine, registers []isa.Reg, access *Access) {
 // perform logs an access and makes it. It returns the bytes that it read.
 func (t *transfer) perform(m *Machine, access *Access) (old [16]byte) {
 	m.log = append(m.log, *access)
-	if access.Kind != Store {
-		m.Peek(access.Space, access.Lane, access.Address, old[:t.size])
+	if access.Kind == Store {
+		// The log is enough, until memory is next read.
+		return old
 	}
-	switch access.Kind {
-	case Store:
-		m.Poke(access.Space, access.Lane, access.Address, access.Data[:t.size])
-	case Atomic:
+	m.Peek(access.Space, access.Lane, access.Address, old[:t.size])
+	if access.Kind == Atomic {
 		var updated [8]byte
 		binary.LittleEndian.PutUint64(updated[:], t.combine(old[:], access.Data[:]))
 		m.Poke(access.Space, access.Lane, access.Address, updated[:t.size])
