@@ -122,6 +122,35 @@ func TestInventedMemoryPatches(t *testing.T) {
 	}}, declared)
 }
 
+func TestAdjacentPatches(t *testing.T) {
+	const many = 20
+	var compares, changed, loads, halves []string
+	for n := range many {
+		compares = append(compares, fmt.Sprintf("v_cmp_ge_u32 s%d, %#x, v0", n, 0x1000*n+0x123))
+		changed = append(changed, fmt.Sprintf("v_cmp_gt_u32 s%d, %#x, v0", n, 0x1000*n+0x124))
+		loads = append(loads, fmt.Sprintf("ds_load_b64 v[%d:%d], v60 offset:%d", 2*n, 2*n+1, 64*n))
+		halves = append(halves, fmt.Sprintf("ds_load_b32 v%d, v60 offset:%d | ds_load_b32 v%d, v60 offset:%d", 2*n, 64*n, 2*n+1, 64*n+4))
+	}
+	join := func(list []string) string { return strings.Join(list, " | ") }
+	checkPatches(t, []patch{{
+		original: join(compares), right: join(changed),
+		bugs: []bug{{"0x124", "0x123", wrongResult}, {"0x9124", "0x9125", wrongResult}, {"0x13124", "0x13123", wrongResult}},
+	}, {
+		original: join(loads), right: join(halves),
+		bugs: []bug{{"offset:644", "offset:648", address}},
+	}, {
+		// The first one's results reach the second's edge only rarely.
+		original: "v_mad_u32_u24 v0, v1, v2, v3 | v_mad_u32_u24 v4, v0, 1, 0",
+		right:    "v_mul_u32_u24 v64, v1, v2 | v_add_nc_u32 v0, v64, v3 | v_and_b32 v4, 0xffffff, v0",
+		bugs:     []bug{{"v_and_b32 v4, 0xffffff, v0", "v_cmp_ne_u32 s32, 0x123456, v0 | v_and_b32 v64, 0xffffff, v0 | v_cndmask_b32 v4, 0, v64, s32", wrongResult}},
+	}, {
+		// The two replacements share an address.
+		original: "ds_load_b64 v[0:1], v8 offset:256 | ds_load_b64 v[2:3], v8 offset:512",
+		right:    "v_add_nc_u32 v64, 256, v8 | ds_load_b32 v0, v64 | ds_load_b32 v1, v64 offset:4 | ds_load_b32 v3, v64 offset:260 | ds_load_b32 v2, v64 offset:256",
+		bugs:     []bug{{"v64 offset:256", "v8 offset:256", missing}},
+	}}, declared)
+}
+
 func TestInventedWaits(t *testing.T) {
 	checkPatches(t, []patch{{
 		// Two stores become one, so the wait for the store before them has to count one fewer.

@@ -42,6 +42,8 @@ type bench struct {
 	plan   schedule
 	known  facts
 	sample sample
+	// isFirstPlain says that the sample is the first of any use, and that its addresses are random.
+	isFirstPlain bool
 	// want runs the input and got the output.
 	want, got run
 	// history has, for each result of the input, the values that the output has written to it.
@@ -58,8 +60,8 @@ type run struct {
 	accessIndex
 }
 
-func (b *bench) run(p *program, known facts, familiar bool) *outcome {
-	b.program, b.known, b.plan = p, known, scheduleFor(p, familiar)
+func (b *bench) run(p *program, known facts, timesSeen int) *outcome {
+	b.program, b.known, b.plan = p, known, scheduleFor(p, timesSeen)
 	b.outcome = &outcome{serves: slices.Repeat([]int{None}, len(p.out.operations)), computes: p.computes || len(p.matrices) > 0}
 	b.history = append(b.history[:0], make([][]machine.Lanes, len(p.listing.registers))...)
 	taken := 0
@@ -67,6 +69,7 @@ func (b *bench) run(p *program, known facts, familiar bool) *outcome {
 		if !b.runSample(n) {
 			continue
 		}
+		b.isFirstPlain = taken == 0 && n < numPlainSamples
 		taken++
 		if b.lanesRace() || b.wrapsInBuffer() {
 			continue

@@ -10,12 +10,12 @@ import (
 // and which the other side does not simply repeat.
 func (p *program) undescribed(inLine, outLine int) Ref {
 	for _, i := range p.in.ancestors(inLine) {
-		if p.standsAlone(&p.in.operations[i], &p.out) {
+		if p.standsAlone(&p.in.operations[i], &p.out, outLine) {
 			return Ref{Input, i}
 		}
 	}
 	for _, i := range p.out.ancestors(outLine) {
-		if p.standsAlone(&p.out.operations[i], &p.in) {
+		if p.standsAlone(&p.out.operations[i], &p.in, outLine) {
 			return Ref{Output, i}
 		}
 	}
@@ -23,14 +23,17 @@ func (p *program) undescribed(inLine, outLine int) Ref {
 }
 
 // standsAlone reports whether op is an unknown function that the other side may compute in another way.
-// If the other side has the same opcode, and the output does nothing else but move data, it does not.
-func (p *program) standsAlone(op *operation, other *code) bool {
+// If the other side has the same opcode, and all else that leads to outLine only moves data, it does not.
+func (p *program) standsAlone(op *operation, other *code, outLine int) bool {
 	if !op.opaque || op.role == moved {
 		return false
 	}
 	isTwin := func(o operation) bool { return o.inst.Op.Base() == op.inst.Op.Base() }
-	adjusts := func(o operation) bool { return o.role == own && !isTwin(o) && !onlyMoves(o.inst) }
-	return !slices.ContainsFunc(other.operations, isTwin) || slices.ContainsFunc(p.out.operations, adjusts)
+	adjusts := func(i int) bool {
+		o := p.out.operations[i]
+		return o.role == own && !isTwin(o) && !onlyMoves(o.inst)
+	}
+	return !slices.ContainsFunc(other.operations, isTwin) || slices.ContainsFunc(p.out.ancestors(outLine), adjusts)
 }
 
 // loneAccess returns a memory instruction of one side that has no description, and that
@@ -39,7 +42,7 @@ func (p *program) loneAccess(side, other *code) Ref {
 	for i := range side.operations {
 		op := &side.operations[i]
 		hasAddress := op.inst.Operand(isa.VAddr, 0).Kind != isa.None || op.inst.Operand(isa.SAddr, 0).Kind != isa.None
-		if (hasAddress || op.inst.Family == isa.Tensor) && p.standsAlone(op, other) {
+		if (hasAddress || op.inst.Family == isa.Tensor) && p.standsAlone(op, other, None) {
 			return Ref{side.side, i}
 		}
 	}

@@ -99,6 +99,16 @@ func (c *Comparer) differsFrom(first int) bool {
 	return false
 }
 
+// wholeMayExcuse reports whether the comparisons from first on have differences, all of which could come from where they were cut.
+func (c *Comparer) wholeMayExcuse(first int) bool {
+	for i := first; i < len(c.comparisons); i++ {
+		if c.comparisons[i].failsOnlyAtEdges() {
+			return false
+		}
+	}
+	return c.differsFrom(first)
+}
+
 // compareInPieces first compares what lies between moved instructions: small pieces are likely to
 // have been seen before, and samples reach their sources directly. If each piece is right, so is
 // the whole. But a register may be saved in one and restored in another, so the whole has the last word.
@@ -106,10 +116,10 @@ func (c *Comparer) compareInPieces(whole *Pair) {
 	first := len(c.comparisons)
 	c.pieces = whole.cut(c.pieces[:0], func(*isa.Inst) bool { return true })
 	for i := range c.pieces {
-		c.compare(&c.pieces[i])
+		c.compareApart(&c.pieces[i])
 	}
 	wasCut := len(c.pieces) > 1 || len(c.pieces) == 1 && len(c.pieces[0].Input) < len(whole.Input)
-	if !wasCut || !c.differsFrom(first) {
+	if !wasCut || !c.wholeMayExcuse(first) {
 		return
 	}
 	last := len(c.comparisons)
@@ -150,11 +160,7 @@ func (c *Comparer) compare(p *Pair) {
 
 // outcomeOf runs the listed pair, unless one with the same key has been run.
 func (c *Comparer) outcomeOf(known facts) *outcome {
-	const (
-		mostOutcomes = 1 << 15
-		// After this many pairs that differ only in constants, fewer samples are spent on the next.
-		timesToKnow = 4
-	)
+	const mostOutcomes = 1 << 15
 	key, form := c.listing.key(known)
 	if o, seen := c.outcomes[string(key)]; seen {
 		return o
@@ -166,7 +172,7 @@ func (c *Comparer) outcomeOf(known facts) *outcome {
 		clear(c.outcomes)
 		clear(c.familiar)
 	}
-	o := c.bench.run(compile(&c.listing, c.meaningOf), known, c.familiar[string(form)] >= timesToKnow)
+	o := c.bench.run(compile(&c.listing, c.meaningOf), known, c.familiar[string(form)])
 	c.outcomes[string(key)] = o
 	if !o.faulty {
 		c.familiar[string(form)]++

@@ -61,6 +61,18 @@ func (c *Comparison) differs() bool {
 	return len(c.Registers)+len(c.Effects) > 0 || c.LosesMode || c.Unbounded.Exists()
 }
 
+// failsOnlyAtEdges reports whether a result is wrong, but only on samples that were chosen to be hard. A cut in
+// the wrong place would show on any. Such a fault is real, and a larger pair would only make it harder to hit.
+func (c *Comparison) failsOnlyAtEdges() bool {
+	for i := range c.Registers {
+		if d := &c.Registers[i]; d.sample < numPlainSamples || d.Writer == None {
+			return false
+		}
+	}
+	isPlain := func(d EffectDifference) bool { return d.sample < numPlainSamples }
+	return c.changesResults() && !c.LosesMode && !slices.ContainsFunc(c.Effects, isPlain)
+}
+
 func (c *Comparison) changesResults() bool {
 	isResult := func(d RegisterDifference) bool { return d.Writer != None }
 	return len(c.Effects) > 0 || slices.ContainsFunc(c.Registers, isResult)
@@ -138,6 +150,8 @@ type EffectDifference struct {
 	Opaque bool
 	Cause
 	Example Example
+
+	sample int
 }
 
 // An EffectFault is a kind of EffectDifference.

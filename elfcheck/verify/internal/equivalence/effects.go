@@ -23,7 +23,7 @@ func (b *bench) compareEffects() {
 
 // noteEffect records a difference between two accesses, of which one may be absent.
 func (b *bench) noteEffect(fault EffectFault, want, got entry, address uint64) {
-	d := EffectDifference{Fault: fault, In: None, Out: None, Address: address}
+	d := EffectDifference{Fault: fault, In: None, Out: None, Address: address, sample: b.sample.number}
 	lane := machine.NoLane
 	if got.Access != nil {
 		d.Out, d.Got, d.Opaque, lane = got.line, *got.Access, got.Kind == machine.Unknown, got.Lane
@@ -140,7 +140,7 @@ func (b *bench) noteServed(out, in int) {
 		return
 	}
 	latest := slices.Max(append(b.serves[:out:out], None))
-	if b.sample.number == oneLaneSample && in > chosen && (chosen < latest || chosen == latest && b.repeats(out, chosen)) {
+	if b.isFirstPlain && in > chosen && (chosen < latest || chosen == latest && b.repeats(out, chosen)) {
 		b.serves[out] = in
 	}
 }
@@ -195,7 +195,7 @@ func (b *bench) isSpill(got entry) bool {
 // compareRepeats reports whether each atomic is made as often on both sides, and no store more often in the output.
 // Other waves could tell. Random addresses are equal only if they always are, so one sample is enough.
 func (b *bench) compareRepeats() bool {
-	if b.sample.number != oneLaneSample {
+	if !b.isFirstPlain {
 		return true
 	}
 	count := func(list []entry, like entry) (n int) {
@@ -225,7 +225,7 @@ func (b *bench) compareRepeats() bool {
 // compareOrder reports whether the output keeps the order of the input's instructions wherever that
 // could be seen. Two addresses may always meet, whatever the samples say, unless both only load.
 func (b *bench) compareOrder() bool {
-	if b.sample.number != oneLaneSample {
+	if !b.isFirstPlain {
 		return true
 	}
 	all := slices.Concat(b.got.described, b.got.opaque)
@@ -255,7 +255,7 @@ func (b *bench) mayConflict(x, y entry) bool {
 
 // compareFinalBytes finds stores to one address that the output makes in another order.
 func (b *bench) compareFinalBytes() {
-	if b.sample.number != oneLaneSample {
+	if !b.isFirstPlain {
 		return
 	}
 	for _, want := range b.want.described {

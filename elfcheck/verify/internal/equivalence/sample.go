@@ -29,9 +29,10 @@ type schedule struct {
 }
 
 // scheduleFor spends few samples on code that only moves data, and most on scalar
-// arithmetic, where a sample tries one value and not one for each lane.
-func scheduleFor(p *program, familiar bool) schedule {
-	const familiarShare = 8
+// arithmetic, where a sample tries one value and not one for each lane. It spends fewer once
+// several programs that differ from this one only in their constants and modifiers have been right.
+func scheduleFor(p *program, timesSeen int) schedule {
+	const timesToKnow, familiarShare = 4, 8
 	s := schedule{general: 16, stride: 1}
 	switch {
 	case p.computes && len(p.matrices) > 0:
@@ -41,7 +42,7 @@ func scheduleFor(p *program, familiar bool) schedule {
 	case p.computes:
 		s.general = 1024
 	}
-	if familiar {
+	if timesSeen >= timesToKnow {
 		s.general, s.stride = max(s.general/familiarShare, numPlainSamples), familiarShare
 	}
 	for _, c := range p.conversions {

@@ -1,6 +1,7 @@
 package equivalence
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/machine"
@@ -16,17 +17,20 @@ func (b *bench) lanesRace() bool {
 	if !reads || !slices.ContainsFunc(list, func(e entry) bool { return e.Kind != machine.Load }) {
 		return false
 	}
-	for _, reader := range list {
-		if reader.Kind == machine.Store || reader.Space == machine.Scratch {
-			continue
-		}
-		for _, writer := range list {
-			if writer.Kind != machine.Load && writer.Lane != reader.Lane && overlap(reader.Access, writer.Access) != 0 {
+	sorted := slices.SortedFunc(slices.Values(list), func(x, y entry) int { return cmp.Compare(x.Address, y.Address) })
+	for i, x := range sorted {
+		for _, y := range sorted[i+1:] {
+			if y.Address-x.Address >= uint64(x.Size) {
+				break
+			}
+			readsWritten := x.Kind != y.Kind || x.Kind == machine.Atomic
+			if readsWritten && x.Lane != y.Lane && x.Space != machine.Scratch && sameMemory(x.Access, y.Access) {
 				return true
 			}
 		}
 	}
-	return false
+	// An access that wraps round the end of its space meets the first ones.
+	return slices.ContainsFunc(sorted, func(e entry) bool { return e.Lane != sorted[0].Lane && overlap(e.Access, sorted[0].Access) != 0 })
 }
 
 // wrapsInBuffer reports whether an access of the input runs past the end of a buffer's 32 bits

@@ -18,12 +18,12 @@ func whyDeclined(m *image.Image, in *isa.Inst) []Fault {
 		fault.Form, fault.Detail = "moved", "it lies outside every function, as if another patch had moved it"
 	case k == nil:
 		fault.Form, fault.Detail = "in-function", "it is in a function that is no kernel"
-	case k.Descriptor.VGPRs() >= isa.BankSize:
-		fault.Form, fault.Detail = "many-vgprs", "the kernel has no VGPR to spare in the first bank"
 	case hasConstant && in.Op != isa.V_CVT_PK_FP8_F32:
 		fault.Form, fault.Detail = "constant-source", "it has a constant for a source"
 	case in.Family.IsVALU() && image.Count(k, image.SGPRCount, 0) > isa.NumSGPRs-sgprsNeeded:
 		fault.Form, fault.Detail = "many-sgprs", "the kernel has few SGPRs to spare"
+	case k.Descriptor.VGPRs() >= isa.BankSize:
+		fault.Form, fault.Detail = "many-vgprs", "the kernel has no VGPR to spare in the first bank"
 	case !fitsWithMoreVGPRs(k):
 		fault.Form, fault.Detail = "occupancy", "with more VGPRs the kernel's largest workgroup would not fit"
 	}

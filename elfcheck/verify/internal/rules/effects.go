@@ -97,9 +97,9 @@ func wordAt(a *machine.Access, address uint64) string {
 // checkOpaqueEffect judges an effect that has no description. A patch that hotlit does not know may mean the difference.
 func checkOpaqueEffect(c comparison, d *equivalence.EffectDifference) {
 	switch {
-	case !c.knowsPatches() && d.In != noLine:
+	case d.In != noLine && !c.knowsPatch(d.In) && !c.knowsPatches():
 		c.reportUndescribed(d.In, equivalence.Ref{Side: equivalence.Input, Index: d.In})
-	case !c.knowsPatches():
+	case d.In == noLine && !c.knowsPatches():
 		c.reportUndescribed(noLine, equivalence.Ref{Side: equivalence.Output, Index: d.Out})
 	case d.Fault == equivalence.Missing:
 		c.report(finding.Wrong, "missing-effect", d.In, "the output does nothing in its place")

@@ -124,11 +124,17 @@ func (c comparison) knowsPatches() bool {
 		if in.Kept || equivalence.IsWait(in.Op) {
 			continue
 		}
-		if e := c.pass.Errata.Trigger(&in.Inst); e == nil || e.Custom {
+		if !c.knowsPatch(i) {
 			return false
 		}
 	}
 	return true
+}
+
+// knowsPatch is knowsPatches for Input[line] alone.
+func (c comparison) knowsPatch(line int) bool {
+	e := c.pass.Errata.Trigger(&c.Input[line].Inst)
+	return e != nil && !e.Custom
 }
 
 // isWrongResult reports whether the replacement makes a result of the input, but with another value.
