@@ -13,5 +13,6 @@ var All = []*Rule{
 	&effects,
 	&values,
 	&waits,
+	&hazards,
 	&resources,
 }

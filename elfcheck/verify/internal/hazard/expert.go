@@ -1,0 +1,116 @@
+package hazard
+
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
+// In expert scheduling mode the hardware does not order memory instructions
+// against the VALU. The flag of each hazard here says that the mode may be on.
+
+// expertBit is the bit of SCHED_MODE that turns the mode on.
+const expertBit = 1
+
+// inExpertMode follows the writes of SCHED_MODE, and reports whether the mode is on.
+func (p *pending) inExpertMode(in *inst) bool {
+	if in.is(setRegister) {
+		id, offset, size := in.hwreg()
+		if id == hwregSchedMode && offset <= expertBit && expertBit < offset+size {
+			// A value from a register is taken to put back the mode of before.
+			if in.Op == isa.S_SETREG_IMM32_B32 {
+				p.flag = in.Words[1]>>(expertBit-offset)&1 != 0
+			}
+		}
+	}
+	if !p.flag {
+		p.dropAll()
+	}
+	return p.flag
+}
+
+// doubtInExpertMode excuses a DS instruction, before which AMD's rewriters never wait.
+func (in *inst) doubtInExpertMode() Doubt {
+	if in.is(lds) {
+		return RewritersOmit
+	}
+	return Certain
+}
+
+// memoryWithVGPRs is any memory instruction that can name a VGPR.
+const memoryWithVGPRs = lds | vmem | transfer | cacheControl
+
+// Each of the two ALUs finishes in order, but not in order with the other.
+var (
+	expertVectorResult         = expertResult(func(in *inst) bool { return in.is(valu) && !in.is(transcendental) })
+	expertTranscendentalResult = expertResult(func(in *inst) bool { return in.is(transcendental) })
+)
+
+func expertResult(runsOnALU func(*inst) bool) Hazard {
+	return Hazard{
+		Kind:    "expert-mode-result-used-early",
+		Problem: "uses {reg} in expert scheduling mode, before {first} has written it",
+		Remedy:  "s_wait_alu depctr_va_vdst",
+		starts:  setRegister,
+		step: func(p *pending, in *inst) {
+			switch {
+			case !p.inExpertMode(in):
+			case in.is(wait):
+				p.await(in, vaVdst)
+			case in.is(memoryWithVGPRs):
+				p.forbidOnce(in.doubtInExpertMode(), in.reads...)
+				p.forbidOnce(in.doubtInExpertMode(), in.writes...)
+			case runsOnALU(in):
+				p.tick()
+				p.markVectors(in.writes)
+			}
+		},
+	}
+}
+
+var expertVectorSource = Hazard{
+	Kind:    "expert-mode-load-overwrites-source",
+	Problem: "writes {reg} in expert scheduling mode, before {first} has read it",
+	Remedy:  "s_wait_alu depctr_va_vdst",
+	starts:  setRegister,
+	step: func(p *pending, in *inst) {
+		switch {
+		case !p.inExpertMode(in):
+		case in.is(wait):
+			p.await(in, vaVdst)
+		case in.is(memoryWithVGPRs):
+			p.forbidOnce(LLVM22Misses, in.writes...)
+		case in.is(valu):
+			p.tick()
+			p.markVectors(in.reads)
+		}
+	},
+}
+
+// LDS and the other memories each read their sources in order.
+var (
+	expertLDSSource    = expertSource(lds, dscnt)
+	expertMemorySource = expertSource(memoryWithVGPRs&^lds, loadcnt, storecnt)
+)
+
+// expertSource follows one class of memory instructions, which finish on some counters.
+func expertSource(readers class, finishOn ...counter) Hazard {
+	return Hazard{
+		Kind:    "expert-mode-source-overwritten",
+		Problem: "writes {reg} in expert scheduling mode, before {first} has read it",
+		Remedy:  "s_wait_alu depctr_vm_vsrc",
+		starts:  setRegister,
+		step: func(p *pending, in *inst) {
+			if !p.inExpertMode(in) {
+				return
+			}
+			if in.is(wait) {
+				p.await(in, vmVsrc)
+				for _, c := range finishOn {
+					p.await(in, c)
+				}
+			}
+			p.forbidOnce(in.doubtInExpertMode(), in.writes...)
+			if in.is(readers) {
+				p.tick()
+				p.markVectors(in.reads)
+			}
+		},
+	}
+}

@@ -1,0 +1,82 @@
+// Package hazard finds the gfx1250 hazards that a rewrite has introduced.
+//
+// A hazard is a pair of instructions that the hardware does not keep apart by
+// itself. The first leaves something pending, and the second may not run until
+// a wait, or enough other instructions, have come between. Each [Hazard] is a
+// small state machine that puts marks on registers, and one walk runs them all
+// along every path. docs/hazards.md describes them.
+package hazard
+
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
+// A Hazard is one way in which an instruction can come too soon after another.
+type Hazard struct {
+	// Kind names the hazard in reports. Users store it, so it never changes.
+	Kind string
+	// Problem says what the second instruction does. In it, {reg} stands for
+	// the register and {first} for the instruction that came before.
+	Problem string
+	// Remedy says what removes the hazard.
+	Remedy string
+
+	// starts has the instructions that step must see even if nothing is pending.
+	starts class
+	// lifetime is the age at which a mark is gone, or zero if only a wait ends it.
+	lifetime int
+	// step reports what in does too soon, and then updates the marks.
+	step func(p *pending, in *inst)
+}
+
+// all lists every hazard. Sets of them are kept in 32 bits.
+var all = [...]*Hazard{
+	&vectorLoadInFlight, &ldsLoadInFlight, &scalarLoadInFlight, &barrierResultInFlight,
+	&vectorSourceOverwritten, &scalarSourceOverwritten, &atomicAfterAccess, &scalarRunOverwritesSource,
+	&matrixResultUsed, &matrixResultIntoF32Matrix, &matrixSourceOverwritten, &matrixAddendOverwritten,
+	&transcendentalResultRead, &transcendentalSourceOverwritten, &permlaneAfterCmpx,
+	&scratchBaseRead, &scratchBaseHighHalf,
+	&statusRead, &asyncBarrierArrive, &modeWrite, &bankSwitchLost, &clauseBroken,
+	&expertVectorResult, &expertTranscendentalResult, &expertVectorSource, &expertLDSSource, &expertMemorySource,
+}
+
+// A Doubt is a reason why a hazard may not be real. Lesser doubts come first.
+type Doubt uint8
+
+// The doubts.
+const (
+	Certain Doubt = iota
+	// acrossBranch is a replay hazard with a branch in it. LLVM 22 sees it and
+	// later versions do not. Every detour has a branch, so it counts as certain,
+	// and matters only when a rewrite removes the branch.
+	acrossBranch
+	LaterLLVMClears
+	LLVM22Misses
+	RewritersOmit
+	WaitsForALU
+	UnknownBank
+	UnknownOpcode
+	OtherCaller
+	InputWasCloseToo
+)
+
+func (d Doubt) String() string {
+	return [...]string{
+		LaterLLVMClears:  "LLVM 22 waits here, but later versions take an instruction between the two for a wait",
+		LLVM22Misses:     "LLVM 22 allows this, though later work by AMD does not",
+		RewritersOmit:    "LLVM waits here, but AMD's rewriters do not",
+		WaitsForALU:      "a wait for the ALU lies between the two, which LLVM does not count",
+		UnknownBank:      "the VGPR banks are not known",
+		UnknownOpcode:    "an unknown instruction lies between the two",
+		OtherCaller:      "the two may belong to different calls of one function",
+		InputWasCloseToo: "LLVM's versions disagree on whether the input had this hazard too",
+	}[d]
+}
+
+// A Finding is one hazard at one instruction.
+type Finding struct {
+	*Hazard
+	// First is the instruction that left Reg pending, and Second the one that comes too soon.
+	First, Second isa.Addr
+	// Reg has a meaning only if the hazard's Problem names it.
+	Reg   isa.Reg
+	Doubt Doubt
+}

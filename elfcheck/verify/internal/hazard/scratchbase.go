@@ -1,0 +1,100 @@
+package hazard
+
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
+// The operand codes of src_flat_scratch_base_lo and _hi.
+const (
+	scratchBaseLo = 230
+	scratchBaseHi = 231
+)
+
+// The hardware confuses the halves of the flat scratch base with these two registers.
+const (
+	s102 = isa.S0 + 102
+	s103 = isa.S0 + 103
+)
+
+// The marks age with each ALU instruction that writes a scalar register.
+var scratchBaseRead = Hazard{
+	Kind:     "flat-scratch-base-read-early",
+	Problem:  "reads the flat scratch base too soon after {first} has written {reg}",
+	Remedy:   "s_wait_alu 0xf19e, or another register",
+	starts:   salu | valu | smem,
+	lifetime: 10,
+	step: func(p *pending, in *inst) {
+		if p.anyMarks {
+			p.followScratchBase(in)
+		}
+		for _, written := range in.writes {
+			for reg := s102; reg <= s103; reg++ {
+				if written.has(reg) {
+					p.mark(one(reg))
+				}
+			}
+		}
+	},
+}
+
+func (p *pending) followScratchBase(in *inst) {
+	if in.drains(saSdst) && in.drains(vaSdst) {
+		p.dropAll()
+	}
+	if !in.is(salu | valu) {
+		return
+	}
+	if in.is(getRegister) {
+		switch id, _, _ := in.hwreg(); id {
+		case hwregScratchBaseLo:
+			p.forbid(Certain, one(s102))
+		case hwregScratchBaseHi:
+			p.forbid(Certain, one(s103))
+		}
+	}
+	x, y, isDual := in.Halves()
+	if isDual {
+		p.forbidScratchBase(x)
+		p.forbidScratchBase(y)
+	} else {
+		p.forbidScratchBase(in.Inst)
+	}
+	for _, written := range in.writes {
+		if !written.first.IsVGPR() {
+			p.tick()
+			break
+		}
+	}
+}
+
+func (p *pending) forbidScratchBase(in isa.Inst) {
+	for role := isa.Src0; role <= isa.Src2; role++ {
+		source := in.Operand(role, 0)
+		switch {
+		case source.Kind != isa.Special || source.Value != scratchBaseLo && source.Value != scratchBaseHi:
+		case source.Width > 1:
+			p.forbid(Certain, run{s102, 2})
+		case source.Value == scratchBaseLo:
+			p.forbid(Certain, one(s102))
+		default:
+			p.forbid(Certain, one(s103))
+		}
+	}
+}
+
+var scratchBaseHighHalf = Hazard{
+	Kind:    "flat-scratch-base-hi-in-64-bit-operation",
+	Problem: "makes a 64-bit scalar result from src_flat_scratch_base_hi",
+	Remedy:  "a copy of it in an SGPR",
+	starts:  salu,
+	step: func(p *pending, in *inst) {
+		// The two source fields are the low bytes, and testing them first saves decoding most instructions.
+		if word := in.Words[0]; uint8(word) != scratchBaseHi && uint8(word>>8) != scratchBaseHi {
+			return
+		}
+		for role := isa.Src0; role <= isa.Src1; role++ {
+			source := in.Operand(role, 0)
+			if source.Kind == isa.Special && source.Value == scratchBaseHi && in.operand(isa.Dst).count == 2 {
+				p.reportAt(in.Addr, Certain)
+			}
+		}
+	},
+}

@@ -1,0 +1,114 @@
+package hazard
+
+import (
+	"cmp"
+	"math/bits"
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// A state is what is pending at one instruction, on any path to it.
+type state struct {
+	// marks is sorted by hazard and register.
+	marks []savedMark
+	// flags has a bit for each hazard.
+	flags uint32
+	// justChanged is set if one of the neighbours before the instruction has changed.
+	justChanged bool
+}
+
+type savedMark struct {
+	by                  isa.Addr
+	reg                 isa.Reg
+	hazard, age         uint8
+	doubt               Doubt
+	changed, fromCaller bool
+}
+
+func compareMarks(a, b savedMark) int {
+	return cmp.Or(cmp.Compare(a.hazard, b.hazard), cmp.Compare(a.reg, b.reg))
+}
+
+// save writes the path's state to s, whose memory it reuses.
+func (p *path) save(s *state) {
+	*s = state{marks: s.marks[:0], justChanged: p.changedSince(p.steps + 1 - neighbours)}
+	for todo := p.busy; todo != 0; todo &= todo - 1 {
+		i := bits.TrailingZeros32(todo)
+		pending := &p.pending[i]
+		if pending.flag {
+			s.flags |= 1 << i
+		}
+		for reg := range pending.marked.All() {
+			if m := &pending.marks[reg]; pending.has(reg) {
+				age := min(pending.age(reg), maxAge)
+				s.marks = append(s.marks, savedMark{m.by, reg, uint8(i), uint8(age), m.doubt, p.changedSince(m.step), m.fromCaller})
+			}
+		}
+	}
+}
+
+// restore goes on from a saved state.
+func (p *path) restore(s *state) {
+	p.eachBusy(func(pending *pending) {
+		pending.dropAll()
+		pending.flag = false
+	})
+	p.busy, p.inst.previous = s.flags, [neighbours]uint32{}
+	p.eachBusy(func(pending *pending) { pending.flag = true })
+
+	// The steps start again with a change, far enough back to be no neighbour.
+	p.lastChange, p.steps = 0, neighbours+1
+	if s.justChanged {
+		p.lastChange = p.steps - 1
+	}
+	for _, saved := range s.marks {
+		pending := &p.pending[saved.hazard]
+		m := mark{by: saved.by, tick: pending.clock - int(saved.age), step: p.steps, doubt: saved.doubt, fromCaller: saved.fromCaller}
+		if saved.changed {
+			m.step = 0
+		}
+		pending.put(saved.reg, m)
+		p.busy |= 1 << saved.hazard
+	}
+}
+
+func (s *state) clone() *state {
+	return &state{slices.Clone(s.marks), s.flags, s.justChanged}
+}
+
+// merge adds to s what is pending in other, and reports whether s has grown.
+func (s *state) merge(other *state) (grown bool) {
+	grown = other.flags&^s.flags != 0 || other.justChanged && !s.justChanged
+	s.flags |= other.flags
+	s.justChanged = s.justChanged || other.justChanged
+
+	known, next := len(s.marks), 0
+	for _, m := range other.marks {
+		for next < known && compareMarks(s.marks[next], m) < 0 {
+			next++
+		}
+		if next < known && compareMarks(s.marks[next], m) == 0 {
+			grown = s.marks[next].merge(m) || grown
+		} else {
+			s.marks = append(s.marks, m)
+		}
+	}
+	if len(s.marks) == known {
+		return grown
+	}
+	slices.SortFunc(s.marks, compareMarks)
+	return true
+}
+
+// merge makes m as dangerous as the worse of two marks on one register, and reports whether it has changed.
+func (m *savedMark) merge(other savedMark) bool {
+	before := *m
+	if other.doubt < m.doubt || other.doubt == m.doubt && other.age < m.age {
+		m.by = other.by
+	}
+	m.age, m.doubt = min(m.age, other.age), min(m.doubt, other.doubt)
+	m.changed = m.changed || other.changed
+	m.fromCaller = m.fromCaller && other.fromCaller
+	return *m != before
+}
