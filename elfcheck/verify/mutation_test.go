@@ -26,7 +26,8 @@ func observed(sites ...string) string {
 }
 
 var everyPatch = rewrite{gets: registers{85, 38}, code: observed(
-	load2+" ~> "+halves, store2+" ~> "+stores, addTID, tensor+" ~> "+tensorWrap, "cluster_load_b32 v1, v2, s[4:5] ~> "+clusterWrap,
+	load2+" ~> "+halves, store2+" ~> "+stores, addTID, tensor+" ~> "+tensorWrap,
+	"cluster_load_b32 v1, v2, s[4:5] ~> s_mov_b32 s32, m0 | s_pack_hh_b32_b16 m0, 0, m0 | cluster_load_b32 v1, v2, s[4:5] | s_wait_xcnt 0 | s_mov_b32 m0, s32",
 	"cluster_load_b32 v0, v[2:3], off => global_load_b32 v0, v[2:3], off", kSplit, mSplit, unpack,
 )}
 

@@ -8,6 +8,7 @@ const (
 	flatClause
 	vectorClause
 	ldsClause
+	tensorClause
 	// openClause is marked throughout, by the s_clause.
 	openClause
 )
@@ -57,6 +58,8 @@ func clauseOf(in *inst) (sort isa.Reg, ok bool) {
 		return flatClause, true
 	case isa.Global, isa.Scratch, isa.Buffer:
 		return vectorClause, true
+	case isa.Tensor:
+		return tensorClause, true
 	case isa.DS:
 		return ldsClause, !in.is(asyncArrive)
 	}
