@@ -13,7 +13,7 @@ import (
 // litCommand is hotlit run as a whole program, for a link that has lit's name.
 func litCommand() *cobra.Command {
 	var opts suite.Options
-	opts.Lit.LitsNames = true
+	opts.Lit.LitsNames, opts.Display.AsLit = true, true
 	cmd := runCommand(&opts)
 	cmd.Use, cmd.Example = filepath.Base(os.Args[0])+" PATH...", ""
 	cmd.Long = "This is hotlit, standing in for lit. It does what hotlit run does.\n\n" + cmd.Long

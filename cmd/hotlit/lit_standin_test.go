@@ -54,7 +54,7 @@ func TestCMakeRunsHotlitInLitsPlace(t *testing.T) {
 			u.configure(sources, "build", u.path("tools/llvm-lit"))
 			check := []string{"--build", "build", "--target", "test-lit"}
 			u.with("LIT_OPTS=--ci --verify --show-unsupported", "LIT_FILTER_OUT=spirv").exec("cmake", check...).
-				want(0, "^2 passed, 1 failed as expected in .*build", "LIT_FILTER_OUT=spirv")
+				want(0, "^2 passed, 1 failed as expected in .*build", "LIT_FILTER_OUT=spirv", "hotswap/lit.local.cfg .* not run").lacks("^  > ")
 			u.hotlit("run", "--rewriter", "build", "comgr/test-lit/hotswap").want(0, "^1 passed, 1 failed as expected")
 			u.hotlit("run", site+"/hotswap/absent.s").want(2, "comgr/test-lit/hotswap/absent.s: no such file")
 

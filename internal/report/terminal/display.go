@@ -19,6 +19,8 @@ type Options struct {
 	Plain bool
 	// Verbose shows every command, All also what passing tests printed, and Succinct only failures.
 	Verbose, All, Succinct bool
+	// AsLit keeps Verbose to the tests that fail, as lit's -v is.
+	AsLit bool
 }
 
 // A Display prints one run. Its methods may be called from any goroutine.
@@ -127,7 +129,8 @@ func (d *Display) Finished(e result.Entry) {
 		}
 		b.WriteString(d.remarks(e))
 		for line := range strings.Lines(e.Log) {
-			if d.All || d.Verbose && strings.HasPrefix(line, "> ") {
+			isCommand := strings.HasPrefix(line, "> ")
+			if d.All || d.Verbose && !d.AsLit && isCommand {
 				b.WriteString(Indent(line, "  "))
 			}
 		}

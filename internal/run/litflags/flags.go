@@ -23,7 +23,7 @@ type Options struct {
 	// Shown holds the results whose tests are listed after the run.
 	Shown []result.Result
 
-	// Notes name the variables that changed this run's flags.
+	// Notes are for the summary. They name, among others, the variables that changed this run's flags.
 	Notes []string
 	// LitsNames is set if the filters were written for lit, and so must see its names for the tests.
 	LitsNames bool

@@ -112,6 +112,7 @@ func (o *Options) findPaths(fs *pflag.FlagSet, args []string, stdin io.Reader) (
 	site, paths, err := findSite(paths)
 	if site != nil {
 		err = o.useSite(site)
+		o.Lit.Notes = append(o.Lit.Notes, localConfigs(paths)...)
 	}
 	if site != nil || o.Lit.LitsNames {
 		o.Label = litNamer()

@@ -3,6 +3,7 @@ package suite
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -53,6 +54,20 @@ func fromHere(path string) string {
 		path, _ = filepath.Rel(here, path)
 	}
 	return path
+}
+
+// localConfigs returns a note for each lit.local.cfg under the paths. One may add tests or features, and none is run.
+func localConfigs(paths []string) (notes []string) {
+	for _, root := range paths {
+		// Discover reports what cannot be read.
+		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
+			if filepath.Base(path) == "lit.local.cfg" {
+				notes = append(notes, fmt.Sprintf("%s is Python, and was not run; what it sets belongs in %s", path, config.Name))
+			}
+			return nil
+		})
+	}
+	return notes
 }
 
 // useSite turns what the build tree says into flags. So a rerun, a bundle and a state file all have it.

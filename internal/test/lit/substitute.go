@@ -62,7 +62,13 @@ func define(list []substitution, d directive) ([]substitution, error) {
 
 // substitute makes a RUN line's substitutions, one after another as lit does.
 func substitute(ctx context.Context, text string, list []substitution, temps tempNames, test func(string) (bool, error)) (string, error) {
-	text, _, err := conditionals(strings.ReplaceAll(text, "%%", percent), test, 0)
+	testInTime := func(condition string) (bool, error) {
+		if ctx.Err() != nil {
+			return false, context.Cause(ctx)
+		}
+		return test(condition)
+	}
+	text, _, err := conditionals(strings.ReplaceAll(text, "%%", percent), testInTime, 0)
 	if err != nil {
 		return "", err
 	}

@@ -79,15 +79,6 @@ func (s *Site) Source(path string) (string, error) {
 	return filepath.Join(s.Sources, inSuite), err
 }
 
-// switchedFeatures gives the feature that each of the build's switches turns on.
-var switchedFeatures = map[string]string{
-	"comgr_amdgpu_target_available":    "comgr-has-amdgpu-target",
-	"comgr_spirv_backend_available":    "comgr-has-spirv-backend",
-	"comgr_spirv_translator_available": "comgr-has-spirv-translator",
-	"comgr_transpiler_available":       "comgr-has-transpiler",
-	"comgr_enable_hotswap_transpile":   "comgr-hotswap-transpile",
-}
-
 // embeddedRuntimes gives the libraries that comgr must embed for each feature.
 var embeddedRuntimes = map[string][]string{
 	"comgr-has-amdgpu-profile-runtime":       {"libclang_rt.profile.a"},
@@ -97,26 +88,36 @@ var embeddedRuntimes = map[string][]string{
 func features(config settings) (map[string]bool, error) {
 	holds := map[string]bool{}
 	for _, name := range slices.Sorted(maps.Keys(config)) {
-		var err error
-		switch setting := config[name]; {
-		case name == "comgr_disable_spirv":
-			var disabled bool
-			disabled, err = setting.boolean()
-			holds["comgr-has-spirv"] = !disabled
-		case name == "comgr_resource_dir_file":
-			err = addRuntimes(holds, setting)
-		case switchedFeatures[name] != "":
-			holds[switchedFeatures[name]], err = setting.boolean()
-		}
-		if err != nil {
-			return nil, err
-		}
-		// The transpiler's switch has had several names.
-		if on, err := config[name].boolean(); err == nil && strings.Contains(name, "hotswap_transpile") {
-			holds["comgr-has-hotswap-transpile"] = on
+		features, inverted := switchedBy(name)
+		for _, feature := range features {
+			on, err := config[name].boolean()
+			if err != nil {
+				return nil, err
+			}
+			holds[feature] = on != inverted
 		}
 	}
+	if listing, given := config["comgr_resource_dir_file"]; given {
+		return holds, addRuntimes(holds, listing)
+	}
 	return holds, nil
+}
+
+// switchedBy returns the features that a setting turns on, or if inverted off.
+func switchedBy(name string) (features []string, inverted bool) {
+	switch name {
+	case "comgr_disable_spirv":
+		return []string{"comgr-has-spirv"}, true
+	case "comgr_enable_hotswap_transpile": // revisions differ in the feature's name
+		return []string{"comgr-has-hotswap-transpile", "comgr-hotswap-transpile"}, false
+	}
+	// The usual form: comgr_spirv_backend_available is comgr-has-spirv-backend.
+	subject, isComgrs := strings.CutPrefix(name, "comgr_")
+	subject, isSwitch := strings.CutSuffix(subject, "_available")
+	if !isComgrs || !isSwitch {
+		return nil, false
+	}
+	return []string{"comgr-has-" + strings.ReplaceAll(subject, "_", "-")}, false
 }
 
 // addRuntimes looks into the generated source file that lists what comgr embeds.

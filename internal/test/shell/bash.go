@@ -47,9 +47,10 @@ var ErrSyntax = errors.New("shell syntax error")
 // Run runs the lines until one fails.
 func (b Bash) Run(ctx context.Context, lines []Source) Outcome {
 	script, progress := filepath.Join(b.Files, ".script"), filepath.Join(b.Files, ".progress")
-	err := errors.Join(os.WriteFile(script, []byte(b.script(lines, progress)), 0o666), os.WriteFile(progress, nil, 0o666))
-	if err != nil {
-		return Outcome{Err: err}
+	for path, text := range map[string]string{script: b.script(lines, progress), progress: "", b.LineFile: ""} {
+		if err := os.WriteFile(path, []byte(text), 0o666); err != nil {
+			return Outcome{Err: err}
+		}
 	}
 	output := proc.Capture{Limit: 1 << 20}
 	cmd := exec.Command("bash", script)
@@ -86,7 +87,8 @@ const lineMark = "hotlit: RUN line "
 const (
 	prologue = `command_not_found_handle() { builtin echo ` + missingEntry + ` "$1" >>%s; return 127; }; set -o pipefail; { `
 	// oneLine also takes the line's index, text and number, and the quoted LineFile.
-	oneLine = `{ set +x; } 2>/dev/null && builtin echo ` + beginsEntry + ` %[2]d >>%[1]s && builtin echo %[4]d >|%[5]s && ` +
+	// That is written over and not truncated, which costs a flush on some file systems; the numbers only grow.
+	oneLine = `{ set +x; } 2>/dev/null && builtin echo ` + beginsEntry + ` %[2]d >>%[1]s && builtin echo %[4]d 1<>%[5]s && ` +
 		`echo '` + lineMark + `%[2]d' >&2 && { set -x; } 2>/dev/null && { %[3]s; }`
 	afterLine = ` && { builtin echo ` + endsEntry + ` "${PIPESTATUS[@]}" >>%s; } 2>/dev/null`
 	// The epilogue is outside the list, since set -e acts only in a list's last member.
