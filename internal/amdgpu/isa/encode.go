@@ -117,6 +117,13 @@ func (in *Inst) setOpcode(op Op) {
 }
 
 func (in *Inst) set(a *arg, o *Operand) {
+	if !in.setField(a, o) {
+		panic(fmt.Sprintf("isa: %v cannot be operand %d of %v", *o, a.role, in.Op))
+	}
+}
+
+// setField reports false if o's code is too large for the field.
+func (in *Inst) setField(a *arg, o *Operand) bool {
 	code := in.placeOperand(a, o)
 	switch a.class {
 	case vectorField:
@@ -127,7 +134,7 @@ func (in *Inst) set(a *arg, o *Operand) {
 		code -= codeLiteral
 	}
 	if code >= 1<<a.bits {
-		panic(fmt.Sprintf("isa: %v cannot be operand %d of %v", *o, a.role, in.Op))
+		return false
 	}
 	in.setBits(a.word, a.shift, a.bits, code)
 	if n := uint8(a.role - Src0); n < 3 && VOP3 <= in.Family && in.Family <= VOP3PX2 {
@@ -136,6 +143,7 @@ func (in *Inst) set(a *arg, o *Operand) {
 			in.setBits(a.word-1, 8+n, 1, bit(o.Abs))
 		}
 	}
+	return true
 }
 
 func bit(b bool) uint32 {
