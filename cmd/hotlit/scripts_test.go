@@ -196,7 +196,7 @@ func TestSuiteFailsWithARewriterThatReturnsItsInput(t *testing.T) {
 	stanzas := 0
 	for name, result := range results {
 		for _, line := range patches.FindAllString(u.read(name), -1) {
-			if stanzas++; !strings.Contains(line, "--unchanged") && result == "PASS" {
+			if stanzas++; !strings.Contains(line, "--may-keep") && result == "PASS" {
 				t.Errorf("%s passes", name)
 			}
 		}

@@ -19,9 +19,9 @@ import (
 )
 
 // New returns the rewriter. It keeps no state between requests.
-func New() hotswap.Rewriter { return rewriter{} }
+func New() hotswap.Rewriter { return rewriter{forA0: patchesForA0} }
 
-type rewriter struct{}
+type rewriter struct{ forA0 []patch }
 
 // A job is what a request asks to have done.
 type job struct {
@@ -35,13 +35,13 @@ type job struct {
 // A badArgument is a refusal with status InvalidArgument. Any other has status Error.
 type badArgument struct{ error }
 
-func (rewriter) Rewrite(ctx context.Context, req hotswap.Request) (hotswap.Result, error) {
+func (r rewriter) Rewrite(ctx context.Context, req hotswap.Request) (hotswap.Result, error) {
 	start := time.Now()
 	var log *logger
 	if switchedOn(req, "AMD_COMGR_EMIT_VERBOSE_LOGS") {
 		log = new(logger)
 	}
-	object, err := rewrite(ctx, req, log)
+	object, err := r.rewrite(ctx, req, log)
 	if ctx.Err() != nil {
 		return hotswap.Result{}, context.Cause(ctx)
 	}
@@ -57,8 +57,8 @@ func (rewriter) Rewrite(ctx context.Context, req hotswap.Request) (hotswap.Resul
 	return result, nil
 }
 
-func rewrite(ctx context.Context, req hotswap.Request, log *logger) ([]byte, error) {
-	j, err := newJob(req, log)
+func (r rewriter) rewrite(ctx context.Context, req hotswap.Request, log *logger) ([]byte, error) {
+	j, err := r.newJob(req, log)
 	if err != nil {
 		return nil, badArgument{err}
 	}
@@ -83,7 +83,7 @@ func rewrite(ctx context.Context, req hotswap.Request, log *logger) ([]byte, err
 }
 
 // newJob checks the arguments in comgr's order.
-func newJob(req hotswap.Request, log *logger) (*job, error) {
+func (r rewriter) newJob(req hotswap.Request, log *logger) (*job, error) {
 	const knownFlags = hotswap.EntryTrampolines | hotswap.StrictMode
 	switch {
 	case req.NullArgs:
@@ -102,7 +102,7 @@ func newJob(req hotswap.Request, log *logger) (*job, error) {
 	j := &job{wantStubs: req.Flags()&hotswap.EntryTrampolines != 0, log: log}
 	switch {
 	case from.Stepping == hotswap.B0 && to.Stepping == hotswap.A0:
-		j.patches, j.toA0 = patchesForA0, true
+		j.patches, j.toA0 = r.forA0, true
 	case to.Stepping == hotswap.B0 && req.Flags()&hotswap.StrictMode != 0:
 		j.patches = patchesForStrictB0
 	}

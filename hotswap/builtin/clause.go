@@ -7,7 +7,7 @@ var dropClause = patch{
 	name: "s_clause",
 	ops:  []isa.Op{isa.S_CLAUSE},
 	apply: func(s *site) error {
-		s.emit(isa.Nop(0))
+		s.emit(scalarNop)
 		return nil
 	},
 }
@@ -25,7 +25,7 @@ func (p *plan) dropClauseOver(out []byte, addr isa.Addr) {
 		}
 		if addr = in.Addr; in.Op == isa.S_CLAUSE {
 			if before < clauseLength(in) {
-				isa.Nop(0).Append(p.span(out, addr, in.End())[:0])
+				fill(p.span(out, extent{addr, in.End()}), scalarNop)
 			}
 			return
 		}

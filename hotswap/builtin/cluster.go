@@ -21,19 +21,20 @@ var (
 // A0 must not multicast. A cluster load with no scalar base becomes a global one;
 // with a base it runs with its mask, the low half of M0, cleared.
 var clusterLoad = patch{
-	name: "cluster_load",
-	ops:  clusterLoads,
+	name:    "cluster_load",
+	ops:     clusterLoads,
+	carries: allModifiers,
 	apply: func(s *site) error {
 		if s.operand(isa.SAddr).Kind == isa.None {
 			s.emit(s.in.WithOp(globalLoads[slices.Index(clusterLoads, s.in.Op)]))
 			return nil
 		}
-		if s.followsClearing(isa.M0) {
+		if s.maskIsClear(isa.M0) {
 			return nil
 		}
-		saved, ok := s.scratch.sgpr(s.in.Addr, aboveCount)
-		if !ok {
-			return errNoSGPR
+		saved, err := s.sgpr()
+		if err != nil {
+			return err
 		}
 		s.emit(move(saved, isa.M0), clearMask(isa.M0), s.in, move(isa.M0, saved))
 		return nil

@@ -1,103 +1,67 @@
 package builtin
 
-import (
-	"slices"
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
-	"github.com/hotlit/hotlit/internal/amdgpu/isa"
-)
-
-// matchSignedJump recognises the long branch of a code generator that does not
-// know its direction: it builds the offset, tests the sign, and has a jump for each.
-// A branch enters the sequence, so both jumps stay unresolved and its Value is taken.
-func matchSignedJump(code []byte, addr isa.Addr) (isa.PCRel, bool) {
-	const longestArm, forwardArm = 64, 12
-	var insts [4]isa.Inst
-	next := addr
-	for i, op := range [...]isa.Op{isa.S_GET_PC_I64, isa.S_ADD_CO_I32, isa.S_CMP_GE_I32, isa.S_CBRANCH_SCC1} {
-		if insts[i], _ = isa.Decode(code[next-addr:], next); insts[i].Op != op {
-			return isa.PCRel{}, false
-		}
-		next = insts[i].End()
-	}
-	add, compare := insts[1], insts[2]
-	if compare.Words != isa.Encode(isa.S_CMP_GE_I32, add.Operand(isa.Dst, 0), isa.Const(0)).Words {
-		return isa.PCRel{}, false
-	}
-	forward, _ := insts[3].Target()
-	// If the two are not constants, the match below fails.
-	if int32(add.Operand(isa.Src0, 0).Value+add.Operand(isa.Src1, 0).Value) >= 0 {
-		next = forward
-	}
-	if forward <= insts[3].End() || forward-addr > min(2*longestArm, isa.Addr(len(code))) {
-		return isa.PCRel{}, false
-	}
-	arm := code[next-addr:]
-	seq, ok := isa.MatchPCRel(slices.Concat(code[:add.End()-addr], arm[:min(len(arm), longestArm)]), addr)
-	seq.End = forward + forwardArm
-	return seq, ok && seq.Flow == isa.IndirectJump
+// pcValues are the registers that may hold something that came from the PC.
+type pcValues struct {
+	// labels hold the address of a known label, and derived hold any other such value.
+	labels, derived scalars
 }
 
-// isComputed reports whether arithmetic just before an unresolved jump gives it its target.
-func (p *program) isComputed(jump isa.Inst) bool {
-	const limit = 32
-	target := jump.Operand(isa.Src0, 0)
-	for in, steps := jump, 0; steps < limit; steps++ {
-		var ok bool
-		if in, ok = p.previous(in.Addr); !ok || p.has(in.Addr, isControl) {
-			break
-		}
-		if in.Operand(isa.Dst, 0).Overlaps(target) {
-			selects := in.Op == isa.S_CSELECT_B32 || in.Op == isa.S_CSELECT_B64
-			return in.Family == isa.SOP2 && !selects && !p.has(in.Addr, isPinned) // as those of a known sequence are
-		}
-	}
-	return false
+func (v pcValues) Or(w pcValues) pcValues {
+	return pcValues{v.labels.Or(w.labels), v.derived.Or(w.derived)}
 }
 
-// findComputedJumps marks a function opaque if the address of a label in it is
-// used for anything but a jump: it may be the base of a jump table. It reports
-// whether it marked any.
-func (p *program) findComputedJumps() (found bool) {
+// findComputedJumps marks a function opaque if it jumps to an address that it has
+// derived from the PC in an unknown way, as with a jump table. It reports whether it marked any.
+func (p *program) findComputedJumps(jumps []int32) (found bool) {
+	// Only the functions that both read the PC and jump through a register are worth decoding again.
+	suspects := map[*function]bool{}
+	for _, i := range jumps {
+		if f := p.function(p.blocks[i].start); (f.hasLabelPointers || f.hasLoosePC) && !f.opaque {
+			suspects[f] = true
+		}
+	}
+	if len(suspects) == 0 {
+		return false
+	}
+	labelEnds := map[isa.Addr]isa.Reg{}
+	for _, seq := range p.labelPointers {
+		labelEnds[seq.End] = seq.Pair
+	}
 	var in isa.Inst
-	step := func(addr isa.Addr) (t transfer, uses scalars) {
-		p.decode(&in, addr)
-		reads, writes := in.Scalars()
-		t.kill = writes.Minus(reads)
-		if pair, ok := p.labelPointers[in.End()]; ok {
-			t.gen = isa.ScalarRun(pair, 2)
+	solveForward(&p.graph, func(i int32, values pcValues) pcValues {
+		b := &p.blocks[i]
+		if i >= p.hub || !suspects[p.function(b.start)] || values == (pcValues{}) && !p.holds(b, isPinned) {
+			return values
 		}
-		if in.Op == isa.S_SET_PC_I64 || in.Op == isa.S_SWAP_PC_I64 {
-			return t, scalars{}
-		}
-		return t, reads
-	}
-	// Only the functions that make such a pointer are worth decoding again.
-	holders := map[*function]bool{}
-	for end := range p.labelPointers {
-		holders[p.function(end-4)] = true
-	}
-	transfers := make([]transfer, len(p.blocks))
-	for i := range p.hub {
-		if !holders[p.function(p.blocks[i].start)] {
-			continue
-		}
-		for addr := range p.within(&p.blocks[i], isInst) {
-			t, _ := step(addr)
-			transfers[i] = transfers[i].then(t)
-		}
-	}
-	for i, pointers := range p.solveForward(transfers)[:p.hub] {
-		f := p.function(p.blocks[i].start)
-		if !holders[f] {
-			continue
-		}
-		for addr := range p.within(&p.blocks[i], isInst) {
-			t, uses := step(addr)
-			if uses.Meets(pointers) {
-				f.opaque, found = true, true
+		for addr := range p.within(b, isInst) {
+			p.decode(&in, addr)
+			if reads, _ := in.Scalars(); in.Op.Flow() != isa.Next && in.Family == isa.SOP1 && reads.Meets(values.derived) {
+				p.function(addr).opaque, found = true, true
 			}
-			pointers = t.apply(pointers)
+			values = p.pcValuesAfter(&in, values)
+			if pair, ok := labelEnds[in.End()]; ok {
+				values.labels = values.labels.Or(isa.ScalarRun(pair, 2))
+			}
 		}
-	}
+		return values
+	})
 	return found
+}
+
+func (p *program) pcValuesAfter(in *isa.Inst, before pcValues) pcValues {
+	reads, writes := in.Scalars()
+	writes = writes.Minus(isa.ScalarRun(isa.SCC, 1))
+	after := pcValues{before.labels.Minus(writes), before.derived.Minus(writes)}
+	copies := in.Op == isa.S_MOV_B32 || in.Op == isa.S_MOV_B64 || selects(in)
+	switch {
+	case p.has(in.Addr, inSequence), in.Op.Flow() != isa.Next:
+	case in.Family == isa.SMEM: // which gives data, wherever from
+	case in.Op == isa.S_GET_PC_I64, reads.Meets(before.derived), reads.Meets(before.labels) && !copies:
+		after.derived = after.derived.Or(writes)
+	case reads.Meets(before.labels):
+		after.labels = after.labels.Or(writes)
+	}
+	return after
 }

@@ -24,7 +24,7 @@ var (
 
 // A0 corrupts LDS unless both addresses are aligned, which nothing here can know,
 // so the access becomes two. The wait after them keeps later wait counts right.
-var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, apply: func(s *site) error {
+var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, carries: offset, apply: func(s *site) error {
 	form := slices.Index(twoAddressOps, s.in.Op)
 	scale := 4 << (form / 2 % 2) << (6 * (form % 2))
 	raw := [2]int{s.in.Offset() & 0xff, s.in.Offset() >> 8}
@@ -45,14 +45,9 @@ var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, apply: func(s *site) e
 	}
 	for _, i := range [...]int{first, 1 - first} {
 		present := slices.DeleteFunc(halves[i][:], func(o isa.Operand) bool { return o.Kind == isa.None })
-		if slices.ContainsFunc(present, straddlesBanks) {
-			return errors.New("one half's registers lie in two VGPR banks")
-		}
-		s.emitWith(isa.Encode(singleOps[form/2]).WithImm(uint16(raw[i]*scale)), present...)
+		s.opLike(s.withOffset(isa.Encode(singleOps[form/2]), raw[i]*scale), present...)
 	}
-	s.switchMode(s.mode)
 	s.emit(isa.Encode(isa.S_WAIT_DSCNT))
 	return nil
 }}
 
-func straddlesBanks(o isa.Operand) bool { return o.Reg.Bank() != (o.Reg + isa.Reg(o.Width) - 1).Bank() }

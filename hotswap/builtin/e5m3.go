@@ -25,19 +25,17 @@ const (
 // On B0 the clamp bit of three fp8 conversions selects E5M3; A0 ignores it. The
 // emulation works on bits, so it needs no SGPR, no VCC and no particular rounding mode.
 var emulateE5M3 = patch{
-	name: "e5m3",
-	ops:  []isa.Op{isa.V_CVT_PK_FP8_F32, isa.V_CVT_SR_FP8_F32, isa.V_CVT_F32_FP8_E64},
+	name:    "e5m3",
+	ops:     []isa.Op{isa.V_CVT_PK_FP8_F32, isa.V_CVT_SR_FP8_F32, isa.V_CVT_F32_FP8},
+	carries: clamp | sign | opSel,
 	apply: func(s *site) error {
 		if !s.in.Clamp() {
 			return nil
 		}
-		if _, dpp := s.in.DPP(); dpp || s.in.OMod() != 0 {
-			return errors.New("DPP and output modifiers are not emulated")
-		}
 		if s.operand(isa.Src0).Kind == isa.Special || s.operand(isa.Src1).Kind == isa.Special {
 			return errors.New("a source is neither a register nor a constant")
 		}
-		switch s.in.Op {
+		switch s.in.Op.Base() {
 		case isa.V_CVT_PK_FP8_F32:
 			return s.packE5M3()
 		case isa.V_CVT_SR_FP8_F32:
@@ -48,8 +46,6 @@ var emulateE5M3 = patch{
 }
 
 var errIntegerModifier = errors.New("it negates an operand that is not a float32, or takes its absolute value")
-
-func imm(value uint32) isa.Operand { return isa.Const(uint64(value)) }
 
 func (s *site) packE5M3() error {
 	v, err := s.vgprs(4)
@@ -65,7 +61,7 @@ func (s *site) packE5M3() error {
 		s.op(isa.V_BFE_U32, u, code, t, imm(1))
 		s.op(isa.V_ADD_NC_U32, code, u, code)
 		s.op(isa.V_SUB_NC_U32, u, imm(32), t)
-		s.op(isa.V_LSHRREV_B32_E64, u, u, imm(magnitude))
+		s.op(isa.V_LSHRREV_B32, u, u, imm(magnitude))
 		s.op(isa.V_ADD_NC_U32, code, u, code)
 		s.finishCode(code, t, src)
 	}
@@ -90,7 +86,7 @@ func (s *site) roundStochastically() error {
 	code, t, u := v[0], v[1], v[2]
 	s.clampToRange(code, src)
 	// The noise fills the dropped bits, and its carry may reach the exponent.
-	s.op(isa.V_LSHRREV_B32_E64, t, imm(32-droppedBits), noise)
+	s.op(isa.V_LSHRREV_B32, t, imm(32-droppedBits), noise)
 	s.op(isa.V_ADD_NC_U32, code, t, code)
 	s.alignMantissa(code, t, u)
 	s.finishCode(code, t, src)
@@ -99,8 +95,9 @@ func (s *site) roundStochastically() error {
 	return nil
 }
 
+// unmodified returns all 32 bits of an operand as they are.
 func unmodified(o isa.Operand) isa.Operand {
-	o.Neg, o.Abs = false, false
+	o.Neg, o.Abs, o.Hi = false, false, false
 	return o
 }
 
@@ -147,7 +144,7 @@ func (s *site) insert(v isa.Operand, mask, shift uint32) {
 	if shift > 0 {
 		s.op(isa.V_LSHLREV_B32, v, imm(shift), v)
 	}
-	dst := s.operand(isa.Dst)
+	dst := unmodified(s.operand(isa.Dst))
 	s.op(isa.V_BFI_B32, dst, imm(mask<<shift), v, dst)
 }
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
-	"github.com/hotlit/hotlit/internal/amdgpu/isa/interp"
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
 )
 
 // e5m3Value defines the format, for every code but NaN.
@@ -94,17 +94,22 @@ func emulations(t *testing.T, texts ...string) []emulation {
 func (e emulation) reg(r isa.Role) isa.Reg { return e.original.Operand(r, e.mode).Reg }
 
 // store puts bits in a source, if that is a register.
-func (e emulation) store(m *interp.Machine, r isa.Role, bits uint32) {
-	if e.original.Operand(r, e.mode).Kind == isa.Register {
-		m.Regs[e.reg(r)] = bits
+func (e emulation) store(m *machine.Machine, r isa.Role, bits uint32) {
+	switch o := e.original.Operand(r, e.mode); {
+	case o.IsVGPR():
+		m.Vector(o.Reg)[0] = bits
+	case o.Kind == isa.Register:
+		m.SetScalar(o.Reg, bits)
 	}
 }
 
-func (e emulation) load(m *interp.Machine, r isa.Role) uint32 {
+func (e emulation) load(m *machine.Machine, r isa.Role) uint32 {
 	o := e.original.Operand(r, e.mode)
 	bits := uint32(o.Value)
-	if o.Kind == isa.Register {
-		bits = m.Regs[o.Reg]
+	if o.IsVGPR() {
+		bits = m.Vector(o.Reg)[0]
+	} else if o.Kind == isa.Register {
+		bits = m.Scalar(o.Reg)
 	}
 	if o.Abs {
 		bits &^= 1 << 31
@@ -115,27 +120,30 @@ func (e emulation) load(m *interp.Machine, r isa.Role) uint32 {
 	return bits
 }
 
-// check runs the body on each pair of samples, and compares the destination with want's.
-func (e emulation) check(t *testing.T, samples []uint32, want func(a, b, old uint32) uint32) {
+// start returns a machine with random registers and all lanes on, and the body's steps.
+func (e emulation) start(t *testing.T) (*machine.Machine, []machine.Step) {
 	t.Helper()
-	steps, err := interp.CompileAll(e.body, e.mode)
+	steps, err := machine.CompileAll(e.body, e.mode)
 	if err != nil {
 		t.Fatal(err)
 	}
+	m := new(machine.Machine)
+	m.Reset(1, machine.Random)
+	m.SetScalar(isa.ExecLo, math.MaxUint32)
+	return m, steps
+}
+
+// check runs the body on each pair of samples, and compares the destination with want's.
+func (e emulation) check(t *testing.T, samples []uint32, want func(a, b, old uint32) uint32) {
+	t.Helper()
+	m, steps := e.start(t)
 	rng := rand.New(rand.NewPCG(5, 3))
-	var m interp.Machine
-	for r := range m.Regs[:isa.SCC] {
-		m.Regs[r] = rng.Uint32()
-	}
-	m.Regs[isa.ExecLo] |= 1
 	for _, bits := range samples {
-		e.store(&m, isa.Src1, []uint32{samples[rng.IntN(len(samples))], rng.Uint32(), 0, math.MaxUint32}[rng.IntN(4)])
-		e.store(&m, isa.Src0, bits)
-		a, b, old := e.load(&m, isa.Src0), e.load(&m, isa.Src1), m.Regs[e.reg(isa.Dst)]
-		for i := range steps {
-			steps[i].Run(&m)
-		}
-		if got := m.Regs[e.reg(isa.Dst)]; got != want(a, b, old) {
+		e.store(m, isa.Src1, []uint32{samples[rng.IntN(len(samples))], rng.Uint32(), 0, math.MaxUint32}[rng.IntN(4)])
+		e.store(m, isa.Src0, bits)
+		a, b, old := e.load(m, isa.Src0), e.load(m, isa.Src1), m.Vector(e.reg(isa.Dst))[0]
+		m.Run(steps...)
+		if got := m.Vector(e.reg(isa.Dst))[0]; got != want(a, b, old) {
 			t.Fatalf("%v in mode %v on %#x and %#x over %#x gives %#x, want %#x", e.original, e.mode, a, b, old, got, want(a, b, old))
 		}
 	}
@@ -196,21 +204,16 @@ func TestUnpackE5M3(t *testing.T) {
 func TestAddTID(t *testing.T) {
 	t.Parallel()
 	for _, e := range emulations(t, "ds_load_addtid_b32 v5 offset:128", "ds_store_addtid_b32 v5 offset:65532") {
-		for lane := range uint(32) {
-			for _, m0 := range []uint32{0, 0xfffc, 0x10000, 0x4fff0, 0xfffffff0} {
-				m := interp.Machine{Lane: lane, Mode: e.mode}
-				m.Regs[isa.ExecLo], m.Regs[isa.M0] = 1<<lane, m0
-				body := e.body
-				for ; body[0].Family != isa.DS; body = body[1:] {
-					if err := m.Run(body[0]); err != nil {
-						t.Fatal(err)
-					}
-				}
-				access := body[0]
-				got, want := m.Regs[access.Operand(isa.VAddr, m.Mode).Reg], (m0+4*uint32(lane))%(1<<20)
-				same := access.Operand(isa.Dst, m.Mode).Reg == e.reg(isa.Dst) && access.Operand(isa.Data0, m.Mode).Reg == e.reg(isa.Data0)
-				if got != want || access.Offset() != e.original.Offset() || !same {
-					t.Fatalf("%v, lane %d, m0 %#x: %s at %#x, want %#x", e.original, lane, m0, access.Text(m.Mode), got, want)
+		for _, m0 := range []uint32{0, 0xfffc, 0x10000, 0x4fff0, 0xfffffff0} {
+			m, steps := e.start(t)
+			m.SetScalar(isa.M0, m0)
+			m.Run(steps...)
+			if len(m.Log()) != machine.NumLanes {
+				t.Fatalf("%v makes %d accesses", e.original, len(m.Log()))
+			}
+			for lane, access := range m.Log() {
+				if want := uint64((m0+4*uint32(lane))%(1<<20)) + uint64(e.original.Offset()); access.Address != want {
+					t.Fatalf("%v, lane %d, m0 %#x: the address is %#x, want %#x", e.original, lane, m0, access.Address, want)
 				}
 			}
 		}

@@ -56,8 +56,9 @@ func (p *plan) addStubs() error {
 // starts with nothing in any but its first few dozen SGPRs.
 func (s *scratch) entryPair(entry isa.Addr) isa.Reg {
 	sc := s.scope(entry)
-	if pair, ok := s.sgprs(sc, entry, 2, aboveCount, nil); ok {
-		return pair
+	if pair, ok := s.findSGPRs(sc, sgprRequest{addr: entry, count: 2, reserve: aboveCount}); ok {
+		pair.claim()
+		return pair.first
 	}
 	sc.needs.sgprs = max(sc.needs.sgprs, isa.NumSGPRs+sc.vccSGPRs())
 	return isa.S0 + isa.NumSGPRs - 2
@@ -70,6 +71,7 @@ func (p *plan) writeStubs(pool []byte) {
 		delta := uint64(p.entry(st.kernel) - st.addr - isa.Addr(len(code)))
 		code = isa.Encode(isa.S_ADD_CO_U32, low, low, imm(uint32(delta))).Append(code)
 		code = isa.Encode(isa.S_ADD_CO_CI_U32, high, high, imm(uint32(delta>>32))).Append(code)
-		fill(isa.Encode(isa.S_SET_PC_I64, low).Append(code), isa.Encode(isa.S_CODE_END))
+		code = isa.Encode(isa.S_SET_PC_I64, low).Append(code)
+		fill(code[len(code):stubSize], isa.Encode(isa.S_CODE_END))
 	}
 }

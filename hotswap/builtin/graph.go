@@ -3,6 +3,7 @@ package builtin
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -11,7 +12,11 @@ import (
 // maxBlock bounds a block's size in bytes, and so the cost of a question about its middle.
 const maxBlock = 128
 
-const noBlock = -1
+const (
+	noBlock = -1
+	// noAddress is the start of a block that has no code.
+	noAddress = ^isa.Addr(0)
+)
 
 // A block is a run of instructions that is entered at the top and left at the bottom.
 type block struct {
@@ -22,6 +27,7 @@ type block struct {
 	mode, sets isa.Mode
 	size       uint8
 	dead       bool // nothing leads here
+	calls      bool // its last instruction is a call
 }
 
 func newBlock(start, size isa.Addr) block {
@@ -30,21 +36,22 @@ func newBlock(start, size isa.Addr) block {
 
 func (b *block) end() isa.Addr { return b.start + isa.Addr(b.size) }
 
-// A graph is the control flow of a whole program. Every jump with no known target
-// goes to the hub, an empty last block, which leads to all that such a jump could reach.
+// A graph is the control flow of a whole program. After the blocks of code come empty ones
+// with many successors. The first is the hub, which leads to all that any indirect jump could
+// reach. The others are junctions, for jumps of which more is known; see linkIndirect.
 type graph struct {
 	blocks []block
 	hub    int32
-	taken  []int32 // the hub's successors
-	recent int32   // where the last look-up ended
+	fans   [][]int32 // the successors of the hub and of each junction
+	recent int32     // where the last look-up ended
 }
 
 func (p *program) buildGraph() error {
 	p.cutBlocks()
-	strays := p.linkBlocks()
-	p.findTaken()
-	if len(p.labelPointers) > 0 && p.findComputedJumps() {
-		p.findTaken()
+	strays, indirect := p.linkBlocks()
+	p.linkIndirect(indirect)
+	if p.findComputedJumps(indirect) {
+		p.linkIndirect(indirect)
 	}
 	p.solveModes()
 	for _, stray := range strays {
@@ -79,7 +86,7 @@ func (p *program) cutBlocks() {
 		}
 	}
 	p.hub = int32(len(p.blocks))
-	p.blocks = append(p.blocks, newBlock(^isa.Addr(0), 0))
+	p.blocks = append(p.blocks, newBlock(noAddress, 0))
 }
 
 // markLasts marks the last instruction of each block, and counts them.
@@ -121,15 +128,16 @@ type stray struct {
 }
 
 // target returns where a branch, call or resolved jump goes.
-func (p *program) target(in isa.Inst) (isa.Addr, bool) {
-	if target, ok := in.Target(); ok {
+func (p *program) target(in *isa.Inst) (isa.Addr, bool) {
+	if target, ok := in.Target(); ok && !p.has(in.Addr, isRelayed) {
 		return target, !p.has(in.Addr, isRelocated)
 	}
-	target, ok := p.jumps[in.Addr]
+	target, ok := p.resolved[in.Addr]
 	return target, ok
 }
 
-func (p *program) linkBlocks() (strays []stray) {
+// linkBlocks also returns the blocks that end in a jump or call with no known target.
+func (p *program) linkBlocks() (strays []stray, indirect []int32) {
 	for i := range p.hub {
 		b := &p.blocks[i]
 		follow := func(to isa.Addr) int32 {
@@ -142,25 +150,75 @@ func (p *program) linkBlocks() (strays []stray) {
 			return p.hub
 		}
 		flow := isa.Next
+		var in isa.Inst
 		for addr := range p.within(b, setsMode|isControl) {
-			in := p.inst(addr)
+			p.decode(&in, addr)
 			if flow = in.Flow(); flow == isa.Next {
 				b.sets = in.NextMode(0)
-			} else if target, ok := p.target(in); ok {
+			} else if target, ok := p.target(&in); ok {
 				b.exits[1] = follow(target)
-			} else if flow != isa.Stop {
-				b.exits[1] = p.hub
-				if p.isComputed(in) {
-					p.function(addr).opaque = true
-				}
+			} else if flow != isa.Stop && !p.has(addr, isRelayed) {
+				indirect = append(indirect, i)
+				f := p.function(addr)
+				f.opaque = f.opaque || p.originOf(&in) == computedPointer
 			}
 		}
-		// A call's return point follows the hub, through which the return goes.
+		// A call's return point follows the callee's return, and not the call.
+		b.calls = (flow == isa.Call || flow == isa.IndirectCall) && !p.has(in.Addr, isRelayed)
 		if flow == isa.Next || flow == isa.CondBranch {
 			b.exits[0] = follow(b.end())
 		}
 	}
-	return strays
+	return strays, indirect
+}
+
+func (p *program) lastOf(b *block) isa.Inst {
+	in, _ := p.previous(b.end())
+	return in
+}
+
+// blocksOf yields the blocks of one function, or of all the code if that is nil.
+func (p *program) blocksOf(f *function) iter.Seq[*block] {
+	return func(yield func(*block) bool) {
+		first, end := int32(0), noAddress
+		if f != nil {
+			first, end = p.blockAt(f.start), f.end
+		}
+		for i := first; p.blocks[i].start < end; i++ {
+			if !yield(&p.blocks[i]) {
+				return
+			}
+		}
+	}
+}
+
+// instsOf yields the instructions of b from an address on, each with its bank mode.
+func (p *program) instsOf(b *block, from isa.Addr) iter.Seq2[*isa.Inst, isa.Mode] {
+	return func(yield func(*isa.Inst, isa.Mode) bool) {
+		var in isa.Inst
+		var mode isa.Mode
+		stale := true
+		for addr := range p.within(b, isInst) {
+			if addr < from {
+				continue
+			}
+			if stale {
+				mode = p.modeAt(addr)
+			}
+			if p.decode(&in, addr); !yield(&in, mode) {
+				return
+			}
+			stale = p.has(addr, setsMode)
+		}
+	}
+}
+
+// holds reports whether any word of b has any of the marks.
+func (p *program) holds(b *block, m mark) bool {
+	for range p.within(b, m) {
+		return true
+	}
+	return false
 }
 
 // within yields the addresses in b that have any of the marks.
@@ -175,41 +233,37 @@ func (p *program) within(b *block, m mark) iter.Seq[isa.Addr] {
 	}
 }
 
-func (p *program) findTaken() {
-	p.taken = p.taken[:0]
-	for i := range p.hub {
-		if start := p.blocks[i].start; p.has(start, isTaken) || p.function(start).opaque {
-			p.taken = append(p.taken, i)
-		}
-	}
-}
-
 // successors returns the blocks that can follow block i. Some may be noBlock.
 func (g *graph) successors(i int32) []int32 {
-	if i == g.hub {
-		return g.taken
+	if i >= g.hub {
+		return g.fans[i-g.hub]
 	}
 	return g.blocks[i].exits[:]
 }
 
 // classifyFunctions notes which functions share a wave with other code, or run a word that is a guess.
 func (p *program) classifyFunctions() {
+	seen := make([]bool, len(p.fans))
 	for i := range p.hub {
-		if p.blocks[i].mode == unreached {
+		b := &p.blocks[i]
+		if b.mode == unreached {
 			continue
 		}
-		from := p.function(p.blocks[i].start)
-		for range p.within(&p.blocks[i], isGuess) {
-			from.opaque = true
-		}
-		from.leaves = from.leaves || p.function(p.blocks[i].end()-4) != from
-		for _, s := range p.successors(i) {
+		from := p.function(b.start)
+		isOutside := func(to int32) bool { return p.blocks[to].start < from.start || p.blocks[to].start >= from.end }
+		from.opaque = from.opaque || p.holds(b, isGuess)
+		from.leaves = from.leaves || p.function(b.end()-4) != from
+		for _, to := range b.exits {
 			switch {
-			case s == noBlock:
-			case s == p.hub:
+			case to == noBlock:
+			case to == p.hub:
 				from.leaves = true
-			case p.blocks[s].start < from.start || p.blocks[s].start >= from.end:
-				from.leaves, p.function(p.blocks[s].start).entered = true, true
+			case to > p.hub:
+				// A junction belongs to one function, so one look is enough.
+				from.leaves = from.leaves || !seen[to-p.hub] && slices.ContainsFunc(p.successors(to), isOutside)
+				seen[to-p.hub] = true
+			case isOutside(to):
+				from.leaves, p.function(p.blocks[to].start).entered = true, true
 			}
 		}
 	}

@@ -33,14 +33,19 @@ func request(object []byte, flags hotswap.Flags) hotswap.Request {
 
 func answer(t testing.TB, req hotswap.Request) hotswap.Result {
 	t.Helper()
-	result, err := builtin.New().Rewrite(t.Context(), req)
+	return answerOf(t, builtin.New(), req)
+}
+
+func answerOf(t testing.TB, rewriter hotswap.Rewriter, req hotswap.Request) hotswap.Result {
+	t.Helper()
+	result, err := rewriter.Rewrite(t.Context(), req)
 	if err != nil {
 		t.Fatal(err)
 	}
 	return result
 }
 
-// rewrite expects a success that the verifier accepts and a second rewrite leaves alone.
+// rewrite expects a success that the verifier proves and a second rewrite leaves alone.
 func rewrite(t testing.TB, req hotswap.Request) *codeobj.File {
 	t.Helper()
 	input := bytes.Clone(req.Object)
@@ -55,8 +60,11 @@ func rewrite(t testing.TB, req hotswap.Request) *codeobj.File {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if report.Count(verify.Wrong) > 0 {
-		t.Fatalf("the verifier finds the rewrite wrong:\n%v", report)
+	if report.Count(verify.Wrong)+report.Count(verify.Unproven) > 0 {
+		// go test -artifacts keeps the two.
+		testkit.Write(t, t.ArtifactDir(), "in.co", string(input))
+		testkit.Write(t, t.ArtifactDir(), "out.co", string(result.Object))
+		t.Fatalf("the verifier does not accept the rewrite:\n%v", report)
 	}
 	req.Object = result.Object
 	if again := answer(t, req); !bytes.Equal(again.Object, result.Object) {
@@ -96,6 +104,10 @@ func trace(t testing.TB, file *codeobj.File, addr isa.Addr) (insts []isa.Inst, f
 			addr, farJumps = seq.Value, farJumps+1
 			continue
 		}
+		if to, relayed := followRelay(t, file, in); relayed {
+			addr, farJumps = to, farJumps+1
+			continue
+		}
 		switch in.Flow() {
 		case isa.Stop:
 			return insts, farJumps
@@ -109,6 +121,31 @@ func trace(t testing.TB, file *codeobj.File, addr isa.Addr) (insts []isa.Inst, f
 	}
 	t.Fatal("the code does not end")
 	return nil, 0
+}
+
+// followRelay returns where a call comes out that leads to a shared gateway.
+func followRelay(t testing.TB, file *codeobj.File, call isa.Inst) (isa.Addr, bool) {
+	t.Helper()
+	if call.Op != isa.S_CALL_I64 {
+		return 0, false
+	}
+	in := call
+	for in == call || in.Op == isa.S_BRANCH {
+		addr, _ := in.Target()
+		in, _ = isa.Decode(codeAt(t, file, addr), addr)
+	}
+	return call.End() + isa.Addr(in.Operand(isa.Src1, 0).Value), in.Op == isa.S_ADD_NC_U64
+}
+
+// expectRun rewrites a source, and looks for want in what runs.
+func expectRun(t *testing.T, source, want string) (farJumps int) {
+	t.Helper()
+	out := rewrite(t, request(assemble(t, source), 0))
+	insts, farJumps := trace(t, out, out.Kernels[0].Entry)
+	if got := listing(insts) + "; end"; !strings.Contains(got, want) {
+		t.Errorf("what runs is:\n%.3000s\nand lacks:\n%s", got, want)
+	}
+	return farJumps
 }
 
 func listing(insts []isa.Inst) string {

@@ -18,7 +18,12 @@ type liveness struct {
 }
 
 func newLiveness(p *program, s *summary) *liveness {
-	return &liveness{program: p, liveOut: p.solveBackward(s.live), loading: p.solveForward(s.loads), cached: noBlock}
+	return &liveness{
+		program: p,
+		liveOut: solveBackward(&p.graph, func(i int32, live scalars) scalars { return s.live[i].apply(live) }),
+		loading: solveForward(&p.graph, func(i int32, loading scalars) scalars { return s.loads[i].apply(loading) }),
+		cached:  noBlock,
+	}
 }
 
 // at returns, for the moment before the instruction at addr, the registers that

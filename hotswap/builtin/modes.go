@@ -21,16 +21,10 @@ func (p *program) solveModes() {
 			work = append(work, i)
 		}
 	}
-	start := func(addr isa.Addr) {
+	for addr := range p.marked(isEntry) {
 		if p.has(addr, isInst) {
 			reach(p.blockAt(addr), 0)
 		}
-	}
-	for i := range p.functions {
-		start(p.functions[i].start)
-	}
-	for i := range p.file.Kernels {
-		start(p.entry(i))
 	}
 	for len(work) > 0 {
 		i := work[len(work)-1]

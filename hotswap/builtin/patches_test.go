@@ -1,6 +1,7 @@
 package builtin_test
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -15,6 +16,8 @@ const (
 	load2  = "ds_load_2addr_b32 v[0:1], v2 offset1:1;"
 	split2 = "ds_load_b32 v0, v2; ds_load_b32 v1, v2 offset:4; s_wait_dscnt 0x0"
 	iu8    = "v_wmma_i32_16x16x64_iu8 v[16:23], v[0:7], v[8:15], v[16:23];"
+	// scale16 lacks its scales.
+	scale16 = "v_wmma_scale16_f32_16x16x128_f8f6f4 v[0:7], v[16:31], v[32:47], v[0:7], "
 	// Two paths that join in different modes.
 	unknownMode = "s_cbranch_scc1 1; s_set_vgpr_msb 0x55;"
 	label       = "s_get_pc_i64 s[8:9]; .Lpc: s_add_nc_u64 s[8:9], s[8:9], .Lto-.Lpc;"
@@ -43,7 +46,7 @@ func TestRefusals(t *testing.T) {
 		{"s_barrier_signal_isfirst -1; s_branch 0; s_cbranch_scc1 0", "barrier: cannot patch s_barrier_signal_isfirst -1 at 0x"},
 		{"ds_load_2addr_stride64_b64 v[0:3], v4 offset0:128 offset1:255", "(off0=raw 128 * scale 512 = 65536, off1=raw 255 * scale 512 = 130560, max"},
 		{"ds_storexchg_2addr_rtn_b32 v[0:1], v0, v2, v3 offset0:4 offset1:4", "only the wrong order"},
-		{".long 0xd9dc0100, 0xfd000004", "two VGPR banks"},
+		{".long 0xd9dc0100, 0xfd000004", "starts on an odd VGPR"},
 		{"s_set_vgpr_msb 0xc0; ds_load_2addr_b64 v[254:257], v4", "past v1023"},
 		{unknownMode + "ds_store_2addr_b32 v0, v1, v2", "mode, which is unknown"},
 		{unknownMode + "ds_load_2addr_b64 v[254:257], v4", "mode, which is unknown"},
@@ -56,7 +59,10 @@ func TestRefusals(t *testing.T) {
 		{".long 0xcc800020, 0x1a022000", "must be VGPRs"},
 		{".long 0xcc884014, 0x1a023100", "each half would overwrite"},
 		{"v_wmma_scale_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], 0, v40, v41 matrix_a_scale:MATRIX_SCALE_ROW1", "a modifier"},
-		{"v_wmma_scale16_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], 0, v[40:41], v[42:43]", "wmma_scale16: cannot patch"},
+		{scale16 + "v[48:49], v[50:51] matrix_a_fmt:MATRIX_FMT_FP8;" + allSGPRs + readSGPRs(), "none is provably dead"},
+		{scale16 + "s[0:1], v[50:51]", "neither a pair of VGPRs nor 0"},
+		{".long 0xcc3a0000, 0x04026530, 0xcc330010, 0x02024110", "would overwrite A or B"},
+		{"v_wmma_scale16_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], 0, v[40:41], v[42:43] matrix_a_scale:MATRIX_SCALE_ROW1", "second row"},
 		{"v_cvt_pk_fp8_f32_e64_dpp v0, v1, v2 clamp row_shl:1", "DPP"},
 		{"v_cvt_f32_fp8 v0, src_shared_base clamp", "neither a register nor a constant"},
 		{".long 0xd5ec8001, 0x20000102", "not a float32"},
@@ -67,13 +73,12 @@ func TestRefusals(t *testing.T) {
 		{allSGPRs + tensor + readSGPRs(), "tensor_mask: cannot patch " + tensor[:18]},
 		{allSGPRs + "cluster_load_b32 v0, v1, s[2:3];" + readSGPRs(), "none is provably dead"},
 		{allSGPRs + "s_load_b64 s[20:21], s[0:1], 0;" + tensor + readSGPRs(20), "none is provably dead"},
-		{allSGPRs + load2 + "s_cbranch_scc1 0; s_cmp_eq_u64 vcc, 0;" + readSGPRs() + distance, "no SGPR pair for a far jump"},
+		{allSGPRs + load2 + strings.ReplaceAll("s_cmp_eq_u64 vcc, 0;"+readSGPRs(), ";", "; s_cbranch_scc1 0;") + distance, "no SGPR pair for a far jump"},
 		{"s_cbranch_scc1 2;" + load2 + distance, "no safe short-branch gateway"},
-		{"s_get_pc_i64 s[0:1];" + load2 + nops(8) + distance, "no safe short-branch gateway"},
+		{"s_get_pc_i64 s[0:1];" + load2 + nops(8) + "s_set_pc_i64 s[0:1];" + distance, "no safe short-branch gateway"},
 		{label + load2 + nops(2) + "s_add_nc_u64 s[8:9], s[8:9], s[2:3]; s_branch 0; s_set_pc_i64 s[8:9]; .Lto: s_endpgm; .fill 9, 4, 0xbf800000;" + distance, "no safe short-branch gateway"},
 		{load2 + nops(2) + "s_add_nc_u64 s[8:9], s[8:9], s[2:3]; s_set_pc_i64 s[8:9];" + distance, "no safe short-branch gateway"},
 		{load2 + nops(2) + ".long 0xffffffff;" + distance, "no safe short-branch gateway"},
-		{"s_cbranch_scc1 4;" + load2 + "s_endpgm;" + nops(8) + distance, "no safe short-branch gateway"},
 		{"s_cbranch_scc1 1; s_mov_b32 s0, 0xbf850001", "inside an instruction"},
 		{noMetadata(load2+nops(2)) + "; .bss; .zero 0x80000000", "more than 2 GiB"},
 		{".text; .type f,@function; f: ds_store_addtid_b32 v1; s_set_pc_i64 s[30:31]", "only 0 are provably dead"},
@@ -122,6 +127,10 @@ func TestAnalyses(t *testing.T) {
 		{"a hazard round a loop", "v_mov_b32 v30, v16; v_nop;" + iu8 + "v_nop; s_cbranch_scc1 -6", nops(7) + "v_mov_b32_e32 v30, v16", 0},
 		{"a hazard past a return", "s_call_i64 s[30:31], 0;" + iu8 + "s_set_pc_i64 s[30:31]", "v[16:23]; " + nops(8) + "s_set_pc", 0},
 		{"a hazard at an emulation", iu8 + "v_cvt_f32_fp8 v0, v30 clamp", "v[16:23]; " + nops(8) + "v_bfe_u32", 0},
+		{"a hazard past another WMMA", iu8 + "v_wmma_f32_16x16x32_f16 v[40:47], v[0:7], v[8:15], 0; v_mov_b32 v30, v16", ", 0; " + nops(7) + "v_mov_b32_e32 v30", 0},
+		{"a hazard at another WMMA", iu8 + "v_nop; v_wmma_f32_16x16x32_f16 v[40:47], v[16:23], v[8:15], 0", "v[16:23]; " + nops(9) + "v_wmma_f32", 0},
+		{"an SGPR that no caller reads", allSGPRs + "s_branch .Lcall; .Lf:" + tensor + "s_set_pc_i64 s[30:31]; .Lcall: s_call_i64 s[30:31], .Lf; s_mov_b32 s20, 0;" + readSGPRs(), "s_mov_b32 s20, 0", 0},
+		{"a VGPR whose next write may miss lanes", allVGPRs + "ds_store_addtid_b32 v1; v_mov_b32 v9, 0; s_mov_b32 exec_lo, 1; v_mov_b32 v7, 0;" + useVGPRs(0, 1024), "ds_store_b32 v9, v1", 0},
 		{"far, growing forward", load2 + nops(2) + distance, split2 + "; v_nop; v_nop", 2},
 		{"far, growing backward", nops(2) + load2 + distance, "v_nop; v_nop; " + split2, 2},
 		{"far, to where a pair is dead", allSGPRs + nops(1) + "s_mov_b64 s[20:21], 0;" + load2 + "s_cmp_eq_u64 s[20:21], 0;" + readSGPRs(20) + distance, split2, 2},
@@ -138,11 +147,70 @@ func TestAnalyses(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			out := rewrite(t, request(assemble(t, c.source), 0))
-			insts, far := trace(t, out, out.Kernels[0].Entry)
-			if got := listing(insts); !strings.Contains(got, c.want) || far != c.farJumps {
-				t.Errorf("with %d far jumps:\n%.600s\nwant %d and:\n%s", far, got, c.farJumps, c.want)
+			if far := expectRun(t, c.source, c.want); far != c.farJumps {
+				t.Errorf("%d far jumps run, want %d", far, c.farJumps)
 			}
+		})
+	}
+}
+
+func TestMasksThatAreZero(t *testing.T) {
+	t.Parallel()
+	const loop = "s_mov_b32 s4, 0; .Lloop:" + tensor + "%s; s_cbranch_scc1 .Lloop"
+	for source, zero := range map[string]bool{
+		"s_mov_b32 s4, 0x30000; v_nop;" + tensor:                                      true,
+		"s_mov_b32 s4, 0x30001; v_nop;" + tensor:                                      false,
+		"s_mov_b64 s[4:5], 0; s_bitset1_b32 s4, 16;" + tensor:                         true,
+		"s_mov_b64 s[4:5], 0; s_bitset1_b32 s4, 15;" + tensor:                         false,
+		"s_movk_i32 s4, 0; s_lshl_b32 s20, s21, 16; s_or_b32 s4, s4, s20;" + tensor:   true,
+		"s_movk_i32 s4, 0; s_lshl_b32 s20, s21, 15; s_or_b32 s4, s4, s20;" + tensor:   false,
+		"s_cselect_b32 s4, 0x10000, 0; s_cbranch_scc1 1; s_mov_b32 s4, 0;" + tensor:   true,
+		"s_cbranch_scc1 1; s_mov_b32 s4, 0;" + tensor:                                 false,
+		"s_mov_b32 s4, 0; s_load_b128 s[4:7], s[0:1], 0; s_wait_kmcnt 0;" + tensor:    false,
+		"s_mov_b32 s4, 0; s_swap_pc_i64 s[30:31], s[0:1];" + tensor:                   false,
+		"s_mov_b32 m0, 0; s_branch 0; cluster_load_b32 v0, v1, s[2:3]":                true,
+		fmt.Sprintf(loop, "s_and_b32 s4, s4, 0xfff7ffff; s_xor_b32 s4, s4, 0x100000"): true,
+		fmt.Sprintf(loop, "s_add_co_u32 s4, s4, 1"):                                   false,
+	} {
+		t.Run("", func(t *testing.T) {
+			t.Parallel()
+			object := assemble(t, source)
+			if left := bytes.Equal(rewrite(t, request(object, 0)).Data, object); left != zero {
+				t.Errorf("%s\nleft alone: %v, want %v", source, left, zero)
+			}
+		})
+	}
+}
+
+// useVGPRs reads every fourth VGPR from first up to end, and the three after each.
+func useVGPRs(first, end int) string {
+	var b strings.Builder
+	for v := first; v < end; v += 4 {
+		fmt.Fprintf(&b, "s_set_vgpr_msb %d; ds_store_b128 v0, v[%d:%d];", v/256<<2, v%256, v%256+3)
+	}
+	return b.String() + "s_set_vgpr_msb 0;"
+}
+
+func TestScale16(t *testing.T) {
+	t.Parallel()
+	const (
+		fp8 = scale16 + "v[48:49], v[50:51];"
+		fp4 = "v_wmma_scale16_f32_16x16x128_f8f6f4 v[0:7], v[16:23], v[32:47], 1.0, v[48:49], v[50:51] matrix_a_fmt:MATRIX_FMT_FP4 neg_lo:[0,0,1];"
+	)
+	for _, c := range []struct{ name, source, want string }{
+		{"8 bits go by lanes", fp8, "s_mov_b32 s1, 0xffff0000; " + nops(8) + "v_cndmask_b32_e64 v68, 0, v16, s1"},
+		{"4 bits go by registers", fp4, "v_mov_b32_e32 v69, v17; v_mov_b32_e32 v70, 0"},
+		{"C is negated once", fp4, "v[32:47], v[0:7], v65, v67 matrix_a_fmt:MATRIX_FMT_FP4; v_nop"},
+		{"a neutral scale", scale16 + "0, v[50:51]", "v[0:7], 0, v65"},
+		{"bank 0 is full", fp4 + useVGPRs(0, 256), "v_mov_b32_e32 v0, v8; s_set_vgpr_msb 0x4000"},
+		{"no run is free", allVGPRs + fp4 + useVGPRs(0, 1000) + "s_set_vgpr_msb 0xff; .irp n, 235, 238, 241, 244, 247, 250, 253; v_mov_b32 v0, v\\n; .endr",
+			"s_set_vgpr_msb 3; v_mov_b32_e32 v8, v232"},
+		{"all are named, and some dead past a loop", allVGPRs + ".Lloop:" + fp4 + "s_cbranch_scc1 .Lloop;" + nops(5) +
+			".irp n, 100, 104, 108; ds_load_b128 v[\\n:\\n+3], v0; .endr; s_wait_dscnt 0;" + useVGPRs(0, 1024), "v[0:7], v[104:111], v[32:47]"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			expectRun(t, c.source, c.want)
 		})
 	}
 }

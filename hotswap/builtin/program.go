@@ -30,6 +30,9 @@ const (
 	isPadding                    // it is an s_nop or zero that nothing falls into
 	isLast                       // the instruction ends a block
 	isDetour                     // its replacement is longer
+	isEntry                      // a function or a kernel starts here
+	inSequence                   // the instruction helps to add a constant to the PC
+	isRelayed                    // the call is the way out of an earlier rewrite's site, or the jump is that of its relay
 	isPlaced                     // a detour has claimed the word
 )
 
@@ -54,6 +57,9 @@ type function struct {
 	leaves, entered bool
 	// opaque means that a computed jump could land anywhere in the function.
 	opaque bool
+	// hasLabelPointers means that it makes the address of one of its labels for later use.
+	// hasLoosePC means that it reads the PC and adds no constant that is known.
+	hasLabelPointers, hasLoosePC bool
 }
 
 // A program is the code of an object and what is known about it.
@@ -63,19 +69,26 @@ type program struct {
 	sections  []section
 	last      *section   // where the last look-up ended
 	functions []function // in address order
-	// jumps gives the targets of the indirect jumps and calls that end a PC-relative sequence.
-	jumps map[isa.Addr]isa.Addr
-	// labelPointers gives, by the end of a sequence, the pair in which it leaves an address inside a function.
-	labelPointers map[isa.Addr]isa.Reg
-	padding       []hole
+	// resolved gives the targets of the indirect jumps and calls that end a PC-relative sequence.
+	resolved map[isa.Addr]isa.Addr
+	// labelPointers are the sequences that leave an address inside their own function in a pair.
+	labelPointers []isa.PCRel
+	padding       []extent
 	triggers      int
 	// banked is false if the bank mode is 0 everywhere.
 	banked bool
+	// expertMode means that some code may leave more waits to software, and
+	// electsWave that an s_barrier_signal_isfirst may be writing SCC.
+	expertMode, electsWave bool
 	graph
 }
 
 func load(ctx context.Context, file *codeobj.File, patches []patch) (*program, error) {
-	p := &program{file: file, index: indexPatches(patches), jumps: map[isa.Addr]isa.Addr{}, labelPointers: map[isa.Addr]isa.Reg{}}
+	index, err := indexPatches(patches)
+	if err != nil {
+		return nil, err
+	}
+	p := &program{file: file, index: index, resolved: map[isa.Addr]isa.Addr{}}
 	if err := p.findSections(); err != nil {
 		return nil, err
 	}
@@ -172,6 +185,15 @@ func (p *program) mark(addr isa.Addr, m mark) {
 	}
 }
 
+// unmark takes a mark off every word.
+func (p *program) unmark(m mark) {
+	for _, s := range p.sections {
+		for i := range s.marks {
+			s.marks[i] &^= m
+		}
+	}
+}
+
 func (p *program) markRange(start, end isa.Addr, m mark) {
 	for addr := start; addr < end; addr += 4 {
 		p.mark(addr, m)
@@ -219,8 +241,8 @@ func (p *program) onlyAfter(addr isa.Addr) (isa.Inst, bool) {
 	return in, ok && !p.has(addr, isTarget) && !p.function(addr).opaque
 }
 
-// span returns the bytes of out, a copy of the file, that lie at [start, end).
-func (p *program) span(out []byte, start, end isa.Addr) []byte {
-	s := p.section(start)
-	return out[s.offset:][start-s.start : end-s.start : end-s.start]
+// span returns the bytes of some code in the file, or in a copy of it.
+func (p *program) span(file []byte, code extent) []byte {
+	s := p.section(code.start)
+	return file[s.offset:][code.start-s.start : code.end-s.start : code.end-s.start]
 }

@@ -2,68 +2,52 @@ package builtin
 
 import (
 	"errors"
-	"sort"
+	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
-const (
-	branchSize = 4
-	pageSize   = 4096
-)
-
-// A layout says where the body of each detour goes.
-type layout struct {
-	// places has the address of each detour's body, or 0 if a window holds the detour.
-	places  []isa.Addr
-	windows []window
-	// holes is the padding that is still free, in address order.
-	holes []hole
-	// erased is the dead code that makes way for gateways.
-	erased            []hole
-	poolAddr, poolEnd isa.Addr
+// A tactic says what a router may use for the far sites that have no room for a jump of their own.
+type tactic struct {
+	// landing is how many bytes of the pool are kept within s_branch range of the code.
+	landing int
+	// relays makes such sites share their gateways.
+	relays bool
 }
 
-// route tries a sled in the site's own function, then the pool by s_branch, then by a far jump.
-func (p *plan) route() error {
-	p.poolAddr = p.firstFreePage()
-	p.poolEnd = p.poolAddr
-	if len(p.detours) == 0 {
-		return nil
-	}
-	p.findHoles()
-	p.places = make([]isa.Addr, len(p.detours))
-	far := 0
-	for i, e := range p.detours {
-		if p.places[i] = p.takeSled(e); p.places[i] != 0 {
-			p.markRange(e.addr, e.end(), isPlaced)
-		} else if reaches(e, p.poolEnd) {
-			p.places[i] = p.takePool(int(e.length) + branchSize)
-		} else {
-			far++
+const landingSize = 16 << 10
+
+// tactics are tried in order, so the plainest that works is used.
+var tactics = []tactic{{}, {landing: landingSize}, {landing: landingSize, relays: true}}
+
+var (
+	errNoGateway = errors.New("no safe short-branch gateway for far site")
+	errNoPair    = errors.New("the pool is out of s_branch range, no SGPR pair for a far jump is free or provably dead, and no code nearby can make room")
+)
+
+// A router finds a place for the replacement of each site, and a way there and back.
+type router struct {
+	*plan
+	tactic
+	room room
+	// landingArea is what is left of the tactic's landing.
+	landingArea extent
+	caves       caveFinder
+}
+
+// route tries a sled in the site's own function, then the pool by s_branch, then the routes for far sites.
+func (p *plan) route() (err error) {
+	for _, t := range tactics {
+		p.layout = layout{poolAddr: p.firstFreePage(), poolEnd: p.firstFreePage()}
+		if err = (&router{plan: p, tactic: t}).run(); err == nil {
+			break
 		}
+		p.unmark(isPlaced)
 	}
-	if far == 0 {
-		return nil
+	if err == nil && len(p.moves) > 0 && p.poolEnd-p.sections[0].start >= 1<<31 {
+		return p.refuse(p.editsIn(p.moves[0].extent)[0].addr, errors.New("the pool is more than 2 GiB from the code"))
 	}
-	if err := p.openWindows(far); err != nil {
-		return err
-	}
-	// Windows have swallowed some near bodies. The rest only move closer to their sites.
-	p.poolEnd = p.poolAddr
-	for i, e := range p.detours {
-		if p.places[i] >= p.poolAddr {
-			p.places[i] = p.takePool(int(e.length) + branchSize)
-		}
-	}
-	for i := range p.windows {
-		w := &p.windows[i]
-		w.place = p.takePool(p.windowLength(w) + farReturnSize)
-	}
-	if p.poolEnd-p.sections[0].start >= 1<<31 {
-		return p.refuse(p.windows[0].start, errors.New("the pool is more than 2 GiB from the code"))
-	}
-	return nil
+	return err
 }
 
 func (p *plan) firstFreePage() isa.Addr {
@@ -74,9 +58,35 @@ func (p *plan) firstFreePage() isa.Addr {
 	return isa.Addr(alignUp(end, pageSize))
 }
 
-func (p *plan) takePool(size int) isa.Addr {
-	p.poolEnd += isa.Addr(size)
-	return p.poolEnd - isa.Addr(size)
+func (r *router) run() error {
+	detours := 0
+	for range r.unplaced {
+		detours++
+	}
+	if detours == 0 {
+		return nil
+	}
+	r.moves, r.jumps = make([]movedCode, 0, detours), make([]jump, 0, 2*detours)
+	padding := r.usablePadding()
+	for e := range r.unplaced {
+		if place, ok := r.takeSled(padding, e); ok {
+			r.branchToBody(e, place)
+		} else if reaches(e, r.poolEnd) && reaches(e, r.poolEnd+isa.Addr(r.landing)) {
+			r.branchToBody(e, r.takePool(int(e.length)+branchSize))
+		}
+	}
+	r.landingArea = extent{r.takePool(r.landing), r.poolEnd}
+	r.room.add(padding...)
+	return r.routeFarSites()
+}
+
+// unplaced yields the edits that need a detour and have none yet.
+func (r *router) unplaced(yield func(edit) bool) {
+	for _, e := range r.edits {
+		if !e.inPlace && !r.has(e.addr, isPlaced) && !yield(e) {
+			return
+		}
+	}
 }
 
 // reaches reports whether s_branch can go from e's site to a body at place, and back.
@@ -84,86 +94,131 @@ func reaches(e edit, place isa.Addr) bool {
 	return isa.InBranchRange(e.addr, place) && isa.InBranchRange(place+isa.Addr(e.length), e.end())
 }
 
-// findHoles keeps the padding that nothing can jump into, split at the ends of functions.
-func (p *plan) findHoles() {
-	for _, h := range p.padding {
-		f := p.function(h.start - 4)
-		end := h.start
-		for end < h.end && !p.has(end, isTarget|isRelocated) {
-			end += 4
-		}
-		if f.opaque {
-			continue
-		}
-		if h.start < f.end && f.end < end {
-			p.holes = append(p.holes, hole{h.start, f.end &^ 3})
-			h.start = alignUp(f.end, 4)
-		}
-		if h.start < end {
-			p.holes = append(p.holes, hole{h.start, end})
-		}
-	}
+func (r *router) branchToBody(e edit, place isa.Addr) {
+	r.moveNear(extent{e.addr, e.end()}, place, int(e.length))
 }
 
-// takeSled returns the nearest padding in e's function that has room for its body, or 0.
-func (p *plan) takeSled(e edit) isa.Addr {
-	// Looking no further keeps a function with many small holes linear.
-	const neighbours = 8
-	f := p.function(e.addr)
-	after := sort.Search(len(p.holes), func(i int) bool { return p.holes[i].start > e.addr })
-	distance := func(h *hole) isa.Addr { return max(h.start, e.addr) - min(h.start, e.addr) }
-	var best *hole
-	for i := max(0, after-neighbours); i < min(after+neighbours, len(p.holes)); i++ {
-		h := &p.holes[i]
-		fits := h.size() >= int(e.length)+branchSize && f.start <= h.start && h.end <= f.end
-		if fits && reaches(e, h.start) && p.inst(h.start).Op == isa.S_NOP && (best == nil || distance(h) < distance(best)) {
-			best = h
-		}
-	}
-	if best == nil {
-		return 0
-	}
-	place := best.start
-	best.start += isa.Addr(e.length) + branchSize
-	return place
+// moveNear moves code that is length bytes once patched to a place that s_branch reaches.
+func (r *router) moveNear(code extent, place isa.Addr, length int) {
+	r.addMove(code, place)
+	r.addBranch(code.start, place)
+	r.addBranch(place+isa.Addr(length), code.end)
+	r.room.add(extent{code.start + branchSize, code.end})
 }
 
-// writeDetours writes the jumps, and the bodies that go in sleds or in pool.
-func (p *plan) writeDetours(out, pool []byte) {
-	if !p.toA0 { // which has dropped every clause already
-		for _, e := range p.detours {
-			p.dropClauseOver(out, e.addr)
-		}
-	}
-	for i, e := range p.detours {
-		place := p.places[i]
-		if place == 0 {
-			continue
-		}
-		back := place + isa.Addr(e.length)
-		var room []byte
-		if place >= p.poolAddr {
-			room = pool[place-p.poolAddr:]
-		} else {
-			room = p.span(out, place, back+branchSize)
-		}
-		appendBranch(append(room[:0], p.body(e)...), back, e.end())
-		fillWithNops(appendBranch(p.span(out, e.addr, e.end())[:0], e.addr, place))
-	}
-	p.writeWindows(out, pool)
+func (r *router) addMove(code extent, place isa.Addr) {
+	r.markRange(code.start, code.end, isPlaced)
+	r.moves = append(r.moves, movedCode{code, place})
 }
 
-// appendBranch relies on the plan for the range.
-func appendBranch(code []byte, from, to isa.Addr) []byte {
-	in, _ := isa.BranchTo(from, to)
-	return in.Append(code)
+func (r *router) addBranch(from, to isa.Addr) { r.jumps = append(r.jumps, jump{from: from, to: to}) }
+
+func (r *router) addJump(kind jumpKind, from, to isa.Addr, c carrier) {
+	c.claim()
+	r.jumps = append(r.jumps, jump{from: from, to: to, pair: c.first, kind: kind, waits: c.waits})
 }
 
-// fill repeats an instruction up to the capacity of code.
-func fill(code []byte, in isa.Inst) {
-	for len(code) < cap(code) {
-		code = in.Append(code)
+// routeFarSites takes the sites with room for a far jump first, since what they leave over serves the others.
+func (r *router) routeFarSites() error {
+	var roomy, cramped []window
+	var pairless []edit
+	for e := range r.unplaced {
+		w, ok := r.windowAround(e)
+		switch {
+		case !ok:
+			w.extent = extent{e.addr, e.end()}
+			r.room.add(extent{e.addr + branchSize, e.end()})
+			pairless = append(pairless, e)
+		case w.size() < w.jumpSize():
+			cramped = append(cramped, w)
+		default:
+			roomy = append(roomy, w)
+		}
+		r.markRange(w.start, w.end, isPlaced)
 	}
+	guests := cramped
+	for _, w := range roomy {
+		guests = r.growForGuests(&w, guests)
+		r.jumpFromWindow(w)
+	}
+	var relayed []window
+	if r.relays {
+		relayed = slices.DeleteFunc(slices.Clone(cramped), func(w window) bool { return !w.fitsRelayCall() })
+		cramped = slices.DeleteFunc(cramped, func(w window) bool { return w.fitsRelayCall() })
+	}
+	for _, w := range cramped {
+		r.room.add(extent{w.start + branchSize, w.end})
+	}
+	if err := r.routeByRelays(relayed); err != nil {
+		return err
+	}
+	for _, w := range cramped {
+		if !r.routeByGateway(w) {
+			return r.refuse(r.firstDetour(w), errNoGateway)
+		}
+	}
+	for _, e := range pairless {
+		if !r.routeByBranches(e) {
+			return r.refuse(e.addr, errNoPair)
+		}
+	}
+	return nil
 }
 
-func fillWithNops(code []byte) { fill(code, isa.Nop(0)) }
+func (r *router) firstDetour(w window) isa.Addr {
+	edits := r.editsIn(w.extent)
+	return edits[slices.IndexFunc(edits, func(e edit) bool { return !e.inPlace })].addr
+}
+
+// routeByGateway puts the far jump of a window where s_branch can reach it.
+func (r *router) routeByGateway(w window) bool {
+	gateway, ok := r.roomFor(w.start, w.jumpSize())
+	if !ok {
+		return false
+	}
+	r.addJump(farJump, gateway, r.moveFar(w), w.out)
+	return r.branchByIslands(w.start, gateway)
+}
+
+// routeByBranches needs no register at the site: it finds room for the body itself.
+func (r *router) routeByBranches(e edit) bool {
+	place, ok := r.roomFor(e.addr, int(e.length)+branchSize)
+	if !ok {
+		return false
+	}
+	r.addMove(extent{e.addr, e.end()}, place)
+	return r.branchByIslands(e.addr, place) && r.branchByIslands(place+isa.Addr(e.length), e.end())
+}
+
+// roomFor returns free bytes within s_branch range of an address, or else in the landing area.
+func (r *router) roomFor(from isa.Addr, size int) (isa.Addr, bool) {
+	// Sites come in address order, so what lies behind them is the first to drop out of range.
+	if place, ok := r.takeRoom(size, from-branchRange, from+branchRange-isa.Addr(size)); ok {
+		return place, true
+	}
+	return r.landingArea.take(size)
+}
+
+func (r *router) branchByIslands(from, to isa.Addr) bool {
+	first, ok := r.islandsTo(from, to)
+	r.addBranch(from, first)
+	return ok
+}
+
+// islandsTo lays a chain of s_branch that ends at to, and returns where an s_branch at from enters it.
+func (r *router) islandsTo(from, to isa.Addr) (first isa.Addr, ok bool) {
+	for first = to; !isa.InBranchRange(from, first); {
+		// Each island lies as near to from as it can.
+		farthest, nearest := first-branchRange, first-branchSize
+		if from > first {
+			farthest, nearest = first+branchRange, first+branchSize
+		}
+		island, found := r.takeRoom(branchSize, farthest, nearest)
+		if !found {
+			return 0, false
+		}
+		r.addBranch(island, first)
+		first = island
+	}
+	return first, true
+}

@@ -35,10 +35,23 @@ type scratch struct {
 	shared       *scope
 	summary      *summary
 	flow         *liveness
+	maskFlow     *maskFlow
 	wholeVectors *vectorUsage
+	vectorFlow   *vectorLiveness
+	// flatScratch says whether a function, or for nil any code, reads the flat scratch base.
+	flatScratch map[*function]bool
 }
 
-func newScratch(p *program) *scratch { return &scratch{program: p, scopes: map[*function]*scope{}} }
+func newScratch(p *program) *scratch {
+	return &scratch{program: p, scopes: map[*function]*scope{}, flatScratch: map[*function]bool{}}
+}
+
+func (s *scratch) masks() *maskFlow {
+	if s.maskFlow == nil {
+		s.maskFlow = newMaskFlow(s.program, s.summarized())
+	}
+	return s.maskFlow
+}
 
 func (s *scratch) summarized() *summary {
 	if s.summary == nil {

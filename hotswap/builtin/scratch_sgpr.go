@@ -3,7 +3,6 @@ package builtin
 import (
 	"errors"
 	"math/bits"
-	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -23,16 +22,38 @@ const (
 	belowVCC reserve = true
 )
 
-// sgpr returns a register other than taken that can be overwritten just before
-// the instruction at addr: one above the kernel's count if there is room, else a dead one.
-func (s *scratch) sgpr(addr isa.Addr, r reserve, taken ...isa.Reg) (isa.Reg, bool) {
-	return s.sgprs(s.scope(addr), addr, 1, r, taken)
+// sgpr returns an SGPR that the replacement can overwrite: one above the kernel's count if there is room, else a dead one.
+func (s *site) sgpr() (isa.Reg, error) { return s.sgprCounted(aboveCount) }
+
+func (s *site) sgprCounted(r reserve) (isa.Reg, error) {
+	_, results := s.original.Scalars()
+	sc := s.scratch.scope(s.original.Addr)
+	found, ok := s.scratch.findSGPRs(sc, sgprRequest{addr: s.original.Addr, count: 1, reserve: r, avoid: s.scalarsTaken.Or(results)})
+	if !ok {
+		return 0, errNoSGPR
+	}
+	found.claim()
+	s.scalarsTaken = s.scalarsTaken.Or(isa.ScalarRun(found.first, 1))
+	return found.first, nil
 }
 
-// pair is sgpr for the aligned pair of a far jump.
-func (s *scratch) pair(sc *scope, addr isa.Addr) (isa.Reg, bool) {
-	return s.sgprs(sc, addr, 2, belowVCC, nil)
+// An sgprRequest asks for one SGPR, or an aligned pair, that can be overwritten just before the instruction at addr.
+type sgprRequest struct {
+	addr    isa.Addr
+	count   int
+	reserve reserve
+	avoid   scalars
 }
+
+// freeSGPRs answer a request. The kernels' counts cover them once they are claimed.
+type freeSGPRs struct {
+	scope *scope
+	first isa.Reg
+	// count is the .sgpr_count that they need, or 0 if the code has them already.
+	count int16
+}
+
+func (f freeSGPRs) claim() { f.scope.needs.sgprs = max(f.scope.needs.sgprs, int(f.count)) }
 
 func (sc *scope) vccSGPRs() int {
 	if sc.named.Has(isa.VCCLo) || sc.named.Has(isa.VCCHi) {
@@ -41,52 +62,90 @@ func (sc *scope) vccSGPRs() int {
 	return 0
 }
 
-func (s *scratch) sgprs(sc *scope, addr isa.Addr, n int, r reserve, taken []isa.Reg) (isa.Reg, bool) {
-	vcc, declared := sc.vccSGPRs(), sc.declared.sgprs
-	if r == belowVCC && !sc.wild {
-		declared -= vcc
+func (s *scratch) findSGPRs(sc *scope, req sgprRequest) (freeSGPRs, bool) {
+	found, ok := s.anySGPRs(sc, req)
+	if ok && flatScratchSGPRs.Has(found.first) && s.readsFlatScratchBase(sc) {
+		req.avoid = req.avoid.Or(flatScratchSGPRs)
+		return s.anySGPRs(sc, req)
 	}
-	first := alignUp(max(declared, sc.namedSGPRs()), n) + len(taken)
-	// With no kernel in sight, nothing says what the callers keep in registers.
-	if first+n <= isa.NumSGPRs && sc.kernels != nil && (sc.complete || !sc.wild) {
-		if r == belowVCC {
-			vcc = vccSGPRs
-		}
-		sc.needs.sgprs = max(sc.needs.sgprs, first+n+vcc)
-		return isa.S0 + isa.Reg(first), true
-	}
-	reg, ok := s.deadSGPRs(sc, addr, n, taken)
-	if last := reg + isa.Reg(n-1); ok && last.IsSGPR() && int(last-isa.S0) >= sc.namedSGPRs() {
-		sc.needs.sgprs = max(sc.needs.sgprs, int(last-isa.S0)+1+vcc)
-	}
-	return reg, ok
+	return found, ok
 }
 
-// deadSGPRs prefers the highest SGPRs, and takes VCC last.
-func (s *scratch) deadSGPRs(sc *scope, addr isa.Addr, n int, taken []isa.Reg) (isa.Reg, bool) {
+func (s *scratch) anySGPRs(sc *scope, req sgprRequest) (freeSGPRs, bool) {
+	if found, ok := sc.sgprsAboveCount(req); ok {
+		return found, true
+	}
+	first, ok := s.deadSGPRs(sc, req)
+	found := freeSGPRs{scope: sc, first: first}
+	switch end := int(first-isa.S0) + req.count; {
+	case !ok:
+	case first.IsSGPR() && end > sc.namedSGPRs():
+		found.count = int16(end + sc.vccSGPRs())
+	case !first.IsSGPR() && sc.vccSGPRs() == 0:
+		found.count = int16(min(sc.declared.sgprs, isa.NumSGPRs) + vccSGPRs)
+	}
+	return found, ok
+}
+
+func (sc *scope) sgprsAboveCount(req sgprRequest) (freeSGPRs, bool) {
+	// With no kernel in sight, nothing says what the callers keep in registers.
+	if sc.kernels == nil || sc.wild && !sc.complete {
+		return freeSGPRs{}, false
+	}
+	vcc, declared := sc.vccSGPRs(), sc.declared.sgprs
+	if req.reserve == belowVCC {
+		if !sc.wild {
+			declared -= vcc
+		}
+		vcc = vccSGPRs
+	}
+	for n := alignUp(max(declared, sc.namedSGPRs()), req.count); n+req.count <= isa.NumSGPRs; n += req.count {
+		if first := isa.S0 + isa.Reg(n); !req.avoid.Meets(isa.ScalarRun(first, req.count)) {
+			return freeSGPRs{scope: sc, first: first, count: int16(n + req.count + vcc)}, true
+		}
+	}
+	return freeSGPRs{}, false
+}
+
+// deadSGPRs prefers the highest SGPRs that need no wait, and takes VCC last.
+func (s *scratch) deadSGPRs(sc *scope, req sgprRequest) (isa.Reg, bool) {
 	if sc.wave64 { // whose lane masks are wider than the register sets say
 		return 0, false
 	}
-	// Calls and returns make every register live, even one that no code names.
+	// A jump with no known target makes every register live, even one that no code names.
 	if sc.kernels != nil && !sc.wild {
-		if reg, ok := highestFree(sc.named, n, taken); ok {
+		if reg, ok := highestFree(sc.named.Or(req.avoid), req.count); ok {
 			return reg, true
 		}
 	}
-	live, loading := s.liveness().at(addr)
-	busy := live.Or(loading)
-	if reg, ok := highestFree(busy, n, taken); ok {
-		return reg, true
+	live, loading := s.liveness().at(req.addr)
+	busy := live.Or(loading).Or(req.avoid)
+	for _, excluded := range [...]scalars{busy.Or(sc.replayed), busy} {
+		if reg, ok := highestFree(excluded, req.count); ok {
+			return reg, true
+		}
 	}
-	vcc, used := isa.VCCHi+1-isa.Reg(n), sc.vccSGPRs() > 0
+	vcc := isa.VCCHi + 1 - isa.Reg(req.count)
 	// Every wave has VCC, but only a far jump is worth raising the count for it.
-	if busy.Meets(isa.ScalarRun(vcc, n)) || slices.Contains(taken, vcc) || !used && n == 1 {
-		return 0, false
+	worthIt := sc.vccSGPRs() > 0 || req.count == 2
+	return vcc, worthIt && !busy.Meets(isa.ScalarRun(vcc, req.count))
+}
+
+// readsFlatScratchBase is worked out on demand, since few scopes come as far as s102.
+func (s *scratch) readsFlatScratchBase(sc *scope) bool {
+	reads, known := s.flatScratch[sc.only]
+	if known {
+		return reads
 	}
-	if !used {
-		sc.needs.sgprs = max(sc.needs.sgprs, min(sc.declared.sgprs, isa.NumSGPRs)+vccSGPRs)
+	var in isa.Inst
+	for b := range s.blocksOf(sc.only) {
+		for addr := range s.within(b, isInst) {
+			s.decode(&in, addr)
+			reads = reads || readsFlatScratchBase(&in)
+		}
 	}
-	return vcc, true
+	s.flatScratch[sc.only] = reads
+	return reads
 }
 
 // namedSGPRs returns one more than the highest SGPR that is named.
@@ -99,13 +158,10 @@ func sgprsUpTo(s scalars) int {
 	return bits.Len64(s.Lo)
 }
 
-// highestFree finds an SGPR, or an aligned pair if n is 2, that is not busy or taken.
-func highestFree(busy scalars, n int, taken []isa.Reg) (isa.Reg, bool) {
-	for _, r := range taken {
-		busy = busy.Or(isa.ScalarRun(r, 1))
-	}
+// highestFree finds an SGPR, or an aligned pair if count is 2, that is not busy.
+func highestFree(busy scalars, count int) (isa.Reg, bool) {
 	free := allSGPRs.Minus(busy)
-	if n == 2 {
+	if count == 2 {
 		const even = 0x5555555555555555
 		free = scalars{Lo: free.Lo & (free.Lo >> 1) & even, Hi: free.Hi & (free.Hi >> 1) & even}
 	}

@@ -32,29 +32,36 @@ type summary struct {
 type scalarUsage struct {
 	named scalars
 	wild  bool
+	// replayed are those that a memory instruction may read again, long after it was issued.
+	replayed scalars
 }
 
-func (u *scalarUsage) add(v scalarUsage) { u.named, u.wild = u.named.Or(v.named), u.wild || v.wild }
+func (u *scalarUsage) add(v scalarUsage) {
+	*u = scalarUsage{named: u.named.Or(v.named), wild: u.wild || v.wild, replayed: u.replayed.Or(v.replayed)}
+}
 
 func summarize(p *program) *summary {
 	s := &summary{live: make([]transfer, len(p.blocks)), loads: make([]transfer, len(p.blocks)), functions: map[*function]*scalarUsage{}}
 	var in isa.Inst
 	for i := range p.hub {
 		var live, loads transfer
-		var use scalarUsage
+		var usage scalarUsage
 		for addr := range p.within(&p.blocks[i], isInst) {
 			p.decode(&in, addr)
 			t := liveTransfer(&in)
 			live, loads = t.then(live), loads.then(loadTransfer(&in, t.kill))
+			if !in.Family.IsVALU() && unitOf(&in).replays() {
+				usage.replayed = usage.replayed.Or(t.gen)
+			}
 			if allSGPRs.Minus(t.gen) == (scalars{}) {
-				use.wild = true
+				usage.wild = true
 			} else {
-				use.named = use.named.Or(t.gen).Or(t.kill)
+				usage.named = usage.named.Or(t.gen).Or(t.kill)
 			}
 		}
 		s.live[i], s.loads[i] = live, loads
-		s.of(p.function(p.blocks[i].start)).add(use)
-		s.whole.add(use)
+		s.of(p.function(p.blocks[i].start)).add(usage)
+		s.whole.add(usage)
 	}
 	s.live[p.hub].gen = allScalars
 	return s

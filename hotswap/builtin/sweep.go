@@ -10,15 +10,17 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
-// A hole is a run of bytes that never execute.
-type hole struct{ start, end isa.Addr }
-
-func (h hole) size() int { return int(h.end - h.start) }
+// leads are what the sweep meets and can only follow up once it knows all the code.
+type leads struct {
+	sequences []sequence
+	// calls are the s_call_i64, and escorted the instructions that may have an escort.
+	calls, escorted []isa.Addr
+}
 
 // sweep decodes all the code once, and marks what the later steps look for.
 func (p *program) sweep(ctx context.Context) error {
 	data := p.markSymbols()
-	var sequences []isa.PCRel
+	var found leads
 	for i := range p.sections {
 		s := &p.sections[i]
 		for addr := s.start; addr < s.end; {
@@ -34,24 +36,33 @@ func (p *program) sweep(ctx context.Context) error {
 				end = min(end, data[0].start)
 			}
 			if addr < end {
-				sequences = p.sweepRun(s, addr, end, sequences)
+				p.sweepRun(s, extent{addr, end}, &found)
 				addr = end
 			}
 		}
 	}
 	p.markRelocations()
-	for _, seq := range sequences {
+	for _, seq := range found.sequences {
 		p.markPointer(seq)
 	}
-	for _, seq := range sequences {
+	for _, seq := range found.sequences {
 		p.resolveJump(seq)
+	}
+	p.resolveRelays(found.calls)
+	for _, addr := range found.calls {
+		if !p.has(addr, isRelayed) {
+			p.mark(addr+branchSize, isTarget|isTaken)
+		}
+	}
+	for _, addr := range found.escorted {
+		p.pinEscort(addr)
 	}
 	return nil
 }
 
 // markSymbols marks what symbols point at. It returns the data objects that lie
 // in the code and, as empty ones, the starts of functions.
-func (p *program) markSymbols() (data []hole) {
+func (p *program) markSymbols() (data []extent) {
 	for sym := range p.file.AllSymbols {
 		if !sym.Defined() {
 			continue
@@ -63,29 +74,30 @@ func (p *program) markSymbols() (data []hole) {
 		}
 		p.mark(addr, isTarget)
 		if sym.Type() == elf.STT_OBJECT && p.function(addr).start != addr {
-			data = append(data, hole{addr &^ 3, (addr + isa.Addr(min(sym.Size, uint64(s.end-addr))) + 3) &^ 3})
+			data = append(data, extent{addr &^ 3, (addr + isa.Addr(min(sym.Size, uint64(s.end-addr))) + 3) &^ 3})
 		}
 	}
 	for i := range p.functions {
 		f := &p.functions[i]
-		data = append(data, hole{f.start &^ 3, f.start &^ 3})
+		data = append(data, extent{f.start &^ 3, f.start &^ 3})
+		p.mark(f.start, isEntry)
 		if f.kernels == nil {
 			p.mark(f.start, isTaken)
 		}
 	}
 	for i := range p.file.Kernels {
-		p.mark(p.entry(i), isTarget)
+		p.mark(p.entry(i), isTarget|isEntry)
 	}
-	slices.SortFunc(data, func(a, b hole) int { return cmp.Compare(a.start, b.start) })
+	slices.SortFunc(data, func(a, b extent) int { return cmp.Compare(a.start, b.start) })
 	return data
 }
 
-func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel) []isa.PCRel {
+func (p *program) sweepRun(s *section, run extent, found *leads) {
 	var in isa.Inst
 	stopped := false // nothing falls into addr
 	clause := 0      // how many members are to come
-	for ; addr < end; addr += isa.Addr(in.Size) {
-		code := s.code[addr-s.start : end-s.start]
+	for addr := run.start; addr < run.end; addr += isa.Addr(in.Size) {
+		code := s.code[addr-s.start : run.end-s.start]
 		if errors.Is(in.Decode(code, addr), isa.ErrTruncated) {
 			break
 		}
@@ -103,45 +115,78 @@ func (p *program) sweepRun(s *section, addr, end isa.Addr, sequences []isa.PCRel
 		} else if in.Op == isa.S_CLAUSE { // one that stays
 			m, clause = m|isPinned, clauseLength(in)
 		}
-		switch in.Op {
-		case isa.S_SET_VGPR_MSB, isa.S_SETREG_B32, isa.S_SETREG_IMM32_B32:
-			m |= p.modeMark(in)
-		case isa.Unknown:
-			m |= p.modeMark(in) | isPinned
-			if in.Family == isa.NoFamily {
-				m |= isGuess
-			}
-		case isa.S_PREFETCH_INST_PC_REL, isa.S_PREFETCH_DATA_PC_REL:
-			m |= isPinned
-		case isa.S_GET_PC_I64:
-			m |= isPinned
-			if seq, ok := isa.MatchPCRel(code, addr); ok {
-				sequences = append(sequences, seq)
-			} else if seq, ok := matchSignedJump(code, addr); ok {
-				sequences = append(sequences, seq)
-			} else {
-				p.function(addr).opaque = true
-			}
-		}
 		if flow := in.Op.Flow(); flow != isa.Next {
 			m |= isControl | isPinned
 			stopped = !flow.FallsThrough()
-			p.markFlow(in)
+			p.markFlow(&in, found)
+		} else if !in.Family.IsVALU() || in.Op == isa.Unknown {
+			m |= p.markSpecial(&in, code, found)
 		}
 		s.marks[(addr-s.start)/4] |= m
 	}
-	return sequences
+}
+
+// markSpecial returns the marks of an instruction that changes a mode, or depends on its place.
+func (p *program) markSpecial(in *isa.Inst, code []byte, found *leads) mark {
+	switch in.Op {
+	case isa.S_SET_VGPR_MSB:
+		return p.modeMark(in)
+	case isa.S_SETREG_B32, isa.S_SETREG_IMM32_B32:
+		p.expertMode = p.expertMode || in.HwregField().Reg == hwregSchedulingPolicy
+		found.escorted = append(found.escorted, in.Addr)
+		return p.modeMark(in)
+	case isa.S_GETREG_B32, isa.DS_ATOMIC_ASYNC_BARRIER_ARRIVE_B64:
+		found.escorted = append(found.escorted, in.Addr)
+	case isa.S_BARRIER_SIGNAL_ISFIRST:
+		p.electsWave = true
+	case isa.Unknown:
+		if in.Family == isa.NoFamily {
+			return p.modeMark(in) | isPinned | isGuess
+		}
+		return p.modeMark(in) | isPinned
+	case isa.S_PREFETCH_INST_PC_REL, isa.S_PREFETCH_DATA_PC_REL:
+		return isPinned
+	case isa.S_GET_PC_I64:
+		if seq, ok := matchSequence(code, in.Addr); ok {
+			found.sequences = append(found.sequences, seq)
+		} else {
+			p.function(in.Addr).hasLoosePC = true
+		}
+		return isPinned
+	}
+	return 0
+}
+
+// pinEscort keeps an instruction together with what stands directly beside it for a hazard's sake.
+func (p *program) pinEscort(addr isa.Addr) {
+	in := p.inst(addr)
+	before, after := escort(&in)
+	if before == nil {
+		return
+	}
+	together := extent{addr, in.End()}
+	for _, want := range before {
+		if neighbour, ok := p.previous(together.start); ok && neighbour.Op == want.Op {
+			together.start = neighbour.Addr
+		}
+	}
+	for _, want := range after {
+		if p.has(together.end, isInst) && p.inst(together.end).Op == want.Op {
+			together.end += isa.Addr(want.Size)
+		}
+	}
+	p.markRange(together.start, together.end, isPinned)
 }
 
 func (p *program) addPadding(addr isa.Addr) {
 	if n := len(p.padding); n > 0 && p.padding[n-1].end == addr {
 		p.padding[n-1].end += 4
 	} else {
-		p.padding = append(p.padding, hole{addr, addr + 4})
+		p.padding = append(p.padding, extent{addr, addr + 4})
 	}
 }
 
-func (p *program) modeMark(in isa.Inst) mark {
+func (p *program) modeMark(in *isa.Inst) mark {
 	const anyMode = 0xff
 	p.banked = p.banked || in.NextMode(0) != 0
 	if in.NextMode(0) == 0 && in.NextMode(anyMode) == anyMode {
@@ -150,13 +195,16 @@ func (p *program) modeMark(in isa.Inst) mark {
 	return setsMode
 }
 
-func (p *program) markFlow(in isa.Inst) {
+func (p *program) markFlow(in *isa.Inst, found *leads) {
 	if target, ok := in.Target(); ok {
 		p.mark(target, isTarget)
 	} else if in.Op == isa.S_ADD_PC_I64 {
 		p.function(in.Addr).opaque = true
 	}
-	if flow := in.Flow(); flow == isa.Call || flow == isa.IndirectCall {
+	switch in.Flow() {
+	case isa.Call:
+		found.calls = append(found.calls, in.Addr)
+	case isa.IndirectCall:
 		p.mark(in.End(), isTarget|isTaken)
 	}
 }
@@ -199,27 +247,43 @@ func (p *program) markTaken(target isa.Addr, from *function) {
 	}
 }
 
-func (p *program) markPointer(seq isa.PCRel) {
-	p.markRange(seq.Start, seq.End, isPinned)
+func (p *program) markPointer(seq sequence) {
+	p.markRange(seq.Start, seq.End, isPinned|inSequence)
 	if seq.Flow != isa.Next {
 		p.mark(seq.Value, isTarget)
 		return
 	}
-	p.markTaken(seq.Value, p.function(seq.Start))
-	if p.has(seq.Value, isInst) && p.function(seq.Value).start != seq.Value {
-		p.labelPointers[seq.End] = seq.Pair
+	p.keepPointer(seq)
+}
+
+// keepPointer records that a sequence's value may be used anywhere later.
+func (p *program) keepPointer(seq sequence) {
+	f := p.function(seq.Start)
+	p.markTaken(seq.Value, f)
+	switch {
+	case p.function(seq.Value) != f || !p.has(seq.Value, isInst):
+	case seq.Value == f.start:
+		f.entered = true
+	default:
+		f.hasLabelPointers = true
+		p.labelPointers = append(p.labelPointers, seq.PCRel)
 	}
 }
 
-// resolveJump gives a sequence's jump its target, unless a branch enters the sequence.
-func (p *program) resolveJump(seq isa.PCRel) {
+// resolveJump gives a sequence's jumps their target, unless a branch enters the sequence.
+func (p *program) resolveJump(seq sequence) {
+	if seq.Flow == isa.Next {
+		return
+	}
 	for addr := seq.Start + 4; addr < seq.End; addr += 4 {
-		if p.has(addr, isTarget) {
-			p.markTaken(seq.Value, p.function(seq.Start))
+		if p.has(addr, isTarget) && addr != seq.secondArm {
+			p.keepPointer(seq)
 			return
 		}
 	}
-	if seq.Flow != isa.Next && !p.file.Relocatable() {
-		p.jumps[seq.End-4] = seq.Value
+	for addr := seq.Start; addr < seq.End && !p.file.Relocatable(); addr += 4 {
+		if p.has(addr, isControl) {
+			p.resolved[addr] = seq.Value
+		}
 	}
 }

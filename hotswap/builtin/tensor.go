@@ -8,18 +8,19 @@ import (
 
 // A tensor load with a multicast mask hangs A0, so it runs with the mask cleared.
 var maskTensor = patch{
-	name:  "tensor_mask",
-	ops:   []isa.Op{isa.TENSOR_LOAD_TO_LDS},
-	apply: func(s *site) error { return s.withTensorMask(s.clearTensorMask) },
+	name:    "tensor_mask",
+	ops:     []isa.Op{isa.TENSOR_LOAD_TO_LDS},
+	carries: allModifiers,
+	apply:   func(s *site) error { return s.withTensorMask(s.clearTensorMask) },
 }
 
-// withTensorMask calls wrap with the mask's register, unless that has just been cleared.
+// withTensorMask calls wrap with the mask's register, unless that is clear already.
 func (s *site) withTensorMask(wrap func(mask isa.Reg) error) error {
 	mask := s.operand(isa.Src1).Reg
 	if !mask.IsSGPR() {
 		return errors.New("the second descriptor group is not in SGPRs")
 	}
-	if s.followsClearing(mask) {
+	if s.maskIsClear(mask) {
 		return nil
 	}
 	for _, other := range []isa.Role{isa.Src0, isa.Src2, isa.Src3} {
@@ -32,7 +33,7 @@ func (s *site) withTensorMask(wrap func(mask isa.Reg) error) error {
 
 func (s *site) clearTensorMask(mask isa.Reg) error {
 	if !s.plainlyDead(s.in.End(), mask) {
-		if saved, ok := s.scratch.sgpr(s.in.Addr, belowVCC); ok {
+		if saved, err := s.sgprCounted(belowVCC); err == nil {
 			if s.log != nil {
 				s.log.printf("tensor_load_to_lds: %v live, save/restore via %v", mask, saved)
 			}

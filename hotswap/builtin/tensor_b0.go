@@ -9,8 +9,9 @@ import (
 
 // B0 needs a tensor load's mask cleared only when the kernel runs outside a cluster.
 var maskTensorOutsideCluster = patch{
-	name: "tensor_mask_b0",
-	ops:  []isa.Op{isa.TENSOR_LOAD_TO_LDS},
+	name:    "tensor_mask_b0",
+	ops:     []isa.Op{isa.TENSOR_LOAD_TO_LDS},
+	carries: allModifiers,
 	apply: func(s *site) error {
 		if s.scratch.scope(s.in.Addr).unclustered {
 			return s.withTensorMask(s.clearTensorMask)
@@ -59,13 +60,13 @@ func (s *site) guardTensorMask(mask isa.Reg) error {
 	if s.followsGuard(mask) {
 		return nil
 	}
-	saved, ok := s.scratch.sgpr(s.in.Addr, aboveCount)
+	saved, err := s.sgpr()
 	savedSCC := isa.Null
-	if ok && !s.plainlyDead(s.in.End(), isa.SCC) {
-		savedSCC, ok = s.scratch.sgpr(s.in.Addr, aboveCount, saved)
+	if err == nil && !s.plainlyDead(s.in.End(), isa.SCC) {
+		savedSCC, err = s.sgpr()
 	}
-	if !ok {
-		return errNoSGPR
+	if err != nil {
+		return err
 	}
 	s.emit(append(tensorGuard(mask, saved, savedSCC), s.in)...)
 	if !s.plainlyDead(s.in.End(), mask) {

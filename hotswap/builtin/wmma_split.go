@@ -19,73 +19,78 @@ var (
 	}
 )
 
+// unusedOpSelHi is what an assembler writes in the second word of a WMMA with no formats.
+const unusedOpSelHi = 3 << 27
+
 // A0 lacks K=128 for 8-bit floats. Two K=64 products accumulate through D.
-var splitK = patch{name: "wmma_split_k", ops: k128Ops, apply: func(s *site) error {
-	d, a, b, c, err := s.matrices()
+var splitK = patch{name: "wmma_split_k", ops: k128Ops, carries: sign, apply: func(s *site) error {
+	m, err := s.matrices()
 	if err != nil {
 		return err
 	}
-	if s.in.OpSel()&3 != 0 { // the two bits above are the reuse hints, which go
-		return errModifier
-	}
-	if d.Overlaps(s.half(a, 1)) || d.Overlaps(s.half(b, 1)) {
+	if m.d.Overlaps(s.half(m.a, 1)) || m.d.Overlaps(s.half(m.b, 1)) {
 		return errors.New("the first half would overwrite the upper half of A or B")
 	}
-	inst := isa.Encode(k64Ops[slices.Index(k128Ops, s.in.Op)])
-	inst.Words[1] |= unusedOpSelHi
-	s.emitWith(inst, d, s.half(a, 0), s.half(b, 0), c)
-	s.emitWith(inst, d, s.half(a, 1), s.half(b, 1), d)
+	model := isa.Encode(k64Ops[slices.Index(k128Ops, s.in.Op)])
+	model.Words[1] |= unusedOpSelHi
+	s.opLike(model, m.d, s.half(m.a, 0), s.half(m.b, 0), m.c)
+	s.opLike(model, m.d, s.half(m.a, 1), s.half(m.b, 1), m.d)
 	s.logSplit()
 	return nil
 }}
 
 // A0 lacks the 32-row FP4 product. Two 16-row ones share B.
-var splitM = patch{name: "wmma_split_m", ops: []isa.Op{isa.V_WMMA_F32_32X16X128_F4}, apply: func(s *site) error {
-	if s.in.OpSel()&3 != 0 {
-		return errModifier
-	}
-	inst := isa.Encode(isa.V_WMMA_F32_16X16X128_F8F6F4).WithMatrixFormats(isa.FP4, isa.FP4)
-	return s.splitRows([2]isa.Inst{inst, inst}, 0)
-}}
-
-// unusedOpSelHi is what an assembler writes in the second word of a WMMA with no formats.
-const unusedOpSelHi = 3 << 27
-
-var errModifier = errors.New("it has a modifier whose meaning in a split is not known")
-
-// matrices returns the operands of a WMMA that has no modifier on any but C.
-func (s *site) matrices() (d, a, b, c isa.Operand, err error) {
-	d, a, b, c = s.operand(isa.Dst), s.operand(isa.Src0), s.operand(isa.Src1), s.operand(isa.Src2)
-	switch {
-	case !a.IsVGPR() || !b.IsVGPR() || !c.IsVGPR() && c.Kind != isa.Constant:
-		err = errors.New("A and B must be VGPRs, and C VGPRs or an inline constant") //nolint:staticcheck // A is a name
-	case s.in.Clamp() || a.Neg || a.Abs || b.Neg || b.Abs:
-		err = errModifier
-	}
-	return d, a, b, c, err
-}
-
-// splitRows emits the given instructions on the lower and the upper 16 rows,
-// each followed by nops.
-func (s *site) splitRows(insts [2]isa.Inst, nops int) error {
-	d, a, b, c, err := s.matrices()
+var splitM = patch{name: "wmma_split_m", ops: []isa.Op{isa.V_WMMA_F32_32X16X128_F4}, carries: sign, apply: func(s *site) error {
+	halves, err := s.splitRows()
 	if err != nil {
 		return err
 	}
-	var halves [2][6]isa.Operand
-	for i := range halves {
-		halves[i] = [...]isa.Operand{s.half(d, i), s.half(a, i), b, s.half(c, i), s.operand(isa.ScaleA), s.operand(isa.ScaleB)}
-	}
-	first, ok := orderHalves(halves[0][:], halves[1][:])
-	if !ok {
-		return errors.New("each half would overwrite a source of the other")
-	}
-	for _, i := range [...]int{first, 1 - first} {
-		s.emitWith(insts[i], halves[i][:4]...)
-		s.emitNops(nops)
+	model := isa.Encode(isa.V_WMMA_F32_16X16X128_F8F6F4).WithMatrixFormats(isa.FP4, isa.FP4)
+	for _, h := range halves {
+		s.opLike(model, h.d, h.a, h.b, h.c)
 	}
 	s.logSplit()
 	return nil
+}}
+
+// A product is the operands of D = A x B + C.
+type product struct {
+	d, a, b, c isa.Operand
+	// upperRows marks rows 16 to 31 of a 32-row product.
+	upperRows bool
+}
+
+// matrices returns the operands of a WMMA that negates none but C.
+func (s *site) matrices() (product, error) {
+	m := product{d: s.operand(isa.Dst), a: s.operand(isa.Src0), b: s.operand(isa.Src1), c: s.operand(isa.Src2)}
+	switch {
+	case !m.a.IsVGPR() || !m.b.IsVGPR() || !m.c.IsVGPR() && m.c.Kind != isa.Constant:
+		return m, errors.New("the factors must be VGPRs, and C VGPRs or an inline constant")
+	case m.a.Neg || m.a.Abs || m.b.Neg || m.b.Abs:
+		return m, errors.New("it has a modifier on A or B, whose meaning in a split is not known")
+	}
+	return m, nil
+}
+
+// splitRows returns the two 16-row products of a 32-row one, in an order in which
+// the first overwrites no operand of the second and none of the shared ones.
+func (s *site) splitRows(shared ...isa.Operand) ([2]product, error) {
+	m, err := s.matrices()
+	if err != nil {
+		return [2]product{}, err
+	}
+	var halves [2]product
+	var operands [2][6]isa.Operand
+	for i := range halves {
+		h := product{d: s.half(m.d, i), a: s.half(m.a, i), b: m.b, c: s.half(m.c, i), upperRows: i == 1}
+		halves[i], operands[i] = h, [6]isa.Operand{h.d, h.a, h.b, h.c}
+		copy(operands[i][4:], shared)
+	}
+	first, ok := orderHalves(operands[0][:], operands[1][:])
+	if !ok {
+		return halves, errors.New("each half would overwrite a source of the other")
+	}
+	return [2]product{halves[first], halves[1-first]}, nil
 }
 
 func (s *site) logSplit() {

@@ -41,28 +41,28 @@ func (p *plan) write() ([]byte, error) {
 		}
 	}
 	p.writeDescriptors(out, needs)
-	for _, e := range p.inPlace {
-		copy(p.span(out, e.addr, e.end()), p.body(e))
-	}
-	code := int(p.poolEnd - p.poolAddr)
-	if len(p.stubs) > 0 {
-		fillWithNops(pool[:0:code])
-	}
-	fill(pool[code:code], isa.Encode(isa.S_CODE_END))
-	p.writeDetours(out, pool)
+	code := p.poolEnd - p.poolAddr
+	fill(pool[:code], scalarNop)
+	fill(pool[code:], isa.Encode(isa.S_CODE_END))
+	p.writeCode(out, pool)
 	p.writeStubs(pool)
 	return out, nil
 }
 
-// poolSize includes the guard: instruction prefetch must not run off the last body.
+// poolSize includes the guard: instruction prefetch must not run off the end.
 func (p *plan) poolSize() int {
-	size, guard := int(p.poolEnd-p.poolAddr), 0
-	if size > len(p.stubs)*stubSize {
+	size := int(p.poolEnd - p.poolAddr)
+	if size == 0 {
+		return 0
+	}
+	// A wave reads three lines ahead, and a kernel's start as many as its descriptor says.
+	lines := 3
+	if len(p.moves) > 0 {
 		for i := range p.file.Kernels {
-			guard = max(guard, prefetchLine*int(p.file.Kernels[i].Descriptor.Get(codeobj.PrefetchSize)))
+			lines = max(lines, int(p.file.Kernels[i].Descriptor.Get(codeobj.PrefetchSize)))
 		}
 	}
-	return size + guard
+	return alignUp(size, prefetchLine) + lines*prefetchLine
 }
 
 // addStubSymbols lets a debugger name the address at which a dispatch starts.

@@ -1,0 +1,18 @@
+package builtin
+
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
+// Suppose that A0 cannot store 96 bits at once.
+var splitStore96 = patch{
+	name:    "store_b96",
+	ops:     []isa.Op{isa.GLOBAL_STORE_B96},
+	carries: offset | cachePolicy,
+	apply: func(s *site) error {
+		addr, data, base := s.operand(isa.VAddr), s.operand(isa.Data0), s.operand(isa.SAddr)
+		low := s.in.WithOp(isa.GLOBAL_STORE_B64)
+		high := s.withOffset(s.in.WithOp(isa.GLOBAL_STORE_B32), s.in.Offset()+8)
+		s.opLike(low, addr, s.part(data, 0, 2), base)
+		s.opLike(high, addr, s.part(data, 2, 1), base)
+		return nil
+	},
+}
