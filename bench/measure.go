@@ -6,8 +6,11 @@ import (
 	"log"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"runtime"
 	"slices"
+	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -43,32 +46,48 @@ func (s *schedule) add(prepare func(), run func() kib) *series {
 }
 
 func (s *schedule) run(rounds int) {
-	// hotlit's workers end just after it. Adopting them brings their CPU time into ours.
+	// hotlit's workers end just after it. Adopting them brings their CPU time and memory into our count.
 	check(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0))
+	own := children()
 	for round := range rounds {
 		log.Printf("round %d of %d", round+1, rounds)
 		for _, one := range s.series {
 			if one.prepare != nil {
 				one.prepare()
 			}
-			cpu, start := finishedCPU(), time.Now()
-			one.peak = max(one.peak, one.run())
+			cpu, start := childrensCPU(), time.Now()
+			peak := one.run()
 			took := time.Since(start)
+			one.peak = max(one.peak, peak, awaitAdopted(own))
 			if s.byCPU {
-				took = finishedCPU() - cpu
+				took = childrensCPU() - cpu
 			}
 			one.times = append(one.times, took)
 		}
 	}
 }
 
-// finishedCPU gives a run's last processes a moment to end, and returns the CPU time of all so far.
-// It cannot wait for every child, since one guards this program for as long as it lives.
-func finishedCPU() time.Duration {
-	time.Sleep(50 * time.Millisecond)
-	for reaped := 1; reaped > 0; {
-		reaped, _ = syscall.Wait4(-1, nil, syscall.WNOHANG, nil)
+func children() (pids []string) {
+	for _, list := range must(filepath.Glob("/proc/self/task/*/children")) {
+		text, _ := os.ReadFile(list) // its thread may have ended
+		pids = append(pids, strings.Fields(string(text))...)
 	}
+	return pids
+}
+
+// awaitAdopted waits for every child but our own, which live as long as we do.
+func awaitAdopted(own []string) (peak kib) {
+	for _, pid := range children() {
+		if !slices.Contains(own, pid) {
+			var usage syscall.Rusage
+			must(syscall.Wait4(must(strconv.Atoi(pid)), nil, 0, &usage))
+			peak = max(peak, kib(usage.Maxrss)) //nolint:unconvert // 32 bits on some systems
+		}
+	}
+	return peak
+}
+
+func childrensCPU() time.Duration {
 	var usage syscall.Rusage
 	check(syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
