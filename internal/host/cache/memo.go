@@ -1,8 +1,10 @@
 package cache
 
 import (
+	"debug/elf"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -15,12 +17,15 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
-// worthRemembering reports whether a file costs more to read than an entry, and has
-// settled: one written just now could change again within its clock's tick.
+// settled reports whether a file's stamp can stand for its contents. One that
+// was written just now could change again within its clock's tick.
+func settled(info fs.FileInfo) bool { return time.Since(info.ModTime()).Abs() >= time.Second }
+
+// worthRemembering reports whether a file has settled, and costs more to read than an entry.
 func worthRemembering(path string) bool {
 	const small = 256 << 10
 	info, err := os.Stat(path)
-	return err == nil && info.Size() >= small && time.Since(info.ModTime()).Abs() >= time.Second
+	return err == nil && info.Size() >= small && settled(info)
 }
 
 // remember returns the entry under a key, and computes it if there is none.
@@ -42,20 +47,71 @@ func (c *Cache) remember(key string, compute func() (string, error)) (string, er
 	return once.(func() (string, error))()
 }
 
-// Fingerprint identifies a file by its contents, on any machine. It reads all of
-// LLVM in a fraction of SHA-256's time, and is no defence against a forger.
-// A large file's fingerprint is remembered for as long as its stamp is unchanged.
-func (c *Cache) Fingerprint(path string) (string, error) {
+// Identify returns a hash of the names and contents of a program's files, which is the
+// same on any machine that has them, wherever they lie. stamps is files.Stamps of paths.
+func (c *Cache) Identify(stamps string, paths []string) (string, error) {
+	key := files.HashStrings("identity", stamps)
+	if known, ok := c.Get(key); ok {
+		return string(known), nil
+	}
+	var parts []string
+	allSettled := true
+	for _, path := range paths {
+		info, err := os.Stat(path)
+		if err != nil {
+			return "", files.Plain(path, err)
+		}
+		contents := buildID(path, info.Size())
+		if contents == "" {
+			if contents, err = c.fingerprint(path); err != nil {
+				return "", err
+			}
+		}
+		parts, allSettled = append(parts, filepath.Base(path), contents), allSettled && settled(info)
+	}
+	identity := files.HashStrings(parts...)
+	if allSettled {
+		c.Put(key, []byte(identity))
+	}
+	return identity, nil
+}
+
+// buildID returns the size of a huge ELF file and the hash that its linker left in it, or "".
+// Reading LLVM's 300 MB would add a twentieth to a small suite's first run.
+func buildID(path string, size int64) string {
+	const huge = 16 << 20
+	if size < huge {
+		return ""
+	}
+	f, err := elf.Open(path)
+	if err != nil {
+		return ""
+	}
+	defer func() { _ = f.Close() }()
+	section := f.Section(".note.gnu.build-id")
+	if section == nil {
+		return ""
+	}
+	note, err := section.Data()
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprintf("%d built as %x", size, note)
+}
+
+// fingerprint identifies a file by its contents, several times as fast as SHA-256, and is no
+// defence against a forger. A large file's is remembered for as long as its stamp is unchanged.
+func (c *Cache) fingerprint(path string) (string, error) {
 	if !worthRemembering(path) {
-		return fingerprint(path)
+		return readFingerprint(path)
 	}
 	if real, err := filepath.EvalSymlinks(path); err == nil {
 		path = real
 	}
-	return c.remember(files.HashStrings("fingerprint", path, files.Stamp(path)), func() (string, error) { return fingerprint(path) })
+	return c.remember(files.HashStrings("fingerprint", path, files.Stamp(path)), func() (string, error) { return readFingerprint(path) })
 }
 
-func fingerprint(path string) (string, error) {
+func readFingerprint(path string) (string, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return "", files.Plain(path, err)
@@ -72,7 +128,7 @@ func (c *Cache) HashFile(path string) (string, error) {
 		return files.HashFile(path)
 	}
 	stamp := files.Stamp(path)
-	contents, err := c.Fingerprint(path)
+	contents, err := c.fingerprint(path)
 	if err != nil {
 		return "", err
 	}

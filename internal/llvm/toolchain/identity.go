@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
@@ -81,21 +79,18 @@ func (l *LLVM) newIdentity(tool string, env proc.Env) *identity {
 		}
 		paths = slices.Concat(paths, []string{program}, l.cache.Libraries(program, env))
 	}
-	id := &identity{paths: paths, stamps: files.Stamps(paths...)}
-	contents := make([]string, len(paths))
-	var group errgroup.Group
-	for i, path := range paths {
-		group.Go(func() (err error) {
-			contents[i], err = l.cache.Fingerprint(path)
-			contents[i] += " " + filepath.Base(path)
-			return err
-		})
-	}
-	if group.Wait() != nil {
+	// clang and its linker load the same libraries.
+	seen := map[string]bool{}
+	paths = slices.DeleteFunc(paths, func(path string) (again bool) {
+		again, seen[path] = seen[path], true
+		return again
+	})
+	stamps := files.Stamps(paths...)
+	hash, err := l.cache.Identify(stamps, paths)
+	if err != nil {
 		return nil
 	}
-	id.hash = files.HashStrings(append(contents, name)...)
-	return id
+	return &identity{hash: files.HashStrings(name, hash), paths: paths, stamps: stamps}
 }
 
 // hasClangConfig reports whether clang would read a configuration file in dir, which may add any flag.
