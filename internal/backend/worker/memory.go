@@ -29,6 +29,20 @@ func peakMemory(pid int) int64 {
 	return kb << 10
 }
 
+// peakIsOwn is set once a worker has outgrown the peak that it inherited from its parent.
+var peakIsOwn bool
+
+// ownPeak returns a worker's highest resident size, given the one in its usage
+// report, which starts from the parent's. Asking /proc is exact, but slow beside a small rewrite.
+func ownPeak(reported int64) int64 {
+	if peakIsOwn {
+		return reported
+	}
+	exact := peakMemory(os.Getpid())
+	peakIsOwn = exact > 0 && exact >= reported
+	return exact
+}
+
 // treePeak adds the peaks of a process's descendants, for a rewriter behind a wrapper script.
 func treePeak(pid int) int64 {
 	total := peakMemory(pid)

@@ -63,7 +63,8 @@ func answer(handler Handler, req Request) Reply {
 	if err := os.Chdir(req.Dir); err != nil {
 		return Reply{Problem: err.Error()}
 	}
-	self, start, cpu := os.Getpid(), time.Now(), ownCPU()
+	self, start := os.Getpid(), time.Now()
+	before, _ := ownUsage()
 	reply := handler.Rewrite(req)
 	// A library that forks can return twice, and only the worker itself may answer.
 	if os.Getpid() != self {
@@ -72,6 +73,7 @@ func answer(handler Handler, req Request) Reply {
 	if reply.Usage.Wall == 0 {
 		reply.Usage.Wall = time.Since(start)
 	}
-	reply.Usage.CPU, reply.Usage.PeakMemory = ownCPU()-cpu, peakMemory(os.Getpid())
+	after, reported := ownUsage()
+	reply.Usage.CPU, reply.Usage.PeakMemory = after-before, ownPeak(reported)
 	return reply
 }

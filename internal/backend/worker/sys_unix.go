@@ -15,10 +15,11 @@ func keepFromChildren(files ...*os.File) {
 	}
 }
 
-func ownCPU() time.Duration {
+// ownUsage returns this process's CPU time, and its peak size if the unit is Linux's.
+func ownUsage() (cpu time.Duration, peak int64) {
 	var usage syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), int64(usage.Maxrss) << 10 //nolint:unconvert // 32 bits on some systems
 }
 
 // reportedPeak is the kernel's figure for a finished process, in Linux's unit.

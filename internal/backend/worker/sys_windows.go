@@ -6,5 +6,5 @@ import (
 )
 
 func keepFromChildren(...*os.File)        {}
-func ownCPU() time.Duration               { return 0 }
+func ownUsage() (time.Duration, int64)    { return 0, 0 }
 func reportedPeak(*os.ProcessState) int64 { return 0 }

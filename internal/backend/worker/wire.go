@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 )
 
@@ -59,10 +60,13 @@ func send[H Request | Reply](w io.Writer, header *H, blob []byte) error {
 		return err
 	}
 	sizes := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), uint64(len(blob)))
-	if _, err := w.Write(append(sizes, text...)); err != nil || len(blob) == 0 {
+	// One write wakes the reader once. A large object is not worth copying for that.
+	const small = 32 << 10
+	joined := min(len(blob), small)
+	if _, err := w.Write(slices.Concat(sizes, text, blob[:joined])); err != nil || joined == len(blob) {
 		return err
 	}
-	_, err = w.Write(blob)
+	_, err = w.Write(blob[joined:])
 	return err
 }
 

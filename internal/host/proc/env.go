@@ -2,6 +2,7 @@ package proc
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -37,15 +38,35 @@ func (e Env) With(entries ...string) Env { return slices.Concat(e, entries) }
 
 // Only returns, sorted and with each key once, the entries whose key keep accepts.
 func (e Env) Only(keep func(key string) bool) Env {
-	out, seen := Env{}, map[string]bool{}
-	for _, entry := range slices.Backward(e) {
-		if key, _, _ := strings.Cut(entry, "="); !seen[key] && keep(key) {
-			seen[key] = true
+	out := make(Env, 0, len(e))
+	for _, entry := range e.sorted() {
+		if keep(keyOf(entry)) {
 			out = append(out, entry)
 		}
 	}
-	slices.Sort(out)
 	return out
+}
+
+func keyOf(entry string) string {
+	key, _, _ := strings.Cut(entry, "=")
+	return key
+}
+
+// sorted returns the last entry of each key, in order. Each rewrite comes here
+// several times, nearly always with a list that is so already.
+func (e Env) sorted() Env {
+	inOrder := true
+	for i := 1; i < len(e) && inOrder; i++ {
+		inOrder = e[i-1] < e[i] && keyOf(e[i-1]) != keyOf(e[i])
+	}
+	if inOrder {
+		return e
+	}
+	last := make(map[string]string, len(e))
+	for _, entry := range e {
+		last[keyOf(entry)] = entry
+	}
+	return slices.Sorted(maps.Values(last))
 }
 
 // Without returns a copy that lacks the keys.

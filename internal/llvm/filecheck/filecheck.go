@@ -62,6 +62,13 @@ func (c *Checks) Match(ctx context.Context, in Input) error {
 	return err
 }
 
+// Passes is Match for a caller that wants no account of a mismatch, which costs more than the matching.
+func (c *Checks) Passes(ctx context.Context, in Input) bool {
+	r := c.newRun(ctx, in)
+	r.quiet = true
+	return (len(r.text) > 0 || c.opts.AllowEmpty) && r.sections() == nil
+}
+
 // MatchSpans is Match, and after a pass also returns what each CHECK-NOT and
 // --implicit-check-not searched. Searches of no text are left out.
 func (c *Checks) MatchSpans(ctx context.Context, in Input) ([]Span, error) {

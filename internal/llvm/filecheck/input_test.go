@@ -40,3 +40,16 @@ CHECK-NOT: {{s_clause [0-9]}}
 		t.Error(diff, err)
 	}
 }
+
+func TestPassesAgreesWithMatch(t *testing.T) {
+	checks, err := Compile(Source{Text: []byte("CHECK-NOT: b\nCHECK: a\nCHECK-NEXT: c\n")}, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{"a\nc\n": true, "b\na\nc\n": false, "a\n\nc\n": false, "x\n": false, "": false} {
+		in := Input{Text: []byte(text)}
+		if passes, err := checks.Passes(t.Context(), in), checks.Match(t.Context(), in); passes != want || (err == nil) != want {
+			t.Errorf("%q: Passes is %v and Match %v, want %v", text, passes, err, want)
+		}
+	}
+}

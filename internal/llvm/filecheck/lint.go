@@ -67,13 +67,20 @@ var (
 func phrases(line string) []phrase {
 	var found []phrase
 	read := func(text string, inComment bool) {
-		for _, shape := range []*regexp.Regexp{twoWords, oneWord} {
+		shapes := []*regexp.Regexp{twoWords, oneWord}
+		if !strings.Contains(text, ":") {
+			shapes = shapes[1:]
+		}
+		for _, shape := range shapes {
 			if m := shape.FindStringSubmatch(text); m != nil {
 				found = append(found, phrase{m[1], m[2], m[3] != "", strings.TrimSpace(m[4]), inComment})
 			}
 		}
 	}
 	read(strings.TrimLeft(line, " "), false)
+	if !strings.ContainsAny(line, "/;#*") {
+		return found
+	}
 	for _, leader := range []*regexp.Regexp{leadingComment, slashComment, otherComment} {
 		if at := leader.FindStringIndex(line); at != nil {
 			read(line[at[1]:], true)
@@ -86,6 +93,10 @@ func phrases(line string) []phrase {
 // lintLine reports each unselected prefix once, and remembers it in reported.
 func lintLine(line string, selected []string, reported map[string]bool) (Problem, bool) {
 	for _, p := range phrases(line) {
+		meant := p.nearMiss(selected)
+		if !p.colon && meant == "" { // as for nearly every instruction and remark
+			continue
+		}
 		parts := suffixed.FindStringSubmatch(p.head)
 		prefix, suffix := parts[1], parts[2]
 		isSelected := slices.Contains(selected, prefix)
@@ -97,7 +108,7 @@ func lintLine(line string, selected []string, reported map[string]bool) (Problem
 				continue
 			}
 		}
-		if meant := p.nearMiss(selected); meant != "" {
+		if meant != "" {
 			message := fmt.Sprintf("%q is not a directive of any selected prefix; did you mean %q?", p.head+p.gap+":", meant+":")
 			if !p.colon {
 				message = fmt.Sprintf("%q has no colon, so it checks nothing; did you mean %q?", p.head, meant+":")

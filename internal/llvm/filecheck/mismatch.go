@@ -88,6 +88,9 @@ func (r *run) showMatch(m *Mismatch, d *directive, found textRange) {
 }
 
 func (r *run) showClosest(m *Mismatch, d *directive, within textRange) {
+	if r.quiet {
+		return
+	}
 	focus := within.Start
 	if at, ok := r.closest(d, within); ok {
 		focus = at

@@ -2,6 +2,7 @@ package filecheck
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -17,6 +18,10 @@ func (p phrase) nearMiss(selected []string) string {
 		modifier = "{LITERAL}"
 	}
 	written := squash(head)
+	selected = slices.DeleteFunc(slices.Clone(selected), func(prefix string) bool { return !startsAlike(written, squash(prefix)) })
+	if len(selected) == 0 {
+		return ""
+	}
 	tails := []string{"", "-COUNT-" + countTail.FindString(head)}
 	for _, k := range suffixes {
 		tails = append(tails, "-"+string(k))
@@ -39,6 +44,12 @@ func (p phrase) nearMiss(selected []string) string {
 		}
 	}
 	return ""
+}
+
+// startsAlike rules out most words quickly: one typo leaves one of a prefix's first two letters among a word's first two.
+func startsAlike(word, prefix string) bool {
+	const letters = 2
+	return len(prefix) < letters || strings.ContainsAny(word[:min(len(word), letters)], prefix[:letters])
 }
 
 func squash(s string) string { return strings.ToUpper(separators.Replace(s)) }

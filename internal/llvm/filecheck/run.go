@@ -15,6 +15,8 @@ type run struct {
 	vars       variables
 	excluded   []exclusion
 	wholeWords bool
+	// quiet leaves out the search for the closest line.
+	quiet bool
 }
 
 type exclusion struct {

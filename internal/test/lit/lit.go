@@ -45,7 +45,8 @@ func run(ctx context.Context, t *session.Test, ignoreXFail bool) (result.Result,
 	case ignoreXFail:
 		xfail = nil
 	}
-	t.Locate = func(path string) (string, int, bool) { return t.File, 1, path == proc.Abs("", t.File) }
+	own := proc.Abs("", t.File)
+	t.Locate = func(path string) (string, int, bool) { return t.File, 1, path == own }
 	lines, err := f.runLines(ctx, t)
 	switch {
 	case errors.As(err, new(unknownSubstitution)): // lit would run the line, and fail

@@ -32,7 +32,9 @@ func substitutions(t *session.Test, llvm string) (list []substitution) {
 
 // comgrSubstitutions holds those of every known revision of comgr's lit.cfg.py.
 func comgrSubstitutions(t *session.Test, llvm string) (list []substitution) {
-	add := func(name, value string) { list = append(list, substitution{"%" + name, value, otherName}) }
+	add := func(name, value string) {
+		list = append(list, substitution{name: "%" + name, value: value, joined: otherName})
+	}
 	tool := func(name string) string { return shell.Literal(filepath.Join(llvm, name)) }
 	for _, name := range llvmTools {
 		add(name, tool(name))
@@ -51,7 +53,7 @@ func comgrSubstitutions(t *session.Test, llvm string) (list []substitution) {
 
 func litSubstitutions(source, temp string) (list []substitution) {
 	add := func(name, path string, letters joined) {
-		list = append(list, substitution{name, shell.Literal(path), letters})
+		list = append(list, substitution{name: name, value: shell.Literal(path), joined: letters})
 	}
 	const separator = string(os.PathSeparator)
 	add("%{pathsep}", string(os.PathListSeparator), lettersFollow)
@@ -62,23 +64,35 @@ func litSubstitutions(source, temp string) (list []substitution) {
 	add("%{fs-tmp-root}", filepath.VolumeName(temp)+separator, lettersFollow)
 	add("%{fs-sep}", separator, lettersFollow)
 	add("%/et", temp, lettersFollow)
-	for _, p := range []substitution{
+	for _, p := range []struct {
+		name, value string
+		joined      joined
+	}{
 		{"s", source, unknownName},
 		{"S", filepath.Dir(source), unknownName},
 		{"p", filepath.Dir(source), unknownName},
 		{"t", temp, tempOrUnknown},
 		{"T", filepath.Dir(temp), unknownName},
 	} {
-		path, resolved := filepath.ToSlash(p.value), p.value
-		if target, err := filepath.EvalSymlinks(p.value); err == nil {
-			resolved = target
-		}
+		path := filepath.ToSlash(p.value)
 		add("%"+p.name, path, p.joined)
 		add("%/"+p.name, path, lettersFollow)
 		add("%:"+p.name, strings.TrimPrefix(path, "/"), lettersFollow)
-		add("%{"+p.name+":real}", resolved, lettersFollow)
-		add("%{/"+p.name+":real}", filepath.ToSlash(resolved), lettersFollow)
-		add("%{/"+p.name+":regex_replacement}", strings.NewReplacer("@", `\@`, "&", `\&`).Replace(path), lettersFollow)
+		list = append(list,
+			substitution{name: "%{" + p.name + ":real}", lookUp: func() string { return shell.Literal(realPath(p.value)) }},
+			substitution{name: "%{/" + p.name + ":real}", lookUp: func() string { return shell.Literal(filepath.ToSlash(realPath(p.value))) }})
+		add("%{/"+p.name+":regex_replacement}", forSed.Replace(path), lettersFollow)
 	}
 	return list
+}
+
+// forSed escapes a path for the replacement in sed's s@from@to@.
+var forSed = strings.NewReplacer("@", `\@`, "&", `\&`)
+
+// realPath follows the links in a path, if it exists.
+func realPath(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }

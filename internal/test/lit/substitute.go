@@ -19,6 +19,8 @@ const (
 type substitution struct {
 	name, value string
 	joined      joined
+	// lookUp, if set, gives a value that is too costly to find before it is wanted.
+	lookUp func() string
 }
 
 // joined says what it means when a letter follows a substitution's name.
@@ -96,6 +98,9 @@ func (s substitution) apply(text string, temps tempNames) (string, error) {
 	n := strings.Count(text, s.name)
 	if n == 0 {
 		return text, nil
+	}
+	if s.lookUp != nil {
+		s.value = s.lookUp()
 	}
 	if len(text)+n*len(s.value) > maxCommand {
 		return "", fmt.Errorf("the command is over the limit of %d MiB", maxCommand>>20)

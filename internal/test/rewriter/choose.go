@@ -57,7 +57,7 @@ func Choose(spec string) (*Chosen, error) {
 		spec = string(Builtin)
 	}
 	// A cache of rewrites would answer in the rewriter's place.
-	c := &Chosen{Spec: spec, Env: proc.Env(os.Environ()).Without("HSA_HOTSWAP_CACHE_DIR").With("AMD_COMGR_CACHE=0")}
+	c := &Chosen{Spec: spec, Env: proc.Env(os.Environ()).With("AMD_COMGR_CACHE=0").Without("HSA_HOTSWAP_CACHE_DIR")}
 	if c.Env.Get("HOTLIT_REWRITER") == spec { // our own driver would start itself for ever
 		c.Env = c.Env.Without("HOTLIT_REWRITER")
 	}

@@ -71,20 +71,24 @@ func isTrigger(mnemonic string, task rewriter.Task) bool {
 // weak, if not nil, is the doubt to note if they pass there too.
 func (c *Call) DoubtView(ctx context.Context, checks *filecheck.Checks, after filecheck.Input, view *evidence.Evidence, weak *Located) {
 	isDisassembly := view != nil && view.View == "llvm-objdump" && bytes.Contains(after.Text, []byte("Disassembly of section"))
-	if !isDisassembly || SameCode(view.Input, view.Output) { // a test that expects no change is right to pass on the input
+	if !isDisassembly {
+		return
+	}
+	input := parsed(view.Input)
+	if sameCode(input, parsed(view.Output)) { // a test that expects no change is right to pass on the input
 		return
 	}
 	// A process for every test would cost more than its rewrites. Our own
 	// disassembly clears nearly all, and objdump has the last word on the rest.
-	before := filecheck.Input{Text: roughDisassembly(view.Input)}
-	suspect := checks.Match(ctx, before) == nil || len(idleNegatives(ctx, checks, before, after, view.Task)) > 0
+	before := filecheck.Input{Text: roughDisassembly(input)}
+	suspect := checks.Passes(ctx, before) || len(idleNegatives(ctx, checks, before, after, view.Task)) > 0
 	if suspect || c.Config.Defaults.Strict {
 		var err error
 		if before.Text, err = c.View(ctx, view.Input, view.View, view.ViewArgs...); err != nil {
 			return
 		}
 		c.DoubtNegatives(ctx, checks, before, after, view.Task)
-		suspect = checks.Match(ctx, before) == nil
+		suspect = checks.Passes(ctx, before)
 	}
 	c.locked(func() {
 		c.toldApart = c.toldApart || !suspect
@@ -95,11 +99,7 @@ func (c *Call) DoubtView(ctx context.Context, checks *filecheck.Checks, after fi
 }
 
 // roughDisassembly is close enough to llvm-objdump -d for most checks.
-func roughDisassembly(object []byte) []byte {
-	f, err := codeobj.Parse(object)
-	if err != nil {
-		return nil
-	}
+func roughDisassembly(f *codeobj.File) []byte {
 	labels := map[isa.Addr][]string{}
 	for _, symbol := range f.Symbols {
 		labels[symbol.Value] = append(labels[symbol.Value], symbol.Name)
@@ -127,13 +127,21 @@ func roughDisassembly(object []byte) []byte {
 }
 
 // SameCode reports whether two objects have the same bytes in their executable sections.
-func SameCode(a, b []byte) bool {
-	code := func(object []byte) (all [][]byte) {
-		if f, err := codeobj.Parse(object); err == nil {
-			for _, section := range f.Sections {
-				if section.Executable() {
-					all = append(all, section.Data)
-				}
+func SameCode(a, b []byte) bool { return sameCode(parsed(a), parsed(b)) }
+
+// parsed takes a damaged object for one with nothing in it.
+func parsed(object []byte) *codeobj.File {
+	if f, err := codeobj.Parse(object); err == nil {
+		return f
+	}
+	return &codeobj.File{}
+}
+
+func sameCode(a, b *codeobj.File) bool {
+	code := func(f *codeobj.File) (all [][]byte) {
+		for _, section := range f.Sections {
+			if section.Executable() {
+				all = append(all, section.Data)
 			}
 		}
 		return all

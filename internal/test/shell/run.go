@@ -140,10 +140,15 @@ func (r *running) stages(stages []stage, std streams) []proc.Exit {
 			}
 			own.out, ends, fromLast = writer, append(ends, writer), reader
 		}
-		group.Go(func() {
+		run := func() {
 			defer closeAll(ends)
 			statuses[i] = r.stage(s, own)
-		})
+		}
+		if i < len(stages)-1 {
+			group.Go(run)
+		} else {
+			run() // most pipelines have one stage, and a goroutine would cost as much as it does
+		}
 	}
 	return statuses
 }
