@@ -3,7 +3,7 @@ package isa
 // A Role is what an operand is for.
 type Role uint8
 
-// The roles. Implicit operands that an interpreter needs have one too: a short
+// The roles. Implicit operands that a model needs have one too: a short
 // compare's Dst, a short select's Src2, a carry's SDst and Src2, fmac's Src2.
 // In fmamk and fmaak the result is always Src0*Src1 + Src2.
 const (
