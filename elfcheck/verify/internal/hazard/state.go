@@ -27,7 +27,10 @@ type savedMark struct {
 }
 
 func compareMarks(a, b savedMark) int {
-	return cmp.Or(cmp.Compare(a.hazard, b.hazard), cmp.Compare(a.reg, b.reg))
+	if a.hazard != b.hazard {
+		return cmp.Compare(a.hazard, b.hazard)
+	}
+	return cmp.Compare(a.reg, b.reg)
 }
 
 // save writes the path's state to s, whose memory it reuses.
@@ -48,6 +51,10 @@ func (p *path) save(s *state) {
 	}
 }
 
+// firstStep is where a restored path begins to count. Step 0 stands for every
+// earlier change, and is far enough back to be no neighbour.
+const firstStep = neighbours + 1
+
 // restore goes on from a saved state.
 func (p *path) restore(s *state) {
 	p.eachBusy(func(pending *pending) {
@@ -57,8 +64,7 @@ func (p *path) restore(s *state) {
 	p.busy, p.inst.previous = s.flags, [neighbours]uint32{}
 	p.eachBusy(func(pending *pending) { pending.flag = true })
 
-	// The steps start again with a change, far enough back to be no neighbour.
-	p.lastChange, p.steps = 0, neighbours+1
+	p.lastChange, p.steps = 0, firstStep
 	if s.justChanged {
 		p.lastChange = p.steps - 1
 	}
@@ -77,13 +83,31 @@ func (s *state) clone() *state {
 	return &state{slices.Clone(s.marks), s.flags, s.justChanged}
 }
 
-// merge adds to s what is pending in other, and reports whether s has grown.
-func (s *state) merge(other *state) (grown bool) {
+// hasRestoredMarks reports whether any mark is left of those that the path began with.
+func (p *path) hasRestoredMarks() bool {
+	for todo := p.busy; todo != 0; todo &= todo - 1 {
+		pending := &p.pending[bits.TrailingZeros32(todo)]
+		for reg := range pending.marked.All() {
+			if pending.marks[reg].step <= firstStep && pending.has(reg) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// mergeFacts adds to s all of other but its marks, and reports whether s has grown.
+func (s *state) mergeFacts(other *state) (grown bool) {
 	grown = other.flags&^s.flags != 0 || other.justChanged && !s.justChanged
 	s.flags |= other.flags
 	s.justChanged = s.justChanged || other.justChanged
+	return grown
+}
 
+// mergeMarks adds to s the marks of other, and reports whether s has grown.
+func (s *state) mergeMarks(other *state) (grown bool) {
 	known, next := len(s.marks), 0
+	s.marks = slices.Grow(s.marks, max(0, len(other.marks)-known))
 	for _, m := range other.marks {
 		for next < known && compareMarks(s.marks[next], m) < 0 {
 			next++

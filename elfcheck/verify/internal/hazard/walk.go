@@ -20,6 +20,8 @@ type join struct {
 	state
 	// round is when the join is to be walked from, or zero if it is not queued.
 	round int
+	// onlyMarksAreNew is set if the join has been walked from, and has gained nothing but marks since.
+	onlyMarksAreNew bool
 }
 
 // A fork is a path that has yet to be followed.
@@ -62,12 +64,12 @@ func scan(m *image.Image, wanted []bool, changed func(isa.Addr) bool, found func
 func (w *walk) run() {
 	for len(w.queue) > 0 {
 		j := heap.Pop(&w.queue).(*join)
-		w.current, j.round = *j, 0
-		w.follow(j.point, &j.state)
+		w.current, j.round, j.onlyMarksAreNew = *j, 0, true
+		w.follow(j.point, &j.state, w.current.onlyMarksAreNew)
 		for len(w.forks) > 0 {
 			f := w.forks[len(w.forks)-1]
 			w.forks = w.forks[:len(w.forks)-1]
-			w.follow(f.point, &f.state)
+			w.follow(f.point, &f.state, false)
 		}
 	}
 }
@@ -80,8 +82,9 @@ func (w *walk) arrive(at point, s *state) {
 		j = &join{point: at}
 		w.joins[at] = j
 	}
-	grown := j.merge(s)
-	if j.round != 0 || known && !grown {
+	newFacts, newMarks := j.mergeFacts(s), j.mergeMarks(s)
+	j.onlyMarksAreNew = j.onlyMarksAreNew && !newFacts
+	if j.round != 0 || known && !newFacts && !newMarks {
 		return
 	}
 	j.round = w.current.round
@@ -99,8 +102,9 @@ func (w *walk) withBestMode(at point) point {
 	return at
 }
 
-// follow runs a path from a point up to the next join.
-func (w *walk) follow(at point, from *state) {
+// follow runs a path from a point up to the next join. If it has been run
+// before with fewer marks, it has nothing to add once those marks are gone.
+func (w *walk) follow(at point, from *state, again bool) {
 	w.path.restore(from)
 	in := &w.path.inst
 	in.mode = w.withBestMode(at).mode
@@ -114,6 +118,9 @@ func (w *walk) follow(at point, from *state) {
 				in.class |= laterDrain
 			}
 			w.path.step(w.changed(addr))
+		}
+		if again && !w.path.hasRestoredMarks() {
+			return
 		}
 	}
 }
