@@ -181,6 +181,16 @@ func TestLITFilesInBashKeepVerifyAndNeverResume(t *testing.T) {
 	u.hotlit("run", "glob.c", "--state", "state", "-v").want(1, "it runs in bash, since line 1 has a glob")
 }
 
+func TestAKnownFailureInBashExcusesNoOtherCheck(t *testing.T) {
+	u := parallelUser(t)
+	u.write("t.c", runLines("cd %S; %FileCheck %s < input")+"// CHECK: first\n// CHECK: second\n")
+	u.write("input", "first\n")
+	u.hotlit("run", "t.c", "--known", "known", "--accept").want(0)
+	u.hotlit("run", "t.c", "--known", "known").want(0)
+	u.write("input", "second\n")
+	u.hotlit("run", "t.c", "--known", "known").want(1, "check: CHECK: first")
+}
+
 func doublings(n int) (text string) {
 	for i := range n {
 		text += fmt.Sprintf("DEFINE: %%{a%d} = %%{a%d}%%{a%[2]d}\n", i+1, i)

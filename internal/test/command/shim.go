@@ -134,6 +134,7 @@ func shimMain(args []string) int {
 	if err == nil {
 		err = cmd.standalone(c, spec)
 	}
+	leaveMismatch(startedAs, err)
 	report := shimReport{Rewrites: c.Record().Verified}
 	if err != nil && !errors.As(err, new(proc.Exit)) {
 		report.Message = err.Error()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 
@@ -73,9 +74,12 @@ func (s *script) runInBash(ctx context.Context) error {
 	t.Assert() // what the lines check is out of our sight
 	t.UsesUnknown(s.needsBash.Error())
 	fmt.Fprintln(&t.Log, s.needsBash)
+	// A shim knows its test only if it is started through the test's link.
+	linked := filepath.Join(t.Scratch, session.ShimLink, "FileCheck")
+	throughLink := strings.NewReplacer(shell.Literal(t.Shim("FileCheck")), shell.Literal(linked))
 	sources := make([]shell.Source, len(s.lines))
 	for i, line := range s.lines {
-		sources[i] = shell.Source{Number: line.Line, Text: line.command}
+		sources[i] = shell.Source{Number: line.Line, Text: throughLink.Replace(line.command)}
 	}
 	bash := shell.Bash{Dir: t.Scratch, Env: t.StartEnv, Files: t.Scratch, LineFile: command.LineFile(t.Scratch)}
 	outcome := bash.Run(ctx, sources)
@@ -92,7 +96,7 @@ func (s *script) runInBash(ctx context.Context) error {
 	case err == nil:
 		return nil
 	case errors.As(err, new(proc.Exit)), errors.Is(err, shell.ErrSyntax):
-		return t.At(t.Step(), lineFailed(printed, err.Error(), nil))
+		return t.At(t.Step(), lineFailed(printed, err.Error(), command.ShimMismatch(t)))
 	default:
 		return t.At(t.Step(), worseThanFailing(err, printed))
 	}

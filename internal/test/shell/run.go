@@ -54,7 +54,7 @@ func notStarted(name string, status proc.Exit) error {
 	if !status.CouldNotStart() {
 		return nil
 	}
-	return fmt.Errorf("%s %w (%v), and that is not the failure that the line expects", name, ErrNotStarted, status)
+	return fmt.Errorf("%s %w (%v), and that is not the failure that the line expects", name, ErrNotStarted, status.Error())
 }
 
 // Run runs a line with pipefail on. Its results are those of a Program.
