@@ -181,8 +181,6 @@ func TestErrataTravelWithTheirFailure(t *testing.T) {
 
 func TestAFailureThatTheOtherProfileAllowsSaysSo(t *testing.T) {
 	u := parallelUser(t)
-	load := u.object("load.co", dsLoad)
-	u.hotlit("verify", load, load).want(1).lacks("--errata")
-	barrier := u.object("barrier.co", "s_barrier_signal_isfirst -1\n")
-	u.hotlit("verify", barrier, barrier).want(1, "nothing is wrong under --errata rocjitsu")
+	u.write("t.txtar", "stanza k.s\n-- k.s --\ns_barrier_signal_isfirst -1\n")
+	u.hotlit("run", "t.txtar", "--rewriter", copies).want(1, "not wrong under --errata rocjitsu")
 }

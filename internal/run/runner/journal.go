@@ -42,23 +42,29 @@ func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
 			hasher.Ignore = append(hasher.Ignore, proc.Abs("", own))
 		}
 	}
-	self, _ := os.Executable() // another hotlit may judge differently
 	j := &journal{file: file, hasher: hasher, limit: r.Timeout.Duration * time.Duration(r.Repeat)}
 	j.explain = func(job Job, why string) {
 		if r.Display.Verbose || r.Display.All {
 			r.display.Printf("%s\n", terminal.Name(job.Name+" runs again: "+why))
 		}
 	}
-	scripts, wrapped := r.Session.Rewriter.Wrapped()
-	if len(scripts) > 0 {
-		r.display.Printf("note: the rewriter runs through the script %s; the state file notices a change only in the programs that its text names\n", terminal.Name(scripts[0]))
-	}
-	var wrappedHashes []string
-	for _, program := range wrapped {
-		wrappedHashes = append(wrappedHashes, hasher.Hash(program))
-	}
-	j.shared = files.HashStrings(files.HashStrings(wrappedHashes...), hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings()))
+	j.shared = r.sharedKey(hasher, rep)
 	return j, nil
+}
+
+// sharedKey hashes what every job's result depends on.
+func (r *Runner) sharedKey(hasher *state.Hasher, rep *result.Report) string {
+	self, _ := os.Executable() // another hotlit may judge differently
+	parts := []string{hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings())}
+	scripts, programs := r.Session.Rewriter.Wrapped()
+	if len(scripts) > 0 {
+		const note = "note: the rewriter runs through the script %s; the state file notices a change only in the programs that its text names\n"
+		r.display.Printf(note, terminal.Name(scripts[0]))
+	}
+	for _, program := range programs {
+		parts = append(parts, hasher.Hash(program))
+	}
+	return files.HashStrings(parts...)
 }
 
 // previous returns the job's key, and its record if that is about the same thing.
@@ -114,7 +120,9 @@ func (j *journal) stale(record state.Record, retryFailed bool) (why string) {
 
 // otherLimitMatters reports whether a change of --timeout could change a result.
 func (j *journal) otherLimitMatters(record state.Record) bool {
-	return record.Limit != j.limit && (record.Entry.Result == result.Timeout || j.limit > 0 && record.Entry.Duration > j.limit)
+	timedOut := record.Entry.Result == result.Timeout
+	wouldTimeOut := j.limit > 0 && record.Entry.Duration > j.limit
+	return record.Limit != j.limit && (timedOut || wouldTimeOut)
 }
 
 // An attempt is a job that has been recorded as running.

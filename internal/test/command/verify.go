@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/container"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
@@ -70,8 +69,5 @@ func (v *verification) run(ctx context.Context, c *session.Call) error {
 		return cmp.Or(result.WriteJSON(c.Stdout, report), err)
 	}
 	fmt.Fprint(c.Stdout, terminal.Text(report.String()))
-	if report.Count(verify.Wrong) > 0 {
-		fmt.Fprint(c.Stdout, session.OtherErrataNote(in, out, task))
-	}
 	return err
 }

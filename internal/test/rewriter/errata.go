@@ -32,14 +32,6 @@ func (e Errata) Conditions() (all []string, holds string) {
 	return all, prefix + e.Base()
 }
 
-// Other returns rocjitsu's profile for comgr's and the reverse. For any other errata it returns the zero value.
-func (e Errata) Other() (other Errata) {
-	if name, ok := map[string]string{"comgr": "rocjitsu", "rocjitsu": "comgr"}[e.Name()]; ok {
-		other.Errata, _ = verify.LoadErrata(name) // a profile always loads
-	}
-	return other
-}
-
 // isProfile reports whether name needs no file.
 func isProfile(name string) bool { return slices.Contains(profiles, name) }
 

@@ -34,17 +34,23 @@ func (t *Test) Entry(got result.Result, err error) (result.Entry, error) {
 		e.Warnings = texts(warnings)
 	}
 
+	var retried error
+	if t.CI && len(record.Retries) > 0 {
+		retried = errors.New(strings.Join(record.Retries, "\n"))
+	} else {
+		e.Warnings = append(e.Warnings, record.Retries...)
+	}
+
 	switch {
-	case got.Failed():
-		err = Join(err, promoted)
+	case got.Failed(): // the failure may be a known one, which must not excuse these
+		err = Join(err, promoted, retried)
 	case promoted != nil:
-		e.Result, err = result.Fail, promoted
-	case t.CI && len(record.Retries) > 0:
-		e.Result, err, record.Retries = result.Flaky, errors.New(strings.Join(record.Retries, "\n")), nil
+		e.Result, err = result.Fail, Join(promoted, retried)
+	case retried != nil:
+		e.Result, err = result.Flaky, retried
 	case t.CI && got == result.Unsupported && !t.Config.ExpectsSkip(t.File):
 		e.Result, err = result.Fail, fmt.Errorf("%w\nunder --ci a skip fails unless expected-skips in %s lists the test", err, config.Name)
 	}
-	e.Warnings = append(e.Warnings, record.Retries...)
 	if err != nil {
 		e.Message, e.Line = err.Error(), LineOf(t.File, Parts(err)[0])
 	}

@@ -83,7 +83,7 @@ func (t *Test) Judge(ctx context.Context, in, out []byte, task rewriter.Task) (*
 	if report.Count(verify.Wrong) > 0 {
 		rejected.Verdicts = append(rejected.Verdicts, verify.Wrong)
 		rejected.explain = sync.OnceValue(func() string {
-			return OtherErrataNote(in, out, task) + ChangesNear(in, out, task, firstFinding(report, verify.Wrong))
+			return ChangesNear(in, out, task, firstFinding(report, verify.Wrong))
 		})
 	}
 	if task.Strict && len(result.VerifierCauses(report, verify.Unproven)) > 0 {
@@ -134,26 +134,9 @@ func firstFinding(r *verify.Report, verdict verify.Verdict) uint64 {
 	return 0
 }
 
-// worthASecondPass is the size up to which an object is read again to explain a failure.
-const worthASecondPass = 16 << 20
-
-// OtherErrataNote returns a line if a wrong rewrite would be right for the other of AMD's two rewriters, and else "".
-func OtherErrataNote(in, out []byte, task rewriter.Task) string {
-	other := task.Errata.Other()
-	if other.IsZero() || len(in) > worthASecondPass {
-		return ""
-	}
-	task.Errata = other
-	report, err := verify.Objects(context.Background(), in, out, task.Options())
-	if err != nil || report.Count(verify.Wrong) > 0 {
-		return ""
-	}
-	return fmt.Sprintf("note: nothing is wrong under --errata %v; is that the rewriter's profile?\n", other)
-}
-
 // ChangesNear returns the part of the diff that starts with the site at or before addr.
 func ChangesNear(in, out []byte, task rewriter.Task, addr uint64) string {
-	const shown = 2
+	const shown, worthASecondPass = 2, 16 << 20
 	if len(in) > worthASecondPass {
 		return ""
 	}

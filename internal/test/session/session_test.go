@@ -72,3 +72,11 @@ func TestEntryOfAnUnprovenRewrite(t *testing.T) {
 		}
 	}
 }
+
+func TestAFailureDoesNotExcuseARetriedCrash(t *testing.T) {
+	test := (&Session{CI: true}).NewTest("t.txtar", &config.Config{}, "")
+	test.noteRetry(&proc.Crash{Cause: "SIGSEGV"})
+	if e, _ := test.Entry(result.Fail, Failuref("no")); len(e.Failures) != 2 || len(e.Warnings) != 0 {
+		t.Errorf("got %+v", e)
+	}
+}
