@@ -8,11 +8,7 @@
 // arrived when its step ends. docs/machine.md lists the limits of the model.
 package machine
 
-import (
-	"maps"
-
-	"github.com/hotlit/hotlit/internal/amdgpu/isa"
-)
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 // NumLanes is the size of a wave.
 const NumLanes = 32
@@ -62,30 +58,6 @@ func (m *Machine) Reset(seed uint64, values Values) {
 	m.log, m.settled, m.opaqueEffects = m.log[:0], 0, 0
 }
 
-// CopyFrom makes m equal to another machine, in time that grows with what that one has used.
-func (m *Machine) CopyFrom(other *Machine) {
-	m.seed, m.values = other.seed, other.values
-	m.present, m.written, m.scalars = other.present, other.written, other.scalars
-	for r := range other.present.All() {
-		if r.IsVGPR() {
-			m.vectors[r] = other.vectors[r]
-		}
-	}
-	m.hardware, m.stored = refill(m.hardware, other.hardware), refill(m.stored, other.stored)
-	m.log = append(m.log[:0], other.log...)
-	m.settled, m.opaqueEffects = other.settled, other.opaqueEffects
-}
-
-// refill copies a map, into the space of an old one if there is one.
-func refill[K comparable](old, from map[K]uint32) map[K]uint32 {
-	if old == nil {
-		return maps.Clone(from)
-	}
-	clear(old)
-	maps.Copy(old, from)
-	return old
-}
-
 // Run runs steps in order.
 func (m *Machine) Run(steps ...Step) {
 	for _, step := range steps {
@@ -118,7 +90,7 @@ func (m *Machine) SetScalar(r isa.Reg, value uint32) {
 	m.scalars[r-isa.S0] = value
 }
 
-// Vector returns a VGPR, which the caller may change. It is valid until the next Reset or CopyFrom.
+// Vector returns a VGPR, which the caller may change. It is valid until the next Reset.
 func (m *Machine) Vector(r isa.Reg) *Lanes {
 	if !m.present.Has(r) {
 		m.present.Add(r, 1)

@@ -53,7 +53,7 @@ func TestOpaqueEqualsOnlyItself(t *testing.T) {
 	code, a, b := assemble(t, lines), new(Machine), new(Machine)
 	for i, c := range cases {
 		reset(a, 0x0ff0f0f0)
-		b.CopyFrom(a)
+		reset(b, 0x0ff0f0f0)
 		a.Run(compileAny(code[2*i])...)
 		b.Run(compileAny(code[2*i+1])...)
 		if equal := sameRegister(a, b, isa.V0) && slices.Equal(a.Log(), b.Log()); equal != c.equal {
@@ -95,7 +95,7 @@ func TestStateFollowsFromTheSeed(t *testing.T) {
 		differs := func(r isa.Reg) bool { return !sameRegister(a, b, r) }
 		return x == y && slices.Equal(a.Log(), b.Log()) && !slices.ContainsFunc(registers, differs)
 	}
-	fresh, used, copied := new(Machine), new(Machine), new(Machine)
+	fresh, used := new(Machine), new(Machine)
 	fresh.Reset(7, Random)
 	fresh.Run(steps...)
 	used.Reset(8, Random)
@@ -103,11 +103,9 @@ func TestStateFollowsFromTheSeed(t *testing.T) {
 	if same(fresh, used) {
 		t.Error("two seeds give one result")
 	}
-	copied.CopyFrom(used)
-	copied.CopyFrom(fresh)
 	used.Reset(7, Random)
 	used.Run(steps...)
-	if !same(fresh, used) || !same(fresh, copied) {
+	if !same(fresh, used) {
 		t.Error("a machine keeps something of its earlier use")
 	}
 }

@@ -151,11 +151,12 @@ func TestAgreesWithRegisterSets(t *testing.T) {
 				step = Opaque(in, mode)
 			}
 			reads, writes := in.Regs(mode)
-			a.Reset(uint64(seed), Edges)
-			if !reads.Has(isa.ExecLo) || writes.Has(isa.ExecLo) || seed%2 == 0 {
-				a.SetScalar(isa.ExecLo, uint32(allLanes))
+			for _, m := range []*Machine{a, b} {
+				m.Reset(uint64(seed), Edges)
+				if seed%2 == 0 {
+					m.SetScalar(isa.ExecLo, uint32(allLanes))
+				}
 			}
-			b.CopyFrom(a)
 			for r := range writes.All() {
 				if !reads.Has(r) {
 					invert(b, r, a.exec())
