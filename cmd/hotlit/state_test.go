@@ -314,11 +314,11 @@ func TestStateAccountsForAllThatATestReads(t *testing.T) {
 func TestWhatStateCannotAccountForRunsAgain(t *testing.T) {
 	u := statefulUser(t)
 	u.oneLiner("bash.c", "for i in 1; do true; done")
-	u.oneLiner("disk.c", "not dd if=%s of=/dev/full")
-	u.oneLiner("plain.c", "sed -e s/read/x/g -e /^.r/d %s | grep .")
+	u.write("t/disk.txtar", "! exec dd if=/dev/zero of=/dev/full count=1\n")
+	u.oneLiner("plain.c", "sed -e s/read/x/g -e '/^.r/d' %s | grep .")
 	u.oneLiner("sed.c", "sed '1r ../other' %s | grep .")
 	u.oneLiner("wrapper.c", "timeout 9 true")
-	u.resume("bash.c disk.c plain.c sed.c wrapper.c").want(0)
-	u.resume("bash.c disk.c sed.c wrapper.c", "-v").want(0, "bash.c runs again: .*bash", "wrapper.c runs again: it runs timeout",
-		"disk.c runs again: .*fault of the machine: no space left")
+	u.resume("bash.c disk.txtar plain.c sed.c wrapper.c").want(0)
+	u.resume("bash.c disk.txtar sed.c wrapper.c", "-v").want(0, "bash.c runs again: .*bash", "wrapper.c runs again: it runs timeout",
+		"disk.txtar runs again: .*fault of the machine: no space left")
 }
