@@ -1,5 +1,5 @@
 // A rewriter with one made-up patch: global_store_b96 becomes a b64 and a b32.
-// The two go into the padding at the end of the code, with a branch there and back.
+// The two go into the first s_code_end padding, with a branch there and back.
 // It looks at every word, so a literal could fool it; a real one decodes.
 //
 // Built with -DBUG, it gives the second store the wrong offset.
@@ -31,14 +31,14 @@ static void put_store(uint32_t *to, const uint32_t *store, int opcode, int regis
 }
 
 int patch(struct object *o) {
-  uint32_t *end = o->text + o->words, *padding = end;
-  while (padding > o->text && padding[-1] == S_CODE_END)
-    padding--;
+  uint32_t *end = o->text + o->words, *padding = o->text;
+  while (padding < end && *padding != S_CODE_END)
+    padding++;
   uint32_t *body = padding;
   for (uint32_t *site = o->text; site + STORE_WORDS <= padding; site++) {
     if (site[0] >> OPCODE_SHIFT != GLOBAL(STORE_B96) >> OPCODE_SHIFT)
       continue;
-    if (body + BODY_WORDS > end)
+    if (body + BODY_WORDS > end || body[BODY_WORDS - 1] != S_CODE_END)
       return ERROR;
     put_store(body, site, STORE_B64, 0, 0);
     put_store(body + STORE_WORDS, site, STORE_B32, 2, LAST_WORD_OFFSET);

@@ -149,7 +149,7 @@ func (s *sample) load(m *machine.Machine, p *program) {
 	m.Reset(uint64(s.number), memory)
 	for n, reg := range p.registers {
 		if reg.IsVGPR() {
-			*m.Vector(reg) = s.values[n]
+			m.SetVector(reg, &s.values[n])
 		} else {
 			m.SetScalar(reg, s.values[n][0])
 		}
