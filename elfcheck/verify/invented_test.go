@@ -327,35 +327,3 @@ func TestInventedVectorPatches(t *testing.T) {
 		bugs:     []bug{{"v64, v1", "v64, v2", wrongResult}},
 	}}, declared)
 }
-
-// BenchmarkDeclared verifies code in which one instruction in 100 is a declared trigger, no two of them alike.
-func BenchmarkDeclared(b *testing.B) {
-	const sites, spacing = 2000, 100
-	for name, p := range map[string]patch{
-		"store": {
-			original: "global_store_b96 v[0:1], v[4:6], off offset:N",
-			right:    "global_store_b64 v[0:1], v[4:5], off offset:N | global_store_b32 v[0:1], v6, off offset:N+8",
-		},
-		"address": {
-			original: "global_store_b32 v[2:3], v0, off offset:N",
-			right:    "s_wait_xcnt 0 | v_add_co_u32 v60, s30, N, v2 | v_add_co_ci_u32 v61, null, 0, v3, s30 | global_store_b32 v[60:61], v0, off",
-		},
-		"vector": {original: "v_mad_u32_u24 v10, v1, v2, N", right: "v_mul_u32_u24 v60, v1, v2 | v_add_nc_u32 v10, N, v60"},
-		"scalar": {original: "s_add_nc_u64 s[0:1], s[2:3], N", right: "s_add_co_u32 s0, s2, N | s_add_co_ci_u32 s1, s3, 0"},
-	} {
-		b.Run(name, func(b *testing.B) {
-			r := rewrite{relink: true}
-			for n := range sites {
-				site := strings.ReplaceAll(p.original+" => "+p.right, "N", fmt.Sprint(4*n))
-				r.code += fmt.Sprintf("%s\n.rept %d | v_fma_f32 v40, v41, v42, v43 | .endr\n", site, spacing-1)
-			}
-			in, out := r.build(b)
-			for b.Loop() {
-				if report := judge(b, in, out, declared(&p)); summary(report) != "" {
-					b.Fatal(report)
-				}
-			}
-			b.ReportMetric(float64(b.N*sites*spacing)/b.Elapsed().Seconds(), "instructions/s")
-		})
-	}
-}

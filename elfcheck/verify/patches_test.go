@@ -56,7 +56,7 @@ func TestLDS(t *testing.T) {
 		{name: "data0 twice", code: store2 + " ~> " + with(stores, "v5", "v4"), want: "effects", says: "has the data"},
 		{name: "one address, other order", code: "ds_store_2addr_b32 v2, v4, v5 ~> ds_store_b32 v2, v5 | ds_store_b32 v2, v4 | s_wait_dscnt 0", want: "effects?"},
 		{name: "overlap", code: overlap + " ~> ds_load_b64 v[6:7], v4 offset:8 | ds_load_b64 v[4:5], v4 | s_wait_dscnt 0"},
-		{name: "overlap, low half first", code: overlap + " ~> ds_load_b64 v[4:5], v4 | ds_load_b64 v[6:7], v4 offset:8 | s_wait_dscnt 0", want: "state", says: "reads v4 after"},
+		{name: "overlap, low half first", code: overlap + " ~> ds_load_b64 v[4:5], v4 | ds_load_b64 v[6:7], v4 offset:8 | s_wait_dscnt 0", want: "state hazards", says: "reads v4 after"},
 		{name: "a cycle broken with a temporary", code: exchange, gets: scratch},
 		{name: "a temporary read too soon", code: with(exchange, "s_wait_dscnt 0 | v_mov_b32 v0, v64", "v_mov_b32 v0, v64 | s_wait_dscnt 0"), gets: scratch, want: "hazards"},
 		{name: "an offset added beforehand", gets: scratch,
@@ -122,7 +122,7 @@ func TestLiveness(t *testing.T) {
 const (
 	tensor      = "tensor_load_to_lds s[0:3], s[4:11]"
 	tensorWrap  = "s_mov_b32 s32, s4 | s_pack_hh_b32_b16 s4, 0, s4 | " + tensor + " | s_mov_b32 s4, s32"
-	clusterWrap = "s_mov_b32 s32, m0 | s_pack_hh_b32_b16 m0, 0, m0 | cluster_load_b32 v1, v2, s[4:5] | s_mov_b32 m0, s32"
+	clusterWrap = "s_mov_b32 s32, m0 | s_pack_hh_b32_b16 m0, 0, m0 | cluster_load_b32 v1, v2, s[4:5] | s_wait_xcnt 0 | s_mov_b32 m0, s32"
 	useBoth     = "\ns_cselect_b32 s12, s4, 0"
 
 	testCluster  = "s_mov_b32 s32, s4 | s_cselect_b32 s33, 1, 0 | s_getreg_b32 s4, hwreg(HW_REG_IB_STS2, 6, 4) | s_cmp_eq_u32 s4, 0 | "
@@ -207,7 +207,7 @@ var gathers = strings.Join([]string{gather(80, 48, 0), gather(81, 50, 0), gather
 // scale16 is a 16x16 scale16 WMMA as two passes, with A masked by lane into v[64:79].
 func scale16() string {
 	code := "v_wmma_scale16_f32_16x16x128_f8f6f4 v[0:7], v[16:31], v[32:47], v[8:15], v[48:49], v[50:51] neg_hi:[0,0,1] ~> " + gathers
-	for pass, rest := range []string{"v[8:15], v80, v81 neg_hi:[0,0,1] | v_nop", "v[0:7], v82, v83"} {
+	for pass, rest := range []string{"v[8:15], v80, v81 neg_hi:[0,0,1] | .rept 8 | v_nop | .endr", "v[0:7], v82, v83"} {
 		code += fmt.Sprintf(" | s_mov_b32 s32, %#x", 0xffff<<(16*pass))
 		for i := range 16 {
 			code += fmt.Sprintf(" | v_cndmask_b32 v%d, 0, v%d, s32", 64+i, 16+i)
@@ -229,7 +229,7 @@ func scale16Rows() string {
 			}
 			code += fmt.Sprintf(" | v_mov_b32 v%d, %s", 64+i, source)
 		}
-		code += fmt.Sprintf(" | v_wmma_scale_f32_16x16x128_f8f6f4 v[%d:%d], v[64:71], v[32:39], v[%[1]d:%[2]d], v%[3]d, v%[4]d%[5]s matrix_a_scale:MATRIX_SCALE_ROW%[6]d | v_nop",
+		code += fmt.Sprintf(" | v_wmma_scale_f32_16x16x128_f8f6f4 v[%d:%d], v[64:71], v[32:39], v[%[1]d:%[2]d], v%[3]d, v%[4]d%[5]s matrix_a_scale:MATRIX_SCALE_ROW%[6]d | .rept 4 | v_nop | .endr",
 			8*row, 8*row+7, 80+2*pass, 81+2*pass, fp4, row)
 	}
 	return code
@@ -253,7 +253,7 @@ func TestMatrices(t *testing.T) {
 		{name: "K, negated twice", code: kSplit + " neg_lo:[0,0,1]", want: "effects", says: "neg bits for C"},
 		{name: "K, reuse kept", code: kSplit + " matrix_a_reuse", want: "effects"},
 		{name: "K, other format", code: with(kSplit, "64_fp8_bf8", "64_bf8_fp8"), want: "effects"},
-		{name: "K, D overlaps A", code: strings.ReplaceAll(kSplit, "v[32:39]", "v[8:15]"), want: "state"},
+		{name: "K, D overlaps A", code: strings.ReplaceAll(kSplit, "v[32:39]", "v[8:15]"), want: "state hazards"},
 		{name: "M", code: mSplit},
 		{name: "M, other constant", code: with(mSplit, "v[16:23], 1.0 matrix", "v[16:23], 0 matrix"), want: "effects"},
 		{name: "M, other format", code: with(mSplit, "v[16:23], 1.0"+fp4, "v[16:31], 1.0 matrix_a_fmt:MATRIX_FMT_FP4"), want: "effects"},
@@ -267,7 +267,7 @@ func TestMatrices(t *testing.T) {
 		{name: "scale16, A of another format", code: with(scale16(), "v[64:79], v[32:47], v[0:7], v82, v83", "v[64:71], v[32:47], v[0:7], v82, v83 matrix_a_fmt:MATRIX_FMT_FP4"),
 			gets: scratch, want: "effects"},
 		{name: "scale16, negated twice", code: scale16() + " neg_hi:[0,0,1]", gets: scratch, want: "effects"},
-		{name: "scale16, no v_nop", code: with(scale16(), " | v_nop", ""), gets: scratch, want: "hazards"},
+		{name: "scale16, too few v_nop", code: with(scale16(), ".rept 8", ".rept 7"), gets: scratch, want: "hazards"},
 		{name: "scale16, upper row's scale", code: with(scale16Rows(), "ROW1", "ROW0"), gets: scratch, want: "effects"},
 
 		{name: "hazard padded", code: integer + "v_mov_b32 v40, 0 | s_nop 3\n" + valu + " ~> " + seven + valu},
@@ -301,7 +301,7 @@ func TestDeclaredTriggers(t *testing.T) {
 		{name: "wrapped", code: "global_store_b32 v[0:1], v2, off ~> s_wait_xcnt 0 | global_store_b32 v[0:1], v2, off | global_wb", opts: declare("global_store_b32"), want: "effects?", says: "no description of global_wb"},
 		{name: "in place", code: "s_sleep 2 => s_sleep 1", opts: declare("s_sleep"), want: "effects?", says: "no description of this s_sleep"},
 		{name: "a wait", code: "s_wait_kmcnt 0 => s_wait_idle", opts: declare("s_wait_kmcnt")},
-		{name: "control flow", code: "s_cbranch_execz 1 => s_endpgm\nv_nop | v_nop", opts: declare("s_cbranch_execz"), want: "flow? state? effects? values? waits?"},
+		{name: "control flow", code: "s_cbranch_execz 1 => s_endpgm\nv_nop | v_nop", opts: declare("s_cbranch_execz"), want: "flow? state? effects? values? waits? hazards?"},
 		{name: "unknown opcode, not declared", code: unknown, want: "untouched state?", says: "--trigger vop3:0x3ff"},
 		{name: "unknown opcode", code: unknown, opts: declare("vop3:0x3ff"), want: "state?"},
 		{name: "unknown replacement", code: "v_mul_f32 v0, 2.0, v1 ~> .long 0xd7ff0000, 0", opts: mul, want: "state?"},

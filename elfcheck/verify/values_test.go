@@ -57,7 +57,7 @@ func TestValues(t *testing.T) {
 		{name: "unpack", code: unpack, says: "sampled"},
 		{name: "unpack, top binade", code: with(unpack, "0xf7", "0xf8"), want: "values", says: "should leave 0x47800000"},
 		{name: "unpack, other register", code: with(unpack, "v_cndmask_b32 v0", "v_cndmask_b32 v3"), want: "state"},
-		{name: "unpack, an opcode that has no description", code: with(unpack, "v_cvt_f32_f16 v64", "v_exp_f32 v64"), want: "values?", says: "v_exp_f32"},
+		{name: "unpack, an opcode that has no description", code: with(unpack, "v_cvt_f32_f16 v64, v64", "v_exp_f32 v64, v64 | v_nop"), want: "values?", says: "v_exp_f32"},
 		{name: "unpack under another EXEC", code: site + "~> s_mov_b32 s20, exec_lo | s_mov_b32 exec_lo, -1 | " + body + " | s_mov_b32 exec_lo, s20", want: "values", says: "exec_lo = "},
 		{name: "two in one window, the second fed by the first", code: site + " | " + second.Replace(site) + " ~> " + body + " | " + second.Replace(body)},
 		{name: "clamp dropped", code: "v_cvt_f32_fp8 v0, v1 clamp => v_cvt_f32_fp8_e64 v0, v1", want: "values"},
