@@ -124,10 +124,13 @@ func TestInventedMemoryPatches(t *testing.T) {
 
 func TestAdjacentPatches(t *testing.T) {
 	const many = 20
-	var compares, changed, loads, halves []string
+	var compares, changed, scalars, changedScalars, loads, halves []string
 	for n := range many {
 		compares = append(compares, fmt.Sprintf("v_cmp_ge_u32 s%d, %#x, v0", n, 0x1000*n+0x123))
 		changed = append(changed, fmt.Sprintf("v_cmp_gt_u32 s%d, %#x, v0", n, 0x1000*n+0x124))
+		// SCC is read after each, so that it matters.
+		scalars = append(scalars, fmt.Sprintf("s_cmp_le_u32 s0, %#x | s_cselect_b32 s%d, 1, 0", 0x1000*n+0x123, n+1))
+		changedScalars = append(changedScalars, fmt.Sprintf("s_cmp_lt_u32 s0, %#x | s_cselect_b32 s%d, 1, 0", 0x1000*n+0x124, n+1))
 		loads = append(loads, fmt.Sprintf("ds_load_b64 v[%d:%d], v60 offset:%d", 2*n, 2*n+1, 64*n))
 		halves = append(halves, fmt.Sprintf("ds_load_b32 v%d, v60 offset:%d | ds_load_b32 v%d, v60 offset:%d", 2*n, 64*n, 2*n+1, 64*n+4))
 	}
@@ -135,6 +138,9 @@ func TestAdjacentPatches(t *testing.T) {
 	checkPatches(t, []patch{{
 		original: join(compares), right: join(changed),
 		bugs: []bug{{"0x124", "0x123", wrongResult}, {"0x9124", "0x9125", wrongResult}, {"0x13124", "0x13123", wrongResult}},
+	}, {
+		original: join(scalars), right: join(changedScalars),
+		bugs: []bug{{"0x13124", "0x13123", wrongResult}},
 	}, {
 		original: join(loads), right: join(halves),
 		bugs: []bug{{"offset:644", "offset:648", address}},

@@ -1,5 +1,7 @@
 package equivalence
 
+import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+
 // The values at which arithmetic is most likely to go wrong, as words and as halves of words.
 var (
 	edgeWords = [...]uint32{
@@ -16,6 +18,19 @@ var (
 		0x03ff, 0x0400, 0x3800, 0x3c00, 0xbc00, 0x7bff, 0x7c00, 0xfc00, 0x7e00, 0x3f80, 0x7f80, 0x7fc0,
 	}
 )
+
+// waysAtConstant counts a constant and its two neighbours, each as every word and as the low word of a pair.
+const waysAtConstant = 6
+
+// atConstant returns the nth way to put a register at one of the program's constants.
+// Chance alone would seldom find the one value at which < and <= differ.
+func (p *program) atConstant(n int, reg isa.Reg) uint32 {
+	way := n % waysAtConstant
+	if isHighWord := way >= waysAtConstant/2 && reg%2 != 0; isHighWord {
+		return 0
+	}
+	return p.constants[n/waysAtConstant%len(p.constants)] + uint32(way%3) - 1
+}
 
 // A dice deals small numbers out of one random word.
 type dice uint32

@@ -139,8 +139,11 @@ func (b *bench) noteServed(out, in int) {
 		b.serves[out] = in
 		return
 	}
+	if !b.isFirstPlain || in <= chosen {
+		return
+	}
 	latest := slices.Max(append(b.serves[:out:out], None))
-	if b.isFirstPlain && in > chosen && (chosen < latest || chosen == latest && b.repeats(out, chosen)) {
+	if chosen < latest || chosen == latest && b.repeats(out, chosen) {
 		b.serves[out] = in
 	}
 }

@@ -20,6 +20,8 @@ type Meaning struct {
 	Conversion func(in *isa.Inst) Conversion
 }
 
+func (m *Meaning) allowsAnyState() bool { return m == nil || m.Defined == nil }
+
 // A Conversion makes one VGPR of at most two sources, lane by lane, and has several acceptable results.
 type Conversion interface {
 	// NumEdges counts the sources at which an emulation is likely to go wrong.

@@ -121,7 +121,9 @@ func (p *program) noteConstants(in *isa.Inst) {
 		for _, o := range [...]isa.Operand{in.Operand(role, 0), y.Operand(role, 0)} {
 			if o.Kind == isa.Constant || o.Kind == isa.Literal {
 				note(uint32(o.Value))
-				note(uint32(o.Value >> 32))
+			}
+			if high := uint32(o.Value >> 32); high != 0 {
+				note(high)
 			}
 		}
 	}

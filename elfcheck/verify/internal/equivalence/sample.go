@@ -18,39 +18,6 @@ const (
 	numPlainSamples
 )
 
-// A schedule says how many samples a program gets.
-type schedule struct {
-	// general counts those that favour edge values, the plain ones included.
-	general int
-	// directed counts those that come after them, and go through the edges of a Conversion.
-	directed int
-	// stride is how many of those edges each lane stands for.
-	stride int
-}
-
-// scheduleFor spends few samples on code that only moves data, and most on scalar
-// arithmetic, where a sample tries one value and not one for each lane. It spends fewer once
-// several programs that differ from this one only in their constants and modifiers have been right.
-func scheduleFor(p *program, timesSeen int) schedule {
-	const timesToKnow, familiarShare = 4, 8
-	s := schedule{general: 16, stride: 1}
-	switch {
-	case p.computes && len(p.matrices) > 0:
-		s.general = 32
-	case p.computes && p.usesLanes:
-		s.general = 128
-	case p.computes:
-		s.general = 1024
-	}
-	if timesSeen >= timesToKnow {
-		s.general, s.stride = max(s.general/familiarShare, numPlainSamples), familiarShare
-	}
-	for _, c := range p.conversions {
-		s.directed = max(s.directed, c.NumEdges()/(machine.NumLanes*s.stride)+1)
-	}
-	return s
-}
-
 // A sample is the state in which both sides begin. It is a function of the program and its number.
 type sample struct {
 	number int
@@ -65,20 +32,28 @@ func (s *sample) draw(p *program, number int, plan schedule, known facts) {
 	s.random.Seed(uint64(number), 0)
 	s.values = append(s.values[:0], make([]machine.Lanes, len(p.registers))...)
 	isPlain, isDirected := number < numPlainSamples, number >= plan.general
+	isAtConstants := number < numPlainSamples+plan.atConstants
 	for n, reg := range p.registers {
 		lanes := s.values[n][:]
 		if !reg.IsVGPR() {
 			lanes = lanes[:1]
 		}
 		for lane := range lanes {
-			if bits := s.random.Uint64(); isPlain || isDirected {
+			switch bits := s.random.Uint64(); {
+			case isPlain || isDirected:
 				lanes[lane] = uint32(bits)
-			} else {
+			case isAtConstants:
+				lanes[lane] = p.atConstant((number-numPlainSamples)*len(lanes)+lane, reg)
+			default:
 				lanes[lane] = s.edgeValue(p, bits, n, lane)
 			}
 		}
 	}
 	exec := s.exec()
+	if plan.thin && !isAtConstants && exec&(exec-1) != 0 {
+		bits := s.random.Uint64()
+		exec &= uint32(bits & (bits >> 32))
+	}
 	if isDirected {
 		exec = allLanes
 		s.direct(p, number-plan.general, plan.stride)

@@ -1,0 +1,67 @@
+package equivalence
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/machine"
+)
+
+// A schedule says which samples a program gets. The plain ones come first, then those at
+// the program's constants, then those with any edge values, and last the directed ones.
+type schedule struct {
+	// general counts all but the directed ones.
+	general, atConstants int
+	// directed counts those that go through the edges of a Conversion, each lane standing for stride of them.
+	directed, stride int
+	// thin enables fewer lanes after the plain samples, since an access costs time for each.
+	thin bool
+}
+
+// scheduleFor spends few samples on code that only moves data, and most on scalar arithmetic,
+// where a sample tries one value and not one for each lane. timesSeen counts the programs that
+// differ from this one only in constants and modifiers, and have been right.
+func scheduleFor(p *program, timesSeen int) schedule {
+	const timesToKnow = 4
+	s := schedule{general: 16, stride: 1}
+	switch {
+	case p.computes && len(p.matrices) > 0:
+		s.general = 32
+	case p.computes && p.usesLanes:
+		s.general = 128
+	case p.computes:
+		s.general = 1024
+	}
+	if timesSeen >= timesToKnow {
+		s.shorten(p)
+	}
+	if p.computes {
+		lanes := 1
+		if p.usesLanes {
+			lanes = machine.NumLanes
+		}
+		s.atConstants = min((waysAtConstant*len(p.constants)+lanes-1)/lanes, s.general/2)
+	}
+	for _, c := range p.conversions {
+		s.directed = max(s.directed, c.NumEdges()/(machine.NumLanes*s.stride)+1)
+	}
+	return s
+}
+
+func (s *schedule) shorten(p *program) {
+	const share, most = 8, 64
+	lines := slices.Concat(p.in.operations, p.out.operations)
+	s.general, s.stride = min(max(s.general/share, numPlainSamples), most), share
+	s.thin = slices.ContainsFunc(lines, func(op operation) bool { return AccessesMemory(op.inst) })
+	if !slices.ContainsFunc(lines, mayTreatLanesApart) {
+		s.general = 1
+	}
+}
+
+// mayTreatLanesApart is false for a line of which one lane shows all that its constants and modifiers do.
+func mayTreatLanesApart(op operation) bool {
+	name := op.inst.Mnemonic()
+	isTransfer := strings.Contains(name, "_load_") || strings.Contains(name, "_store_")
+	isPlain := AccessesMemory(op.inst) && isTransfer && !op.opaque && op.meaning.allowsAnyState()
+	return op.role != idle && op.role != route && !isPlain
+}
