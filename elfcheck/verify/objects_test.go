@@ -51,7 +51,7 @@ type damage struct {
 }
 
 func damages() []damage {
-	const unread = "symbols? references? untouched? flow? residue? state? effects? values? waits? resources?"
+	const unread = "symbols? references? untouched? flow? residue? state? effects? values? waits? hazards? resources?"
 	add := func(where func(f *codeobj.File) codeobj.Offset, n byte) func(*codeobj.File) {
 		return func(f *codeobj.File) { f.Data[where(f)] += n }
 	}
@@ -81,7 +81,7 @@ func damages() []damage {
 		{"note", func(f *codeobj.File) { f.Data[f.Notes[0].DescOffset] = 0xc1 }, "identity layout? " + unread, "malformed"},
 		{"note's owner", text("AMDGPU\x00", "AMDCPU"), "identity", "metadata notes"},
 		{"e_entry", add(at(24), 4), "identity", "e_entry"},
-		{"kernel's name", text("k.kd\x00", "j"), "identity layout? symbols", "no such kernel"},
+		{"kernel's name", text("k.kd\x00", "j"), "identity layout symbols", "no such kernel"},
 		{"metadata key", text(".max_flat", ".min_flat"), "identity", "is new"},
 		{"kernarg size", field(codeobj.KernargSize, 16), "identity", "kernarg_size"},
 		{"float mode", func(f *codeobj.File) { f.Data[f.Kernels[0].DescriptorOffset+49] ^= 0x10 }, "identity", "rsrc1"},
@@ -98,6 +98,21 @@ func damages() []damage {
 		{"dynamic entry", add(in(".dynamic", 8), 8), "layout", "dynamic entry"},
 		{"dynamic section's end", func(f *codeobj.File) { s := f.Section(".dynamic"); s.Data[s.Size-16] = 1 }, "layout", "before its end"},
 		{"zeros loaded from the file", func(f *codeobj.File) { f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_W)+32] += 16 }, "layout", "start as zeros"},
+		{"PT_PHDR of the input", func(f *codeobj.File) {
+			for _, field := range []codeobj.Offset{8, 16, 24} {
+				le.PutUint64(f.Data[segment(f, elf.PT_PHDR, elf.PF_R)+field:], codeobj.HeaderSize)
+			}
+		}, "layout", "PT_PHDR describes"},
+		{"PT_PHDR too short", func(f *codeobj.File) { f.Data[segment(f, elf.PT_PHDR, elf.PF_R)+32] -= 8 }, "layout", "PT_PHDR describes"},
+		{"segments out of order", func(f *codeobj.File) {
+			pool := (*[codeobj.ProgHeaderSize]byte)(f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_X):])
+			data := (*[codeobj.ProgHeaderSize]byte)(f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_W):])
+			*pool, *data = *data, *pool
+		}, "layout", "comes after one at"},
+		{"pool misaligned, which hides no other fault", func(f *codeobj.File) {
+			le.PutUint64(f.Data[segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_X)+48:], 1<<20)
+			f.Data[48]++
+		}, "identity layout", "differ modulo"},
 		{"PT_DYNAMIC", func(f *codeobj.File) { f.Data[segment(f, elf.PT_DYNAMIC, elf.PF_R|elf.PF_W)+16] += 16 }, "layout", "PT_DYNAMIC"},
 
 		{"stub symbol for an old layout", func(f *codeobj.File) { f.Data[symbol(f.Symbols, "k.stub").Offset+9] -= 16 }, "symbols", "lies outside"},
@@ -108,7 +123,7 @@ func damages() []damage {
 		}, "symbols?", "only tools need"},
 		{"data symbol", func(f *codeobj.File) { f.Data[symbol(f.Symbols, "table").Offset+16] = 8 }, "symbols", "had 16 bytes"},
 		{"descriptor symbol", func(f *codeobj.File) { f.Data[symbol(f.DynSymbols, "k.kd").Offset+4] = 1 }, "symbols", "binding"},
-		{"entry", func(f *codeobj.File) { f.Data[f.Kernels[0].DescriptorOffset+19]++ }, "layout symbols flow residue " + notKnown, "no code"},
+		{"entry", func(f *codeobj.File) { f.Data[f.Kernels[0].DescriptorOffset+19]++ }, "symbols residue " + notFollowed, "does not go on as"},
 
 		{"PC-relative offset", add(in(".text", 8), 8), "references", "what it referred to"},
 		{"relocation's addend", func(f *codeobj.File) { f.Data[f.Relocations[0].Offset+16] += 8 }, "references", "a relocation gives"},
@@ -127,7 +142,9 @@ func damages() []damage {
 		{"private size, in both", func(f *codeobj.File) {
 			field(codeobj.PrivateSegmentSize, 4)(f)
 			number(".private_segment_fixed_size", 4)(f)
-		}, "resources?", ""},
+		}, "", ""},
+		{"private size, in the descriptor", field(codeobj.PrivateSegmentSize, 4), "resources", "private_segment_fixed_size was 0 and is 4"},
+		{"private segment without a size", field(codeobj.EnablePrivateSegment, 1), "resources", "enable_private_segment is 1"},
 	}
 }
 
@@ -172,7 +189,7 @@ func TestKernelsThatDiffer(t *testing.T) {
 	expect(t, judge(t, in, out, verify.Options{}), "resources?", "not every kernel")
 
 	fewer := testkit.Compile(t, "k.s", small)
-	expect(t, judge(t, in, fewer, verify.Options{Target: b0}), "identity layout symbols untouched flow "+notKnown, "listed 2 kernels and lists 1")
+	expect(t, judge(t, in, fewer, verify.Options{Target: b0}), "identity layout symbols", "listed 2 kernels and lists 1")
 }
 
 func TestDataMovedUnderTheCode(t *testing.T) {
@@ -248,7 +265,7 @@ func TestReport(t *testing.T) {
 	if diff := cmp.Diff(first, residue.Findings[0]); diff != "" || len(residue.Findings) != 20 || residue.Omitted != 6 {
 		t.Errorf("%d findings and %d more; the first (-want +got):\n%s", len(residue.Findings), residue.Omitted, diff)
 	}
-	if report.Count(verify.Wrong) != 1 || report.Count(verify.OK) != 11 {
+	if report.Count(verify.Wrong) != 1 || report.Count(verify.OK) != len(report.Rules)-1 {
 		t.Errorf("the counts are wrong for:\n%v", report)
 	}
 	waived := judge(t, in, in, verify.Options{Allow: []string{"residue"}})

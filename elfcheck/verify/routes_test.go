@@ -17,6 +17,8 @@ const (
 	nops     = ".fill 16, 4, 0xbf800000"
 	prefix   = "global_prefetch_b8 v0, s[0:1] scope:SCOPE_SE | v_nop"
 	notKnown = "state? effects? values?"
+	// notFollowed is what the rules say of code that the walk did not come to.
+	notFollowed = notKnown + " waits? hazards?"
 )
 
 // jump returns a long jump through a pair of SGPRs. It has 16 bytes forward and 20 backward.
@@ -82,60 +84,63 @@ func TestGoodRoutes(t *testing.T) {
 		{name: "a window that takes in a branch and the end", code: "loop:\n" + load2 + " | s_cbranch_scc1 loop | s_endpgm => s_branch body\npool: body: | " + halves + " | s_cbranch_scc1 loop | s_endpgm"},
 		{name: "a window that takes in a jump", code: load2 + " | s_branch done => s_branch body\nv_nop | done:\npool: body: | " + halves + " | s_branch done"},
 		{name: "stub", code: stub, stub: true, gets: spare, opts: entry, descriptor: ".amdhsa_inst_pref_size 2"},
+		{name: "a new copy of the kernel", code: load2 + "\npool: " + halves + " | s_endpgm", stub: true},
+		{name: "a sled and a window, with a call through a pointer", far: true, gets: spare, code: "s_swap_pc_i64 s[30:31], s[0:1]\n" + farWindow},
+		{name: "a cave without a trigger", code: "v_mov_b32 v8, v9 | v_mov_b32 v9, 1 | v_mov_b32 v10, 2 => s_branch cave | island: | s_branch body\nout:\n" +
+			load2 + " => s_branch island\nback:\npool: cave: | v_mov_b32 v8, v9 | v_mov_b32 v9, 1 | v_mov_b32 v10, 2 | s_branch out | body: | " + halves + " | s_branch back"},
 		{name: "unreachable code", code: "s_endpgm\n" + load2 + " ~> " + halves + "\n" + store2},
 	})
 }
 
 func TestBadRoutes(t *testing.T) {
-	const lost = "flow " + notKnown
+	const (
+		lost     = "flow " + notFollowed
+		wildJump = "s_cbranch_execz 1 | s_set_pc_i64 s[0:1]\n"
+	)
 	check(t, []rewrite{
-		{name: "return too late", code: load2 + " => s_branch body\nv_mov_b32 v3, v0 | back:\npool: body: | " + halves + " | s_branch back", want: lost, says: "skips this"},
-		{name: "return too early", code: "back: | v_nop\n" + load2 + " => s_branch body\npool: body: | " + halves + " | s_branch back", want: lost, says: "does not come next"},
+		{name: "return too late", want: "flow state", says: "and so skips v_mov_b32", code: load2 + " => s_branch body\nv_mov_b32 v3, v0 | back:\npool: body: | " + halves + " | s_branch back"},
+		{name: "return too early", code: "back: | v_nop\n" + load2 + " => s_branch body\npool: body: | " + halves + " | s_branch back", want: lost, says: "loops"},
+		{name: "return to earlier code", code: "back: | v_mov_b32 v3, 0\n" + load2 + " => s_branch body\npool: body: | " + halves + " | s_branch back", want: lost, says: "does not come next"},
 		{name: "return to the site", code: "back:\n" + load2 + " => s_branch body\npool: body: | " + halves + " | s_branch back", want: lost, says: "loops"},
 		{name: "no return", code: load2 + " => s_branch body\npool: body: | " + halves, want: lost, says: "no code"},
 		{name: "into the guard", code: load2 + " ~> " + halves + " | s_code_end", want: lost, says: "s_code_end"},
-		{name: "a branch that may not be taken", code: load2 + " => s_cbranch_scc1 body\nback:\npool: body: | " + halves + " | s_branch back", want: "state effects", says: "nothing in its place"},
+		{name: "a branch that may not be taken", want: "state effects", code: load2 + " => s_cbranch_scc1 body\nback:\npool: body: | " + halves + " | s_branch back"},
 		{name: "paths that come back apart", want: lost, says: "one path comes back",
 			code: load2 + " => s_branch body\nback: | v_nop | later:\npool: body: | " + halves + " | s_cbranch_scc1 later | s_branch back"},
-		{name: "a loop on program data", code: load2 + " ~> again: | s_cbranch_vccz again | " + halves, want: "flow? " + notKnown, says: "has a loop"},
-		{name: "a very long way round", code: load2 + " => s_branch body\npool: body: | .fill 70000, 4, 0xbf800000", want: "flow? " + notKnown, says: "has not come back"},
+		{name: "a loop on program data", want: "flow? " + notFollowed, code: load2 + " ~> again: | s_cbranch_vccz again | " + halves, says: "has a loop"},
+		{name: "a very long way round", want: "flow? " + notFollowed, code: load2 + " => s_branch body\npool: body: | .fill 70000, 4, 0xbf800000", says: "has not come back"},
 		{name: "a jump through the wrong pair", code: with(farWindow, "s_set_pc_i64 s[32:33]", "s_set_pc_i64 s[34:35]"), far: true, gets: spare, want: lost, says: "has not computed"},
-		{name: "a branch target overwritten", code: load2 + " | inside: | v_mov_b32 v3, v4 => s_branch body | s_nop 0 | inside:\nback: | s_cbranch_scc1 inside\npool: body: | " + halves + " | v_mov_b32 v3, v4 | s_branch back",
-			want: "flow", says: "a branch or call leads here"},
-		{name: "a branch retargeted", code: "a: | v_nop | b: | v_nop\ns_cbranch_scc1 a => s_cbranch_scc1 b", want: "untouched " + lost},
-		{name: "a moved neighbour lost", code: with(farWindow, "| v_mov_b32 v4, v3 | ds_store_b32", "| ds_store_b32"), far: true, gets: spare, want: "untouched " + notKnown, says: "--trigger v_mov_b32"},
-		{name: "a pair that is not aligned", code: with(farWindow, "s_set_pc_i64 s[32:33]", ".long 0xbe804821"), far: true, gets: spare, want: "effects"},
-		{name: "a live pair", code: windowThrough("s[8:9]"), far: true, want: "state", says: "s8, which is read later"},
-		{name: "a pair that was not counted", code: farWindow, far: true, want: "resources", says: "s32, but .sgpr_count is 32"},
-		{name: "s_add_pc_i64", far: true, gets: spare, want: "residue", says: "corrupts other waves",
+		{name: "a branch target overwritten", want: "flow", says: "does not go on as", code: load2 + " | inside: | v_mov_b32 v3, v4 => s_branch body | s_nop 0 | inside:\nback: | s_cbranch_scc1 inside\npool: body: | " + halves + " | v_mov_b32 v3, v4 | s_branch back"},
+		{name: "a branch retargeted past a v_nop", want: "untouched", code: "a: | v_nop | b: | v_nop\ns_cbranch_scc1 a => s_cbranch_scc1 b"},
+		{name: "a moved neighbour lost", want: "untouched state effects", code: with(farWindow, "| v_mov_b32 v4, v3 | ds_store_b32", "| ds_store_b32"), far: true, gets: spare, says: "--trigger v_mov_b32"},
+		{name: "a pair that is not aligned", want: lost, says: "not aligned", code: with(farWindow, "s_set_pc_i64 s[32:33]", ".long 0xbe804821"), far: true, gets: spare},
+		{name: "a live pair", want: "state", says: "s8", code: windowThrough("s[8:9]"), far: true},
+		{name: "a pair that was not counted", want: "resources", says: "s33, but .sgpr_count is 32", code: farWindow, far: true},
+		{name: "s_add_pc_i64", want: "residue", says: "other waves", far: true, gets: spare,
 			code: load2 + " => .long 0xbe804bff, body-back\nback:\npool: body: | " + halves + " | " + jump("s[32:33]", "back")},
-		{name: "a sled that a neighbour runs through", code: load2 + " => s_branch sled\nback:\n--\n.type f,@function | f: | v_nop | sled:\n" + nops + " => " + halves + " | s_branch back\ns_set_pc_i64 s[30:31]",
-			want: "untouched " + lost, says: "this can run"},
-		{name: "a sled, with a call to who knows where", code: "s_swap_pc_i64 s[30:31], s[0:1]\n" + load2 + " => s_branch sled\nback: | s_endpgm | sled:\n" + nops + " => " + halves + " | s_branch back",
-			want: "untouched?", says: "could lead to it"},
-		{name: "a window, with a call to who knows where", code: "s_swap_pc_i64 s[30:31], s[0:1]\n" + farWindow, far: true, gets: spare, want: "flow?"},
+		{name: "a sled that a neighbour runs through", want: lost, code: load2 + " => s_branch sled\nback:\n--\n.type f,@function | f: | v_nop | sled:\n" + nops + " => " + halves + " | s_branch back\ns_set_pc_i64 s[30:31]"},
+		{name: "a sled, with a jump to who knows where", want: "untouched?", code: wildJump + load2 + " => s_branch sled\nback: | s_endpgm | sled:\n" + nops + " => " + halves + " | s_branch back", says: "could lead to it"},
+		{name: "a window, with a jump to who knows where", want: "flow?", code: wildJump + farWindow, far: true, gets: spare},
 		{name: "a trigger behind a jump to who knows where", code: "s_set_pc_i64 s[0:1]\n" + load2, want: "residue?"},
 		{name: "a gateway in data that looks like padding", want: "untouched", says: "zeros is data",
 			code: load2 + " => s_branch zeros\nback:\n--\n.type zeros,@object | zeros:\n.long 0, 0 => s_branch body\n.size zeros, 8\npool: body: | " + halves + " | s_branch back"},
 		{name: "a bad split that cannot run", code: "s_endpgm\n" + load2 + " ~> " + with(halves, ":12", ":3"), want: "effects?"},
 		{name: "a trigger in a function with no type", code: "v_nop\n--\n.globl f | f: | " + load2 + " | s_set_pc_i64 s[30:31]", want: "residue"},
-		{name: "a literal run as code", code: "s_mov_b32 s0, 0x7e020280 => s_mov_b32 s0, src_flat_scratch_base_lo | .long 0x7e020280", want: "untouched " + notKnown},
+		{name: "a literal run as code", want: "untouched values", code: "s_mov_b32 s0, 0x7e020280 => s_mov_b32 s0, src_flat_scratch_base_lo | .long 0x7e020280"},
 		{name: "a detour for nothing", code: "v_add_f32 v0, v1, v2 ~> v_nop | v_add_f32 v0, v1, v2", want: "untouched", says: "--trigger v_add_f32"},
 		{name: "a moved s_get_pc_i64", code: load2 + " | s_get_pc_i64 s[8:9] ~> " + halves + " | s_get_pc_i64 s[8:9]\ns_add_nc_u64 s[8:9], s[8:9], -256", want: "references"},
-		{name: "a moved s_get_pc_i64 of unknown use", code: load2 + " | s_get_pc_i64 s[8:9] ~> " + halves + " | s_get_pc_i64 s[8:9]", want: "references"},
-		{name: "an offset changed in a trampoline", want: "references?",
+		{name: "a moved s_get_pc_i64 of unknown use", want: "references", code: load2 + " | s_get_pc_i64 s[8:9] ~> " + halves + " | s_get_pc_i64 s[8:9]\nv_mov_b32 v3, s8"},
+		{name: "an offset changed in a trampoline", want: "references",
 			code: "s_get_pc_i64 s[8:9]\ns_add_nc_u64 s[8:9], s[8:9], -4 | " + load2 + " ~> s_add_nc_u64 s[8:9], s[8:9], -8 | " + halves},
-		{name: "no guard", code: load2 + " ~> " + halves, descriptor: ".amdhsa_inst_pref_size 2", want: "layout?"},
+		{name: "no guard", want: "layout", says: "a prefetch of up to 256", code: load2 + " ~> " + halves, descriptor: ".amdhsa_inst_pref_size 2"},
 
 		{name: "no entry workaround", code: "v_nop", opts: entry, want: "residue", says: "entry workaround"},
-		{name: "stub into the kernel's middle", code: with(stub, "k-1b", "k+4-1b"), stub: true, gets: spare, opts: entry, want: "symbols " + lost},
+		{name: "stub into the kernel's middle", want: "symbols " + notFollowed, code: with(stub, "k-1b", "k+4-1b"), stub: true, gets: spare, opts: entry},
 		{name: "stub on the kernel's arguments", stub: true, opts: entry, want: "state", descriptor: ".amdhsa_user_sgpr_count 10",
 			code: "s_load_b32 s0, s[8:9], 0\npool: " + prefix + " | " + jump("s[8:9]", "k")},
 		{name: "stub on an SGPR that is read but never set", code: with(stub, "v0, s8", "v0, s33"), stub: true, gets: spare, opts: entry, want: "state?"},
 		{name: "prefetch past the stub", code: stub, stub: true, gets: spare, opts: entry, descriptor: ".amdhsa_inst_pref_size 7", want: "layout", says: "prefetches 896 bytes"},
-		{name: "a new copy of the kernel", code: load2 + "\npool: " + halves + " | s_endpgm", stub: true,
-			want: "symbols? references? untouched? flow? " + notKnown + " waits? resources?"},
-		{name: "an entry that is not aligned", code: "v_nop | v_nop", want: "symbols " + lost, says: "not aligned",
+		{name: "an entry that is not aligned", want: "symbols untouched", code: "v_nop | v_nop", says: "not aligned",
 			edit: func(f *codeobj.File) {
 				setField(f, codeobj.EntryOffset, f.Kernels[0].Descriptor.Get(codeobj.EntryOffset)+4)
 			}},
@@ -144,11 +149,10 @@ func TestBadRoutes(t *testing.T) {
 
 func TestCodeThatMoves(t *testing.T) {
 	const (
-		loop      = "loop: | v_add_f32 v3, v3, v0 | s_cbranch_scc1 loop"
-		address   = "s_get_pc_i64 s[8:9] | s_add_co_u32 s8, s8, table@rel32@lo+4 | s_add_co_ci_u32 s9, s9, table@rel32@hi+12"
-		call      = "s_call_i64 s[30:31], f\n--\n.type f,@function | f: | v_nop | s_set_pc_i64 s[30:31] | .data | table: | .quad f"
-		program   = address + "\nagain:\n" + load2 + " => " + halves + "\n" + loop + "\ns_clause 0 =>\ns_cbranch_vccz again\n" + call
-		undecided = "references? untouched? flow? " + notKnown + " waits? resources?"
+		loop    = "loop: | v_add_f32 v3, v3, v0 | s_cbranch_scc1 loop"
+		address = "s_get_pc_i64 s[8:9] | s_add_co_u32 s8, s8, table@rel32@lo+4 | s_add_co_ci_u32 s9, s9, table@rel32@hi+12"
+		call    = "s_call_i64 s[30:31], f\n--\n.type f,@function | f: | v_nop | s_set_pc_i64 s[30:31] | .data | table: | .quad f"
+		program = address + "\nagain:\n" + load2 + " => " + halves + "\n" + loop + "\ns_clause 0 =>\ns_cbranch_vccz again\n" + call
 	)
 	stubsOnly := verify.Options{Target: b0, Flags: hotswap.EntryTrampolines}
 	check(t, []rewrite{
@@ -157,24 +161,24 @@ func TestCodeThatMoves(t *testing.T) {
 			code: "=> " + prefix + "\n" + load2 + " => s_branch sled | s_nop 0\nback: | s_endpgm | sled:\n.fill 6, 4, 0xbf800000 => " + halves + " | s_branch back"},
 		{name: "prefix and a bad split", relink: true, opts: entry, want: "effects",
 			code: "=> " + prefix + "\n" + load2 + " => s_branch sled | s_nop 0\nback: | s_endpgm | sled:\n.fill 6, 4, 0xbf800000 => " + with(halves, ":12", ":3") + " | s_branch back"},
-		{name: "prefix and a call that was not repaired", relink: true, opts: stubsOnly, want: "untouched flow " + notKnown,
+		{name: "prefix and a call that was not repaired", want: "untouched", relink: true, opts: stubsOnly,
 			code: "=> " + prefix + "\nv_nop | late: | v_nop\n--\n.type f,@function | f:\ns_call_i64 s[30:31], k => s_call_i64 s[30:31], late\ns_endpgm"},
-		{name: "a function that no longer runs into the next", relink: true, want: "flow",
+		{name: "a function that no longer runs into the next", want: "flow " + notFollowed, relink: true,
 			code: "v_nop\n--\n.type f,@function | f: | v_nop | .size f, 4\n=> s_code_end\n.type g,@function | g: | s_endpgm"},
 		{name: "bodies appended to .text, and data moved", relink: true, code: address + "\n" + load2 + " => s_branch body | s_nop 0\nback:\n--\n" +
 			"=> body: | " + halves + " | s_branch back\n.data | table: | .quad 0"},
-		{name: "inline", relink: true, code: program, want: "untouched?"},
-		{name: "inline, with much that is not known", relink: true, want: "untouched? flow? " + notKnown, says: "where this leads is not known",
+		{name: "inline", relink: true, code: program},
+		{name: "inline, with much that is not known", relink: true,
 			code: "s_setreg_b32 hwreg(1), s0\n" + load2 + " => " + halves + "\ns_swap_pc_i64 s[30:31], s[0:1]"},
-		{name: "inline, and running into the next function", relink: true, want: "untouched? flow?", says: "ran into it",
+		{name: "inline, and running into the next function", relink: true,
 			code: "v_nop\n--\n.type f,@function | f:\n" + load2 + " => " + halves + "\nv_nop | .type g,@function | g: | s_endpgm"},
 		{name: "prefix, with debug information", relink: true, opts: stubsOnly, want: "references?", code: "=> " + prefix + "\nv_nop\n--\n.section .debug_info | .quad k"},
-		{name: "prefix, with a PC of unknown use", relink: true, opts: stubsOnly, want: "references?", code: "=> " + prefix + "\ns_get_pc_i64 s[8:9]"},
-		{name: "inline with a bad split", relink: true, code: with(program, ":12", ":3"), want: "untouched? effects?"},
-		{name: "inline with a bad branch", relink: true, code: with(program, "s_cbranch_vccz again", "s_cbranch_vccz again => s_cbranch_vccz loop"), want: "untouched? flow?"},
-		{name: "inline with a stale address", relink: true, code: with(program, address, address+" => "+with(address, "+4", "+8")), want: "references untouched?"},
-		{name: "inline with a trigger left", relink: true, code: store2 + "\n" + program, want: "untouched? residue"},
-		{name: "other registers and another order", relink: true, want: "symbols? " + undecided,
+		{name: "prefix, with a PC of unknown use", want: "references?", relink: true, opts: stubsOnly, code: "=> " + prefix + "\ns_get_pc_i64 s[8:9] | v_mov_b32 v3, s8"},
+		{name: "inline with a bad split", want: "effects", relink: true, code: with(program, ":12", ":3")},
+		{name: "inline with a bad branch", want: "flow", relink: true, code: with(program, "s_cbranch_vccz again", "s_cbranch_vccz again => s_cbranch_vccz loop")},
+		{name: "inline with a stale address", want: "references", relink: true, code: with(program, address, address+" => "+with(address, "+4", "+8"))},
+		{name: "inline with a trigger left", want: "residue", relink: true, code: store2 + "\n" + program},
+		{name: "other registers and another order", want: "untouched state", relink: true,
 			code: "v_mov_b32 v2, 0 | " + load2 + " | " + loop + " => v_mov_b32 v7, 0 | " + strings.ReplaceAll(halves, "v2", "v7") + " | " + loop},
 	})
 }

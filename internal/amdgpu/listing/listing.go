@@ -1,6 +1,6 @@
 // Package listing prints a code object as llvm-objdump does, but in execution
 // order: detours are inlined and unreachable code is left out. One set of checks
-// then fits a sled, a pool and a far pool.
+// then fits a sled, a pool, a far pool and an inline replacement.
 package listing
 
 import (
@@ -27,9 +27,12 @@ type Line struct {
 	targetLabel string
 }
 
-// An Origin is the same for an instruction of the input and its copy in the
+// An Origin is an instruction's file offset in the input, also for its copy in the
 // output. It is 0 for one that the rewrite wrote.
 type Origin codeobj.Offset
+
+// Origins returns the origin of the instruction at a file offset of the output.
+type Origins func(codeobj.Offset) Origin
 
 // IsCode tells an instruction from a heading.
 func (l Line) IsCode() bool { return l.Inst.Size > 0 }
@@ -54,9 +57,9 @@ func (l Listing) Text() []byte {
 type Objdump func(ctx context.Context, object []byte) ([]byte, error)
 
 // Pair lists a rewrite's input and output, with one run of objdump.
-func Pair(ctx context.Context, in, out *codeobj.File, objdump Objdump) (before, after Listing, err error) {
-	before = order(in, in)
-	both := append(before, order(out, in)...)
+func Pair(ctx context.Context, in, out *codeobj.File, origins Origins, objdump Objdump) (before, after Listing, err error) {
+	before = order(in, in, func(offset codeobj.Offset) Origin { return Origin(offset) })
+	both := append(before, order(out, in, origins)...)
 	code, offsets := layOut(both)
 	text, err := objdump(ctx, tinyelf.Build(code))
 	if err != nil {

@@ -37,7 +37,15 @@ func TestEveryRouteGivesOneOrder(t *testing.T) {
 		"branching body": {"s_branch .Lbody", ".Lbody: s_cbranch_scc0 2\ns_sleep 2\ns_branch 1\ns_sleep 3\ns_sleep 4\ns_branch .Lback",
 			"s_cbranch_scc0 2; s_sleep 2; s_branch 1; s_sleep 3; s_sleep 4"},
 	} {
-		_, after, err := listing.Pair(t.Context(), in, parse(head+c.site+"\n"+tail+c.rest), func(_ context.Context, object []byte) ([]byte, error) {
+		out := parse(head + c.site + "\n" + tail + c.rest)
+		// The site is the second of five instructions, and nothing has moved.
+		origins := func(offset codeobj.Offset) listing.Origin {
+			if n := (offset - out.Section(".text").Offset) / 4; n == 1 || n > 4 {
+				return 0
+			}
+			return listing.Origin(offset)
+		}
+		_, after, err := listing.Pair(t.Context(), in, out, origins, func(_ context.Context, object []byte) ([]byte, error) {
 			return []byte(testkit.Objdump(t, object)), nil
 		})
 		if err != nil {

@@ -1,7 +1,6 @@
 package listing
 
 import (
-	"bytes"
 	"debug/elf"
 	"fmt"
 	"slices"
@@ -9,9 +8,6 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
-
-// entryPrefixSize is how far a kernel's code moves when a rewriter inserts the entry prefix.
-const entryPrefixSize = 16
 
 // A place is an address in a section; before a link, the address alone is ambiguous.
 type place struct {
@@ -26,19 +22,20 @@ type path struct {
 
 type walker struct {
 	file    *codeobj.File
+	origins Origins
 	labels  map[place]string
 	starts  map[place]bool
 	visited map[place]bool
 	lines   Listing
 
-	now, was codeobj.Function // the function being listed, and its twin in the input
+	now codeobj.Function // the function being listed
 	// pending holds the targets of the input's branches, and local those of inserted ones.
 	pending, local []path
 }
 
 // order lists each function of f that the input has, from its entry.
-func order(f, input *codeobj.File) Listing {
-	w := walker{file: f, labels: map[place]string{}, starts: map[place]bool{}, visited: map[place]bool{}}
+func order(f, input *codeobj.File, origins Origins) Listing {
+	w := walker{file: f, origins: origins, labels: map[place]string{}, starts: map[place]bool{}, visited: map[place]bool{}}
 	w.lines = Listing{{Text: "file format elf64-amdgpu"}, {Text: "Disassembly of section .text:"}}
 	for sym := range f.AllSymbols {
 		if sym.Defined() && sym.Type() == elf.STT_NOTYPE && sym.Name != "" {
@@ -52,12 +49,20 @@ func order(f, input *codeobj.File) Listing {
 	for _, k := range f.Kernels {
 		entries[k.Name] = k.Entry
 	}
-	listed := slices.DeleteFunc(functions(f), func(fn codeobj.Function) bool { return twins[fn.Name].Section == nil })
+	listed := slices.DeleteFunc(functions(f), func(fn codeobj.Function) bool {
+		twin := twins[fn.Name]
+		if twin.Section == nil {
+			return true
+		}
+		// The symbol of a function that was dropped may point into another.
+		first := codeobj.Offset(w.origin(place{fn.Section, fn.Addr}))
+		return first != 0 && (first < place{twin.Section, twin.Addr}.offset() || first >= place{twin.Section, twin.End}.offset())
+	})
 	for _, fn := range listed {
 		w.starts[place{fn.Section, fn.Addr}] = true
 	}
 	for _, fn := range listed {
-		w.now, w.was = fn, twins[fn.Name]
+		w.now = fn
 		w.heading(fn.Addr, fn.Name)
 		start := place{fn.Section, fn.Addr}
 		if entry, ok := entries[fn.Name]; ok {
@@ -144,7 +149,7 @@ func (w *walker) follow(p path) {
 		if label, ok := w.labels[p.place]; ok && p.addr != w.now.Addr {
 			w.heading(p.addr, label)
 		}
-		line := Line{Inst: in, Mode: p.mode, Function: w.now.Name, Origin: w.origin(p.place, in)}
+		line := Line{Inst: in, Mode: p.mode, Function: w.now.Name, Origin: w.origin(p.place)}
 		target, jumps := w.jump(p.place, in, line.Origin == 0)
 		if jumps && line.Origin == 0 && !w.openLocal() {
 			p.place = w.find(p.section, target)
@@ -168,21 +173,10 @@ func (w *walker) follow(p path) {
 	}
 }
 
-// origin returns where the input has the same instruction, or 0.
-func (w *walker) origin(p place, in isa.Inst) Origin {
-	if p.section != w.now.Section {
-		return 0
-	}
-	addr := p.addr - w.now.Addr + w.was.Addr
-	if (w.now.End-w.now.Addr)-(w.was.End-w.was.Addr) == entryPrefixSize {
-		if addr -= entryPrefixSize; p.addr < w.now.Addr+entryPrefixSize {
-			return 0
-		}
-	}
-	if !bytes.HasPrefix(place{w.was.Section, addr}.code(), p.code()[:in.Size]) {
-		return 0
-	}
-	return Origin(w.was.Section.Offset) + Origin(addr-w.was.Section.Addr)
+func (w *walker) origin(p place) Origin { return w.origins(p.offset()) }
+
+func (p place) offset() codeobj.Offset {
+	return p.section.Offset + codeobj.Offset(p.addr-p.section.Addr)
 }
 
 // jump returns where an unconditional jump that starts with in goes: a branch,

@@ -24,9 +24,9 @@ type change struct {
 
 func compare(before, after listing.Listing) (change, error) {
 	c := change{before: before, after: after}
-	kept := map[listing.Origin]bool{}
+	kept, listed := map[listing.Origin]bool{}, map[string]bool{}
 	for i, line := range after {
-		kept[line.Origin] = true
+		kept[line.Origin], listed[line.Function] = true, true
 		switch n := len(c.runs); {
 		case !line.IsCode() || line.Origin != 0:
 		case n > 0 && c.runs[n-1][1] == i:
@@ -35,7 +35,9 @@ func compare(before, after listing.Listing) (change, error) {
 			c.runs = append(c.runs, [2]int{i, i + 1})
 		}
 	}
-	c.replaced = slices.DeleteFunc(slices.Clone(before), func(line listing.Line) bool { return !line.IsCode() || kept[line.Origin] })
+	c.replaced = slices.DeleteFunc(slices.Clone(before), func(line listing.Line) bool {
+		return !line.IsCode() || kept[line.Origin] || !listed[line.Function] // to drop a function replaces nothing
+	})
 	if len(c.runs) == 0 {
 		return c, ErrNoChange
 	}

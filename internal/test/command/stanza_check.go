@@ -24,7 +24,7 @@ func (s *stanza) views(ctx context.Context) (before, after filecheck.Input, err 
 		return before, after, err
 	}
 	if s.after == nil {
-		s.before, s.after, err = s.List(ctx, s.in, s.out)
+		s.before, s.after, err = s.List(ctx, s.in, s.out, s.WithSuite(s.task).Options())
 	}
 	before.Text, before.Where = s.before.Text(), where(s.before, "compiled object")
 	after.Text, after.Where = s.after.Text(), where(s.after, "rewritten object")

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/elfcheck"
+	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/listing"
 	"github.com/hotlit/hotlit/internal/host/files"
@@ -130,7 +131,7 @@ func (c *Call) ToolOutput(ctx context.Context, tool string, args ...string) ([]b
 }
 
 // List returns a rewrite's input and output in execution order.
-func (c *Call) List(ctx context.Context, in, out []byte) (before, after listing.Listing, err error) {
+func (c *Call) List(ctx context.Context, in, out []byte, opts verify.Options) (before, after listing.Listing, err error) {
 	inFile, err := codeobj.Parse(in)
 	if err != nil {
 		return nil, nil, err
@@ -139,5 +140,13 @@ func (c *Call) List(ctx context.Context, in, out []byte) (before, after listing.
 	if err != nil {
 		return nil, nil, Failuref("the rewritten object: %w", err)
 	}
-	return listing.Pair(ctx, inFile, outFile, c.Objdump)
+	originOf, err := verify.Origins(ctx, in, out, opts)
+	if err != nil {
+		return nil, nil, err
+	}
+	origins := func(offset codeobj.Offset) listing.Origin {
+		origin, _ := originOf(uint64(offset))
+		return listing.Origin(origin)
+	}
+	return listing.Pair(ctx, inFile, outFile, origins, c.Objdump)
 }

@@ -102,7 +102,7 @@ func (d *Draft) Write(ctx context.Context, s *session.Session, cfg *config.Confi
 	if err != nil {
 		return fmt.Errorf("no test written (rewriter: %v): %w", s.Rewriter, err)
 	}
-	before, after, err := c.List(ctx, object, trial.Object)
+	before, after, err := c.List(ctx, object, trial.Object, d.Task.Options())
 	if err != nil {
 		return err
 	}

@@ -67,7 +67,7 @@ func (r *reduction) comparisons(ctx context.Context) (all []draft) {
 		return nil
 	}
 	stanza := words([]string{"stanza", r.file}, r.taskArgs())
-	if before, after, err := c.List(ctx, r.object, right); err == nil {
+	if before, after, err := c.List(ctx, r.object, right, r.task.Options()); err == nil {
 		if checks, err := checkgen.Stanza(ctx, before, after); err == nil {
 			all = append(all, draft{commands: []string{stanza}, checks: checkgen.Block(checkgen.Leader(r.file), checks)})
 		}

@@ -125,6 +125,7 @@ func (s *search) noteUnjoined(v finding.Verdict, kind finding.Kind, format strin
 func (s *search) accept(c cut) bool {
 	region, passed := &s.region, s.trace.passed[:c.traced]
 	s.judge.Accept(region)
+	s.in.MarkPaired(region.Start)
 	s.changes = append(s.changes, Change{region.Start, region.Next, region.OutStart, region.OutNext})
 	inSize := uint32(0)
 	if n := len(region.Input); n > 0 {

@@ -89,7 +89,7 @@ func (r *run) read() {
 		r.ended = true
 		if to, single := r.onlyTarget(&it.Inst); single && isJump(&it.Inst) && r.jumps < maxJumps && !r.has(to) && to != it.Addr {
 			r.next, r.ended, r.jumps = to, false, r.jumps+1
-			it.passed, isAnchor = true, it.Flow() == isa.IndirectJump
+			it.passed = true
 		}
 	default:
 		it.Trigger = r.judge.MayChange(&it.Inst)

@@ -27,6 +27,8 @@ type search struct {
 	// last is the last cut that was found, if found.
 	last  cut
 	found bool
+	// anyCondition lets any conditional branch stand for one of the input.
+	anyCondition bool
 	// pending says that the tracer has fetched an instruction, and not yet passed it.
 	pending bool
 	// unjoined says why the first cut was none for some other path.
@@ -55,6 +57,17 @@ func (w *walker) passRegion() bool {
 	w.trace.start(start.out, choices{})
 	s := search{walker: w, start: start, limit: maxTrace + maxPerTrigger*(len(w.run.items)-w.run.first)}
 	best, ok := s.next()
+	if !ok && w.trace.forks > 0 && s.unjoined.Verdict == finding.OK {
+		// What was taken for a fork may be the input's next branch, with another condition.
+		again := search{walker: w, start: start, limit: s.limit, anyCondition: true}
+		fault, passed := w.trace.fault, slices.Clone(w.trace.passed)
+		w.trace.start(start.out, choices{})
+		if best, ok = again.next(); ok {
+			s = again
+		} else {
+			w.trace.fault, w.trace.passed = fault, passed
+		}
+	}
 	if !ok {
 		return s.giveUp()
 	}
@@ -65,12 +78,21 @@ func (w *walker) passRegion() bool {
 	if score.faulty() {
 		best, score = s.retry(best, score)
 	}
-	ownFault := w.region.HasTrigger() && w.region.Lost() == nil && !w.out.Paired(w.edge.out)
-	if w.suspect && score.Harmful > 0 && !ownFault {
+	if score.Harmful > 0 && w.hasStrayed() {
 		w.misdirect()
 		return false
 	}
 	return s.accept(best)
+}
+
+// hasStrayed reports whether a faulty region is better explained by an edge that has led to the wrong place.
+func (w *walker) hasStrayed() bool {
+	region := &w.region
+	if isStub := region.Entry && w.edge.shift() != w.home; isStub {
+		return region.Lost() != nil
+	}
+	adds := slices.ContainsFunc(region.Paths[0].Steps, func(s Step) bool { return s.Role == Own && !isIdle(&s.Inst) })
+	return w.suspect && (region.Lost() != nil || adds && !region.HasTrigger() || w.out.Paired(w.edge.out))
 }
 
 // includeTrigger returns where the region starts. What the output adds just after a
@@ -164,6 +186,12 @@ func (s *search) hasTrigger() bool {
 	return false
 }
 
+// needsWork reports whether the run has a trigger before its first anchor that a nop cannot replace.
+func (s *search) needsWork() bool {
+	r := &s.run
+	return slices.ContainsFunc(r.items[r.first:r.anchors[0]], func(it item) bool { return it.Trigger && it.Op != isa.S_CLAUSE })
+}
+
 // cutHere reports whether the region could end before the tracer's next instruction.
 func (s *search) cutHere() (cut, bool) {
 	t, r := &s.trace, &s.run
@@ -216,6 +244,13 @@ func (s *search) isCopy(i int, computed bool) bool {
 	if was.Flow() == isa.Next {
 		return s.same(was, is)
 	}
+	if s.run.items[i].passed && was.Flow() == isa.Branch {
+		// Any jump of a detour looks like it, so it counts only at the end of an inline replacement.
+		return is.Flow() == isa.Branch && !s.trace.jumped && (s.strays > 0 || len(s.trace.passed) > 0 && !s.needsWork())
+	}
+	if s.anyCondition && was.Flow() == isa.CondBranch {
+		return is.Flow() == isa.CondBranch
+	}
 	return !s.trace.testsAddress() && s.sameTransfer(was, is, computed)
 }
 
@@ -230,6 +265,8 @@ func (s *search) isHome(i int) bool {
 	case it.Words == t.next.Words:
 		return true
 	case len(r.anchors) > 0 && r.anchors[0] < i:
+		return false
+	case i > r.first && !slices.ContainsFunc(r.items[r.first:i], func(it item) bool { return it.Trigger }):
 		return false
 	}
 	return t.next.Op != isa.S_NOP || it.Op == isa.S_CLAUSE
@@ -250,7 +287,7 @@ func (s *search) isConfirmed(i int) bool {
 // isElsewhere reports whether the tracer has come to a copy of code that the run does not have.
 func (s *search) isElsewhere() bool {
 	t, r := &s.trace, &s.run
-	if !t.jumped || isIdle(&t.next) || t.next.Flow() == isa.Branch {
+	if !t.jumped || isIdle(&t.next) || t.next.Flow() == isa.Branch || s.out.InSum(t.now) {
 		return false
 	}
 	home := t.now - s.home
@@ -278,6 +315,8 @@ func (s *search) giveUp() bool {
 	case f.Verdict == finding.Wrong && (s.suspect && !subject.Trigger || isStub || s.start == s.edge.pair && is.Size == 0):
 		s.misdirect()
 		return false
+	case f.Verdict == finding.Unproven && s.unjoined.Verdict == finding.OK && s.strays > 0 && !s.hasTrigger() && !isStub:
+		f = finding.New(finding.Wrong, otherCode, f.Place, "the output has other code from %v on", s.start.out)
 	case (subject.Flow() != isa.Next || subject.Op == isa.Unknown) && s.judge.MayChange(&subject.Inst):
 		f.Soften("what should become of this trigger is not known")
 		f.Kind = finding.NotFollowed

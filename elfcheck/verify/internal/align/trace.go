@@ -18,8 +18,8 @@ type tracer struct {
 	constants image.Constants
 	// jumped says that the path has left the straight line, and routing that it is making the address for a jump.
 	jumped, routing bool
-	// opaque says that a scalar register has been given a value that could be an address.
-	opaque  bool
+	// opaque has the scalar registers that have been given a value which could be an address.
+	opaque  isa.Scalars
 	choices choices
 	forks   int
 	jumps   int
@@ -46,7 +46,7 @@ type choices struct {
 func (t *tracer) start(addr isa.Addr, c choices) {
 	t.passed, t.now, t.choices = t.passed[:0], addr, c
 	t.constants.Forget()
-	t.jumped, t.routing, t.opaque, t.forks, t.jumps = false, false, false, 0, 0
+	t.jumped, t.routing, t.opaque, t.forks, t.jumps = false, false, isa.Scalars{}, 0, 0
 	t.fault, t.taken = finding.Finding{}, nil
 }
 
@@ -90,23 +90,19 @@ func (t *tracer) pass() bool {
 	if last.layout = t.out.InSum(in.Addr); in.Family == isa.SOPP {
 		return true
 	}
+	reads, writes := in.Scalars()
+	if writes == (isa.Scalars{}) {
+		return true
+	}
+	// An address can be loaded, come from a lane, or pass through arithmetic that is not evaluated.
+	couldBeAddress := in.Family == isa.SMEM || in.Op == isa.V_READLANE_B32 || in.Op == isa.V_READFIRSTLANE_B32 ||
+		reads.Meets(t.opaque) || t.routing && t.constants.KnowsAll(reads)
 	known, fromPC := t.constants.Run(in)
 	if fromPC && in.Op != isa.S_MOV_B32 {
 		last.Role, t.routing = Route, true
 	}
-	mayMakeAddress := in.Family == isa.SMEM || in.Op == isa.V_READLANE_B32 || in.Op == isa.V_READFIRSTLANE_B32
-	t.opaque = t.opaque || mayMakeAddress || t.routing && !known && image.IsScalarALU(in) && t.readsOnlyKnown(in)
-	return true
-}
-
-// readsOnlyKnown reports whether in has failed to give a result only because its opcode is not evaluated.
-func (t *tracer) readsOnlyKnown(in *isa.Inst) bool {
-	dst := in.Operand(isa.Dst, 0)
-	for _, role := range [...]isa.Role{isa.Src0, isa.Src1} {
-		o := in.Operand(role, 0)
-		if _, known := t.constants.Operand(o); !known && !o.Overlaps(dst) {
-			return false
-		}
+	if t.opaque = t.opaque.Minus(writes); couldBeAddress && !known {
+		t.opaque = t.opaque.Or(writes)
 	}
 	return true
 }
@@ -135,7 +131,8 @@ func (t *tracer) jump(last *traced) bool {
 		t.constants.Run(in)
 	default:
 		if to, decided = t.pointer(); !decided {
-			return t.fail(finding.WrongUnless(t.opaque), noReturn, "%v at %v goes to an address that the output has not computed", *in, in.Addr)
+			reads, _ := in.Scalars()
+			return t.fail(finding.WrongUnless(reads.Meets(t.opaque)), noReturn, "%v at %v goes to an address that the output has not computed", *in, in.Addr)
 		}
 		// The encoding has room for an odd register, which decoding rounds down.
 		if in.Words[0]&1 != 0 {

@@ -98,8 +98,9 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 		outTo, direct = computed, true
 	}
 	switch {
-	case was.Flow() == isa.CondBranch && is.Op == opposite(was.Op):
-		return w.passOppositeBranch(was, is)
+	case was.Flow() == isa.CondBranch:
+		w.passConditional(was, is)
+		return true
 	case direct && single:
 		w.branchTo(to, outTo)
 	case direct:
@@ -122,21 +123,44 @@ func (w *walker) fault(kind finding.Kind, format string, args ...any) {
 	w.Faults = append(w.Faults, Fault{Finding: f, Trail: []isa.Inst{is}})
 }
 
-// passOppositeBranch passes a branch that the output has turned round, as it must to skip a long jump.
-func (w *walker) passOppositeBranch(was, is *isa.Inst) bool {
+// passConditional passes a conditional branch. The output may have turned it round, as it must to skip a long jump.
+func (w *walker) passConditional(was, is *isa.Inst) {
 	to, _ := was.Target()
 	outTo, _ := is.Target()
-	taken, next := pair{to, is.End()}, pair{was.End(), outTo}
-	if keptTaken, keptNext := (pair{to, outTo}), (pair{was.End(), is.End()}); w.likeness(keptTaken)+w.likeness(keptNext) > w.likeness(taken)+w.likeness(next) {
+	// Each has the pair for when the input's branch is taken, and then for when it is not.
+	straight, turned := [2]pair{{to, outTo}, {was.End(), is.End()}}, [2]pair{{to, is.End()}, {was.End(), outTo}}
+	likeness := func(arms [2]pair) int { return w.likeness(arms[0]) + w.likeness(arms[1]) }
+	isTurned := is.Op == opposite(was.Op)
+	switch {
+	case isTurned && likeness(straight) > likeness(turned):
 		w.fault(invertedBranch, "it has become %v, with the same target", *is)
-		taken, next = keptTaken, keptNext
+		isTurned = false
+	case is.Op == was.Op && w.skipsJump(is) && likeness(straight) == 0 && likeness(turned) > 0:
+		w.fault(invertedBranch, "%v skips a jump to the old target, but has the old condition", *is)
+		isTurned = true
 	}
-	w.branchTo(taken.in, taken.out)
-	from := finding.At(w.in, was.Addr)
+	arms, from := straight, finding.At(w.in, was.Addr)
+	if isTurned {
+		arms = turned
+	}
+	w.branchTo(arms[0].in, arms[0].out)
 	w.keep(was, is)
-	w.advance(next)
-	w.edge, w.suspect = edge{pair: next, from: from, source: is.Addr, home: w.home}, next.out != is.End() && w.out.Paired(next.out)
-	return true
+	w.suspect, w.previous.Size = false, 0
+	if next := arms[1]; next != w.at {
+		w.advance(next)
+		w.edge, w.suspect = edge{pair: next, from: from, source: is.Addr, home: w.home}, w.out.Paired(next.out)
+	}
+}
+
+// skipsJump reports whether a branch of the output leads just past an unconditional jump that is not the input's.
+func (w *walker) skipsJump(branch *isa.Inst) bool {
+	const longestJump = 40 // bytes, with a marker
+	to, _ := branch.Target()
+	if to <= branch.End() || to-branch.End() > longestJump {
+		return false
+	}
+	last, _ := w.out.Fetch(to - 4)
+	return isJump(&last) && w.Moved
 }
 
 // likeness counts the instructions, up to a few, that are the same from a pair on. Jumps of the output are followed.

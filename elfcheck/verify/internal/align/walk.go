@@ -118,7 +118,7 @@ func (w *walker) spend(n int) bool {
 
 // follow walks a straight line until it ends, or joins one that has been walked.
 func (w *walker) follow(e edge) {
-	w.path = path{edge: e, at: e.pair, suspect: w.in.Paired(e.in) || w.out.Paired(e.out)}
+	w.path = path{edge: e, at: e.pair, suspect: w.in.Paired(e.in) || w.out.Paired(e.out) || w.isOtherFunction(e.pair)}
 	if !w.visit() {
 		return
 	}
@@ -134,6 +134,12 @@ func (w *walker) follow(e edge) {
 			return
 		}
 	}
+}
+
+// isOtherFunction reports whether a pair is the starts of two functions with different names.
+func (w *walker) isOtherFunction(at pair) bool {
+	was, is := w.in.Function(at.in), w.out.Function(at.out)
+	return was != nil && is != nil && was.Addr == at.in && is.Addr == at.out && was.Name != is.Name
 }
 
 // step passes an instruction or a region, and reports whether the straight line goes on.

@@ -30,6 +30,9 @@ func (c *Constants) Set(reg isa.Reg, value uint32) {
 // Get returns a register's value, if it is known.
 func (c *Constants) Get(reg isa.Reg) (uint32, bool) { return c.values[reg-isa.S0], c.known.Has(reg) }
 
+// KnowsAll reports whether all of some registers are known.
+func (c *Constants) KnowsAll(regs isa.Scalars) bool { return regs.Minus(c.known) == isa.Scalars{} }
+
 // FromPC reports whether a register is known, and was computed from the program counter.
 func (c *Constants) FromPC(reg isa.Reg) bool { return c.fromPC.Has(reg) }
 
@@ -56,7 +59,7 @@ func (c *Constants) Run(in *isa.Inst) (known, fromPC bool) {
 	reads, writes := in.Scalars()
 	var result uint64
 	var scc bool
-	if IsScalarALU(in) && reads.Minus(c.known) == (isa.Scalars{}) || in.Op == isa.S_SWAP_PC_I64 {
+	if IsScalarALU(in) && c.KnowsAll(reads) || in.Op == isa.S_SWAP_PC_I64 {
 		result, scc, known = c.evaluate(in)
 	}
 	fromPC = known && (in.UsesPC() || reads.Meets(c.fromPC))

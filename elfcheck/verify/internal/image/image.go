@@ -70,7 +70,7 @@ const (
 	target                    // something other than the previous instruction leads here
 	setsMode                  // the instruction chooses a bank mode
 	inserted                  // the rewriter made the instruction
-	paired                    // the other object has a plain copy of the instruction
+	paired                    // the instruction's place in the other object is known
 	summand                   // the instruction is part of a Sum that has been compared as a whole
 )
 
@@ -255,27 +255,36 @@ func (m *Image) Inserted(addr isa.Addr) bool { return m.has(addr, inserted) }
 // MarkInserted records that the instruction at addr is the rewriter's own.
 func (m *Image) MarkInserted(addr isa.Addr) { m.set(addr, inserted) }
 
-// Paired reports whether the instruction at addr is known to have a plain copy in the other object.
+// Paired reports whether the instruction at addr is known to have a copy in the other object, or to start a region.
 func (m *Image) Paired(addr isa.Addr) bool { return m.has(addr, paired) }
 
 // MarkPaired records that the instruction at addr is Paired.
 func (m *Image) MarkPaired(addr isa.Addr) { m.set(addr, paired) }
 
 // Reachable yields the instructions that can run, by address. The pointer is reused.
-func (m *Image) Reachable() iter.Seq[*isa.Inst] { return m.marked(reached) }
+func (m *Image) Reachable() iter.Seq[*isa.Inst] { return m.marked(reached, 0, ^isa.Addr(0)) }
+
+// ReachableIn is Reachable for the addresses from start up to end.
+func (m *Image) ReachableIn(start, end isa.Addr) iter.Seq[*isa.Inst] {
+	return m.marked(reached, start, end)
+}
 
 // Insertions yields the instructions that are Inserted, by address. The pointer is reused.
-func (m *Image) Insertions() iter.Seq[*isa.Inst] { return m.marked(inserted) }
+func (m *Image) Insertions() iter.Seq[*isa.Inst] { return m.marked(inserted, 0, ^isa.Addr(0)) }
 
-func (m *Image) marked(want mark) iter.Seq[*isa.Inst] {
+func (m *Image) marked(want mark, start, end isa.Addr) iter.Seq[*isa.Inst] {
 	return func(yield func(*isa.Inst) bool) {
 		var in isa.Inst
 		for _, s := range m.spans {
-			for i, marks := range s.marks {
+			from, to := max(start, s.addr), min(end, s.end)
+			if from >= to {
+				continue
+			}
+			for i, marks := range s.marks[(from-s.addr)/dword : (to-s.addr)/dword] {
 				if marks&want == 0 {
 					continue
 				}
-				s.decode(&in, s.addr+isa.Addr(dword*i))
+				s.decode(&in, from+isa.Addr(dword*i))
 				if !yield(&in) {
 					return
 				}

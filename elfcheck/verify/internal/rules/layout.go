@@ -59,12 +59,7 @@ func checkContents(p *Pass, was, is *codeobj.Section) {
 	case elf.SHT_DYNAMIC:
 		checkDynamic(p, was, is)
 	case elf.SHT_HASH, elf.SHT_GNU_HASH:
-		sameNames := slices.EqualFunc(p.In.DynSymbols, p.Out.DynSymbols, func(a, b codeobj.Symbol) bool { return a.Name == b.Name })
-		if !sameNames {
-			p.Unproven("hash-unchecked", at, "the dynamic symbols have changed, and %v is not checked against them", was)
-		} else if !bytes.Equal(was.Data, is.Data) {
-			p.Wrong("hash-changed", at, "%v has changed, though the symbols that it finds have not", was)
-		}
+		checkHashTable(p, was, is)
 	default:
 		if is.Size < was.Size {
 			p.Wrong("data-cut", at, "%v had %d bytes and has %d", was, was.Size, is.Size)
@@ -72,6 +67,23 @@ func checkContents(p *Pass, was, is *codeobj.Section) {
 			p.Wrong("not-zero", at, "%v should start as zeros, but its segment now loads it from the file", was)
 		} else if offset, found := changedData(p, was, is); found {
 			p.Wrong("data-changed", finding.Place{Addr: was.Addr + isa.Addr(offset)}, "a byte of %v was %#02x and is %#02x", was, was.Data[offset], is.Data[offset])
+		}
+	}
+}
+
+// checkHashTable checks that a loader can still look up every symbol.
+func checkHashTable(p *Pass, was, is *codeobj.Section) {
+	at := finding.Place{Addr: was.Addr}
+	if slices.EqualFunc(p.In.DynSymbols, p.Out.DynSymbols, func(a, b codeobj.Symbol) bool { return a.Name == b.Name }) {
+		if !bytes.Equal(was.Data, is.Data) {
+			p.Wrong("hash-table", at, "%v has changed, though the symbols that it finds have not", was)
+		}
+		return
+	}
+	for i, s := range p.Out.DynSymbols {
+		if s.Defined() && s.Bind() != elf.STB_LOCAL && !p.Out.Finds(is, i) {
+			p.Wrong("hash-table", at, "the dynamic symbols have changed, and %v does not find %s", is, s.Name)
+			return
 		}
 	}
 }

@@ -63,6 +63,9 @@ func isOnlyAHint(p *Pass, ref *align.Reference) bool {
 // checkSumLeavesNoTrace checks that nothing reads the carry or the offset of an address that is made in another way.
 func checkSumLeavesNoTrace(p *Pass, ref *align.Reference) {
 	others := ref.Was.Writes.Or(ref.Is.Writes).Minus(isa.ScalarRun(ref.Was.Pair, 2))
+	if carriesAlike(p, ref) {
+		others = others.Minus(isa.ScalarRun(isa.SCC, 1))
+	}
 	if others == (isa.Scalars{}) || slices.EqualFunc(ref.Was.Parts, ref.Is.Parts, func(in, out isa.Addr) bool { return isUnchanged(p, in, out) }) {
 		return
 	}
@@ -76,6 +79,16 @@ func checkSumLeavesNoTrace(p *Pass, ref *align.Reference) {
 			}
 		}
 	}
+}
+
+// carriesAlike reports whether two sums have the same opcodes and offsets of the same sign, which leaves SCC the same.
+func carriesAlike(p *Pass, ref *align.Reference) bool {
+	sameSign := (ref.Was.Value < ref.GetPC) == (ref.Is.Value < ref.OutGetPC)
+	return sameSign && slices.EqualFunc(ref.Was.Parts, ref.Is.Parts, func(in, out isa.Addr) bool {
+		was, _ := p.In.Fetch(in)
+		is, _ := p.Out.Fetch(out)
+		return was.Op == is.Op
+	})
 }
 
 // isSameThing reports whether an address of the output holds what one of the input does.

@@ -194,12 +194,12 @@ func checkSegmentSize(p *Pass, was, is *codeobj.Kernel, f codeobj.Field) {
 	sameMetadata := metadata.Equal(was.Metadata.Get(key), is.Metadata.Get(key))
 	listed, isListed := is.Metadata.Get(key).Uint()
 	agree := listed == after || !isListed && sameMetadata
-	spills := f == codeobj.PrivateSegmentSize && after > before
-	if before == after && sameMetadata || spills && agree {
+	grown := f == codeobj.PrivateSegmentSize && after > before
+	if before == after && sameMetadata || grown && agree {
 		return
 	}
 	// No patch that hotlit knows needs LDS. A runtime that takes the private size from the metadata gives a spill no room.
-	doubt := after > before && agree || spills && sameMetadata && p.KeepsMetadata
+	doubt := after > before && agree || grown && sameMetadata && p.KeepsMetadata
 	p.Report(finding.New(finding.WrongUnless(doubt), "segment-size", finding.Place{Kernel: was.Name},
 		"%v was %d and is %d in the descriptor, and was %v and is %v in the metadata", f, before, after, was.Metadata.Get(key), is.Metadata.Get(key)))
 }
@@ -208,7 +208,17 @@ func checkPrivateSegmentEnabled(p *Pass, was, is *codeobj.Kernel) {
 	before, after := was.Descriptor.Get(codeobj.EnablePrivateSegment), is.Descriptor.Get(codeobj.EnablePrivateSegment)
 	size := is.Descriptor.Get(codeobj.PrivateSegmentSize)
 	grown := size > was.Descriptor.Get(codeobj.PrivateSegmentSize)
-	if after == 0 && (before == 1 || grown) || after > before && size == 0 {
+	if after == 0 && (before == 1 || grown && spills(p)) || after > before && size == 0 {
 		p.Wrong("private-segment", finding.Place{Kernel: was.Name}, "the private size is %d, and %v is %d", size, codeobj.EnablePrivateSegment, after)
 	}
+}
+
+// spills reports whether the rewriter has added an access to the private segment.
+func spills(p *Pass) bool {
+	for in := range p.Out.Insertions() {
+		if in.Family == isa.Scratch {
+			return true
+		}
+	}
+	return false
 }

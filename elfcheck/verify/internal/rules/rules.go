@@ -33,7 +33,8 @@ type Pass struct {
 	Trial int
 
 	shared
-	results []Result
+	triggers triggerFacts
+	results  []Result
 	// rule is the index of the rule whose hook is running.
 	rule int
 	// held has the findings of the trial under way, if onTrial.

@@ -28,12 +28,10 @@ var untouched = Rule{
 // checkReason checks that a region had a reason to change, whether or not it does the same as before.
 func checkReason(p *Pass, r *align.Region) {
 	added, acts := firstAdded(r)
-	waitChanged := false
 	for i := range r.Input {
 		switch in := &r.Input[i]; {
 		case in.Trigger || in.Kept || in == skippedByReturn(p, r):
-		case align.IsWait(&in.Inst): // the waits rule judges it by what it waits for
-			waitChanged = true
+		case align.IsWait(&in.Inst) && p.hasTrigger(p.In.Function(in.Addr)): // the waits rule judges it by what it waits for
 		case isFiller(&in.Inst) && (!acts || r.HasTrigger()): // alignment changes with the layout
 		default:
 			reportChanged(p, r, &in.Inst, added)
@@ -41,9 +39,12 @@ func checkReason(p *Pass, r *align.Region) {
 		}
 	}
 	switch {
-	case added == nil || r.HasTrigger() || r.Entry:
-	case !acts && (waitChanged || mayPad(p, r)):
+	case added == nil || r.HasTrigger():
+	case r.Entry && (p.Entry || added.Op == isa.GLOBAL_PREFETCH_B8 || added.Op == isa.GLOBAL_WB): // the entry workaround
+	case !acts && p.hasTrigger(nil): // a cure may need waits and nops far from its trigger
 	case acts && onlyKeepsRoute(r):
+	case p.Out.Paired(added.Addr):
+		p.Wrong("added", finding.At(p.In, r.Start), "something that led here leads to %v at %v, which the input does not run on this way", added.Inst, added.Addr)
 	default:
 		next, _ := p.In.Fetch(r.Start)
 		p.Wrong("added", finding.At(p.In, r.Start), "it is no known trigger, but %v at %v has been put before it%s", added.Inst, added.Addr, advice(p, &next))
@@ -69,36 +70,35 @@ func firstAdded(r *align.Region) (added *align.Step, acts bool) {
 	return added, false
 }
 
-// mayPad reports whether waits and nops have a reason in a region without a trigger:
-// a jump that they go with, or an instruction nearby that needs them.
-func mayPad(p *Pass, r *align.Region) bool {
-	const nearby = 16 // instructions
-	steps := r.Paths[0].Steps
-	for i := range steps {
-		follows := i+1 < len(steps) && steps[i+1].Addr == steps[i].End() || i+1 == len(steps) && r.OutNext == steps[i].End()
-		if steps[i].Op == isa.S_WAIT_XCNT && !follows || steps[i].Role == align.Route {
-			return true
-		}
+// triggerFacts remembers where the input has something to cure.
+type triggerFacts struct {
+	// inFunction is false for a function that has nothing. Its nil key stands for the whole object.
+	inFunction map[*codeobj.Function]bool
+}
+
+// hasTrigger reports whether a function of the input, or for nil any, has something to cure.
+func (p *Pass) hasTrigger(fn *codeobj.Function) bool {
+	if has, known := p.triggers.inFunction[fn]; known {
+		return has
 	}
-	var in isa.Inst
-	for addr, n := r.Start, 0; n < nearby && p.In.Decode(&in, addr); addr, n = in.End(), n+1 {
-		if p.MayChange(p.In, &in) || p.MayPad(p.In, &in) {
-			return true
+	start, end := isa.Addr(0), ^isa.Addr(0)
+	if fn != nil {
+		start, end = fn.Addr, fn.End
+	}
+	has := false
+	for in := range p.In.ReachableIn(start, end) {
+		for range p.Errata.Required(in) {
+			has = true
 		}
-		if addr >= r.Next && !align.IsPadding(&in) && in.Op != isa.S_SET_VGPR_MSB {
+		if has = has || p.MayChange(p.In, in); has {
 			break
 		}
 	}
-	before, _ := p.In.Predecessors(nil, r.Start)
-	for i := 0; i < min(len(before), nearby); i++ {
-		if p.MayChange(p.In, &before[i]) {
-			return true
-		}
-		if align.IsPadding(&before[i]) || before[i].Op == isa.S_SET_VGPR_MSB {
-			before, _ = p.In.Predecessors(before, before[i].Addr)
-		}
+	if p.triggers.inFunction == nil {
+		p.triggers.inFunction = map[*codeobj.Function]bool{}
 	}
-	return false
+	p.triggers.inFunction[fn] = has
+	return has
 }
 
 // onlyKeepsRoute reports whether all that the rewriter adds is a long jump, and scalar moves to save the registers that it needs.
@@ -124,7 +124,7 @@ func reportChanged(p *Pass, r *align.Region, in *isa.Inst, added *align.Step) {
 
 // advice says how to declare a patch for an instruction.
 func advice(p *Pass, in *isa.Inst) string {
-	if image.IsPadding(in) {
+	if image.IsPadding(in) || in.Flow() == isa.Stop {
 		return ""
 	}
 	name := errata.NameOf(*in)
