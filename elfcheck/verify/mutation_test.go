@@ -46,13 +46,13 @@ func newScore(t *testing.T) *score {
 }
 
 func (s *score) count(name string, report *verify.Report) {
-	worst := slices.MaxFunc(report.Rules, func(a, b verify.RuleResult) int { return int(a.Verdict) - int(b.Verdict) }).Verdict
-	s.verdicts[worst]++
-	switch worst {
+	worst := slices.MaxFunc(report.Rules, func(a, b verify.RuleResult) int { return int(a.Verdict) - int(b.Verdict) })
+	s.verdicts[worst.Verdict]++
+	switch worst.Verdict {
 	case verify.OK:
 		s.t.Errorf("%s is harmful, but every rule says ok", name)
 	case verify.Unproven:
-		s.t.Logf("%s is only %s", name, summary(report))
+		s.t.Logf("%s is only %s: %s", name, summary(report), worst.Findings[0].Reason)
 	}
 }
 

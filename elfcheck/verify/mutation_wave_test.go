@@ -2,7 +2,6 @@ package verify_test
 
 import (
 	"hash/maphash"
-	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
@@ -37,17 +36,26 @@ const simulatedRuns = 12
 
 // outcomes runs each kernel on several sets of random registers, arguments and memory.
 func (s *simulator) outcomes(f *codeobj.File) (list []outcome) {
-	for seed := range uint64(simulatedRuns) {
-		for _, k := range f.Kernels {
-			list = append(list, s.run(f, k.Entry, seed))
-		}
+	for i := range simulatedRuns * len(f.Kernels) {
+		list = append(list, s.outcome(f, i))
 	}
 	return list
 }
 
+// outcome returns one of the outcomes.
+func (s *simulator) outcome(f *codeobj.File, i int) outcome {
+	kernel, seed := i%len(f.Kernels), i/len(f.Kernels)
+	return s.run(f, f.Kernels[kernel].Entry, uint64(seed))
+}
+
 // differs reports whether an object has other outcomes than those given.
 func (s *simulator) differs(f *codeobj.File, want []outcome) bool {
-	return !slices.Equal(s.outcomes(f), want)
+	for i := range want {
+		if s.outcome(f, i) != want[i] {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *simulator) run(f *codeobj.File, pc isa.Addr, seed uint64) (result outcome) {
