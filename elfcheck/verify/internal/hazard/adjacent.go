@@ -16,8 +16,8 @@ var statusRead = Hazard{
 	Remedy:  "s_wait_alu 0 directly before",
 	starts:  getRegister,
 	step: func(p *pending, in *inst) {
-		switch id, _, _ := in.hwreg(); id {
-		case hwregStatus, hwregStatePriv, hwregExcpFlagPriv, hwregExcpFlagUser:
+		switch in.HwregField().Reg {
+		case isa.HwregStatus, hwregStatePriv, hwregExcpFlagPriv, hwregExcpFlagUser:
 			before := in.after(1)
 			waited := before.Op == isa.S_WAIT_ALU && before.Imm() == 0 || before.Op == isa.S_WAIT_IDLE
 			if !waited {
@@ -59,7 +59,7 @@ var modeWrite = Hazard{
 		}
 		// LLVM 22 pads a write of the lowest bit alone, and AMD's rocjitsu pads them all.
 		doubt := LLVM22Misses
-		if _, offset, size := in.hwreg(); offset == 0 && size == 1 {
+		if field := in.HwregField(); field.Offset == 0 && field.Size == 1 {
 			doubt = Certain
 		}
 		p.reportAt(in.Addr, doubt)

@@ -10,13 +10,12 @@ const expertBit = 1
 
 // inExpertMode follows the writes of SCHED_MODE, and reports whether the mode is on.
 func (p *pending) inExpertMode(in *inst) bool {
-	if in.is(setRegister) {
-		id, offset, size := in.hwreg()
-		if id == hwregSchedMode && offset <= expertBit && expertBit < offset+size {
-			// A value from a register is taken to put back the mode of before.
-			if in.Op == isa.S_SETREG_IMM32_B32 {
-				p.flag = in.Words[1]>>(expertBit-offset)&1 != 0
-			}
+	// A value from a register is not known, and is taken to leave the mode as it is.
+	if in.Op == isa.S_SETREG_IMM32_B32 {
+		field := in.HwregField()
+		hasBit := field.Offset <= expertBit && expertBit < field.Offset+field.Size
+		if field.Reg == hwregSchedMode && hasBit {
+			p.flag = in.Words[1]>>(expertBit-field.Offset)&1 != 0
 		}
 	}
 	if !p.flag {

@@ -39,6 +39,7 @@ var sequences = []struct {
 	{"s_barrier_signal_isfirst -1 | s_barrier_wait 1 | {s_barrier_wait -1} | s_cmp_eq_u32 0, 0", &barrierResultInFlight, Certain},
 
 	{store + " | s_wait_storecnt 0 | {s_wait_xcnt 0} | v_mov_b32 v2, 0", &vectorSourceOverwritten, Certain},
+	{"scratch_store_b32 off, v2, off | s_wait_storecnt 0 | {s_wait_xcnt 0} | v_mov_b32 v2, 0", &vectorSourceOverwritten, RewritersOmit},
 	{"buffer_store_b32 v2, off, s[4:7], s8 | {s_wait_xcnt 0} | s_mov_b32 s7, 0", &vectorSourceOverwritten, Certain},
 	{store + " | s_barrier_wait -1 | {s_wait_xcnt 0} | v_mov_b32 v2, 0", &vectorSourceOverwritten, LaterLLVMClears},
 	{"cluster_load_b32 v4, v[0:1], off | {s_wait_xcnt 0} | s_mov_b32 m0, s0", &vectorSourceOverwritten, RewritersOmit},

@@ -64,26 +64,15 @@ func (in *inst) doubtAbout(reg isa.Reg) Doubt {
 	return Certain
 }
 
-// The hardware registers that s_getreg and s_setreg name.
+// The hardware registers that only hazards are about.
 const (
-	hwregMode          = 1
-	hwregStatus        = 2
-	hwregStatePriv     = 4
-	hwregExcpFlagPriv  = 17
-	hwregExcpFlagUser  = 18
-	hwregScratchBaseLo = 20
-	hwregScratchBaseHi = 21
-	hwregSchedMode     = 26
+	hwregStatePriv     isa.Hwreg = 4
+	hwregExcpFlagPriv  isa.Hwreg = 17
+	hwregExcpFlagUser  isa.Hwreg = 18
+	hwregScratchBaseLo isa.Hwreg = 20
+	hwregScratchBaseHi isa.Hwreg = 21
+	hwregSchedMode     isa.Hwreg = 26
 )
 
-// hwreg splits the operand of an s_getreg or s_setreg.
-func (in *inst) hwreg() (id, offset, size int) {
-	imm := int(in.Imm())
-	return imm & 63, imm >> 6 & 31, imm>>11 + 1
-}
-
 // setsMode reports whether in writes any field of MODE.
-func (in *inst) setsMode() bool {
-	id, _, _ := in.hwreg()
-	return in.is(setRegister) && id == hwregMode
-}
+func (in *inst) setsMode() bool { return in.is(setRegister) && in.HwregField().Reg == isa.HwregMode }

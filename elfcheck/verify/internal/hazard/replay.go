@@ -19,6 +19,10 @@ var vectorSourceOverwritten = Hazard{
 			}
 		}
 		p.followVectorReplay(in)
+		if in.is(wait) && in.drains(storecnt) && !p.has(notOnlySpills) {
+			// AMD's rocjitsu takes a register once it has waited for the store that saves it.
+			p.doubt(RewritersOmit)
+		}
 		if in.is(vmem) {
 			// Translations finish in order, so a load may write an earlier access's source.
 			for _, written := range in.writes {
@@ -26,9 +30,15 @@ var vectorSourceOverwritten = Hazard{
 			}
 			p.tick()
 			p.mark(in.reads...)
+			if isSpill := in.Family == isa.Scratch && len(in.writes) == 0; !isSpill {
+				p.mark(one(notOnlySpills))
+			}
 		}
 	},
 }
+
+// notOnlySpills is marked by every VMEM instruction but a scratch store.
+const notOnlySpills = firstToken
 
 // doubtAboutSource excuses M0. Only a cluster load reads it, and AMD's rewriters restore it straight after one.
 func doubtAboutSource(r run) Doubt {

@@ -2,12 +2,6 @@ package hazard
 
 import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
-// The operand codes of src_flat_scratch_base_lo and _hi.
-const (
-	scratchBaseLo = 230
-	scratchBaseHi = 231
-)
-
 // The hardware confuses the halves of the flat scratch base with these two registers.
 const (
 	s102 = isa.S0 + 102
@@ -43,7 +37,7 @@ func (p *pending) followScratchBase(in *inst) {
 		return
 	}
 	if in.is(getRegister) {
-		switch id, _, _ := in.hwreg(); id {
+		switch in.HwregField().Reg {
 		case hwregScratchBaseLo:
 			p.forbid(Certain, one(s102))
 		case hwregScratchBaseHi:
@@ -68,11 +62,12 @@ func (p *pending) followScratchBase(in *inst) {
 func (p *pending) forbidScratchBase(in isa.Inst) {
 	for role := isa.Src0; role <= isa.Src2; role++ {
 		source := in.Operand(role, 0)
+		isBase := source.Value == isa.SrcFlatScratchBaseLo || source.Value == isa.SrcFlatScratchBaseHi
 		switch {
-		case source.Kind != isa.Special || source.Value != scratchBaseLo && source.Value != scratchBaseHi:
+		case source.Kind != isa.Special || !isBase:
 		case source.Width > 1:
 			p.forbid(Certain, run{s102, 2})
-		case source.Value == scratchBaseLo:
+		case source.Value == isa.SrcFlatScratchBaseLo:
 			p.forbid(Certain, one(s102))
 		default:
 			p.forbid(Certain, one(s103))
@@ -87,12 +82,12 @@ var scratchBaseHighHalf = Hazard{
 	starts:  salu,
 	step: func(p *pending, in *inst) {
 		// The two source fields are the low bytes, and testing them first saves decoding most instructions.
-		if word := in.Words[0]; uint8(word) != scratchBaseHi && uint8(word>>8) != scratchBaseHi {
+		if word := in.Words[0]; uint8(word) != isa.SrcFlatScratchBaseHi && uint8(word>>8) != isa.SrcFlatScratchBaseHi {
 			return
 		}
 		for role := isa.Src0; role <= isa.Src1; role++ {
 			source := in.Operand(role, 0)
-			if source.Kind == isa.Special && source.Value == scratchBaseHi && in.operand(isa.Dst).count == 2 {
+			if source.Kind == isa.Special && source.Value == isa.SrcFlatScratchBaseHi && in.operand(isa.Dst).count == 2 {
 				p.reportAt(in.Addr, Certain)
 			}
 		}
