@@ -49,6 +49,8 @@ func TestHazards(t *testing.T) {
 		{name: "the input has the hazard across the site", code: "global_load_b32 v5, v[0:1], off\n" + site + " ~> " + through + "\nv_mov_b32 v6, v5" + use},
 		{name: "the input has the hazard on another register", code: "global_load_b32 v8, v[0:1], off | global_load_b32 v20, v[0:1], off\n" + site + " ~> " + through + use, want: "hazards"},
 		{name: "a slot is lost", code: "v_rcp_f32 v3, v4\nv_nop => s_nop 0\nv_mov_b32 v4, 0" + use, want: "untouched hazards"},
+		{name: "a slot is lost among moved neighbours", want: "untouched hazards",
+			code: site + " | s_mov_b32 s0, 0 | s_mov_b32 s1, 0 | v_rcp_f32 v3, v4 | v_nop | v_mov_b32 v4, 0 ~> " + through + " | s_mov_b32 s0, 0 | s_mov_b32 s1, 0 | v_rcp_f32 v3, v4 | v_mov_b32 v4, 0" + use},
 		{name: "an inline slot is lost", code: "v_rcp_f32 v3, v4\nv_nop =>\nv_mov_b32 v4, 0" + use, relink: true, want: "untouched hazards"},
 		{name: "a detour parts a read from its wait", code: "s_wait_alu 0\ns_getreg_b32 s4, hwreg(2) | " + site + " ~> s_getreg_b32 s4, hwreg(2) | " + through + use, want: "hazards"},
 		{name: "a move alone parts a read from its wait", code: "s_wait_alu 0\ns_getreg_b32 s4, hwreg(2) ~> s_getreg_b32 s4, hwreg(2)\n" + use + "\n" + site + " ~> s_wait_xcnt 0 | " + through + use, want: "hazards"},

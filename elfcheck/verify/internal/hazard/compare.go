@@ -70,7 +70,9 @@ func (r *Rewrite) outputSites() sites {
 			want(wanted, r.Out, change.OutStart)
 		}
 	}
-	changed := func(addr isa.Addr) bool { return r.Out.Inserted(addr) || afterRemoval[addr] }
+	changed := func(addr isa.Addr, nearChange bool) bool {
+		return r.Out.Inserted(addr) || afterRemoval[addr] || nearChange && r.isMoved(addr)
+	}
 	after := sites{}
 	scan(r.Out, wanted, changed, func(f Finding) {
 		// Code that has not been aligned has nothing to be compared with. Other rules say so.
@@ -81,13 +83,19 @@ func (r *Rewrite) outputSites() sites {
 	return after
 }
 
+// isMoved reports whether one of the input's instructions runs within a replacement, where it may have lost a neighbour.
+func (r *Rewrite) isMoved(out isa.Addr) bool {
+	origin, isAligned := r.Alignment.Origin(out)
+	return isAligned && !origin.Kept
+}
+
 func want(wanted []bool, m *image.Image, addr isa.Addr) {
 	if id := m.BlockAt(addr); id != image.NoBlock {
 		wanted[id] = true
 	}
 }
 
-func everywhere(isa.Addr) bool { return true }
+func everywhere(isa.Addr, bool) bool { return true }
 
 // standsFor yields the addresses in the input of what an instruction of the output copies or helps to replace.
 func (r *Rewrite) standsFor(out isa.Addr) iter.Seq[isa.Addr] {

@@ -40,6 +40,9 @@ func newPath(found func(Finding)) *path {
 
 func (p *path) changedSince(step int) bool { return p.lastChange >= step }
 
+// justChanged reports whether the next instruction has a changed one among its neighbours.
+func (p *path) justChanged() bool { return p.changedSince(p.steps + 1 - neighbours) }
+
 // step runs the instruction that p.inst describes.
 func (p *path) step(changed bool) {
 	in := &p.inst

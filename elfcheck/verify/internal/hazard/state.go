@@ -35,7 +35,7 @@ func compareMarks(a, b savedMark) int {
 
 // save writes the path's state to s, whose memory it reuses.
 func (p *path) save(s *state) {
-	*s = state{marks: s.marks[:0], justChanged: p.changedSince(p.steps + 1 - neighbours)}
+	*s = state{marks: s.marks[:0], justChanged: p.justChanged()}
 	for todo := p.busy; todo != 0; todo &= todo - 1 {
 		i := bits.TrailingZeros32(todo)
 		pending := &p.pending[i]

@@ -30,12 +30,15 @@ type fork struct {
 	state
 }
 
+// A changeTest reports whether an instruction is part of a change.
+// nearChange says that one of its neighbours before it on the path is.
+type changeTest func(addr isa.Addr, nearChange bool) bool
+
 // A walk follows every path until no join learns anything new. It goes over
 // the joins in rounds, by address, so that loops side by side share their rounds.
 type walk struct {
 	graph
-	// changed reports whether an instruction differs from the input's.
-	changed func(isa.Addr) bool
+	changed changeTest
 	path    *path
 
 	joins map[point]*join
@@ -50,7 +53,7 @@ type walk struct {
 
 // scan reports the hazards that involve a changed instruction or pass one, some
 // more than once. It leaves out the code that is not connected to a wanted block.
-func scan(m *image.Image, wanted []bool, changed func(isa.Addr) bool, found func(Finding)) {
+func scan(m *image.Image, wanted []bool, changed changeTest, found func(Finding)) {
 	w := walk{graph: newGraph(m), changed: changed, path: newPath(found)}
 	for entries := range w.parts(wanted) {
 		w.joins, w.current = map[point]*join{}, join{point: point{block: image.NoBlock}, round: 1}
@@ -117,7 +120,7 @@ func (w *walk) follow(at point, from *state, again bool) {
 			if crossesFunctions && addr == b.Last() {
 				in.class |= laterDrain
 			}
-			w.path.step(w.changed(addr))
+			w.path.step(w.changed(addr, w.path.justChanged()))
 		}
 		if again && !w.path.hasRestoredMarks() {
 			return
