@@ -86,11 +86,15 @@ func TestInventedMemoryPatches(t *testing.T) {
 		original: "global_atomic_sub_u32 v0, v[2:3], v4, off th:TH_ATOMIC_RETURN scope:SCOPE_DEV",
 		right:    "v_mov_b32 v64, v4 | s_wait_xcnt 0 | global_atomic_sub_u32 v0, v[2:3], v64, off th:TH_ATOMIC_RETURN scope:SCOPE_DEV",
 		bugs: []bug{
-			{"atomic_sub", "atomic_add", "effects access-control"},
+			{"atomic_sub", "atomic_add", "effects memory-outcome"},
 			{"SCOPE_DEV", "SCOPE_SE", policy},
 			{"v_mov_b32", "v_not_b32", storedData},
 			{"s_wait_xcnt 0", "global_atomic_sub_u32 v[2:3], v64, off scope:SCOPE_DEV", "effects repeated-access"},
 		},
+	}, {
+		original: "ds_sub_u32 v0, v1",
+		right:    "v_sub_nc_u32 v64, 0, v1 | ds_add_u32 v0, v64",
+		bugs:     []bug{{"v_sub_nc_u32 v64, 0, v1", "v_not_b32 v64, v1", "effects memory-outcome"}, {"ds_add_u32 v0, v64", "ds_cmpstore_b32 v0, v64, v1", "effects access-control"}},
 	}, {
 		original: "flat_store_b128 v[0:1], v[4:7]",
 		right:    "flat_store_b64 v[0:1], v[6:7] offset:8 | flat_store_b64 v[0:1], v[4:5]",

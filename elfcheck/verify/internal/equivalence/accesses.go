@@ -98,7 +98,11 @@ func agreement(a, b *machine.Access) byteSet {
 	switch {
 	case shared == 0 || a.Kind == machine.Load:
 		return shared
-	case a.Kind == machine.Atomic && (a.Address != b.Address || a.Size != b.Size || a.Data != b.Data):
+	case a.Kind == machine.Atomic && (a.Address != b.Address || a.Size != b.Size):
+		return 0
+	case a.Kind == machine.Atomic && a.Variant != b.Variant:
+		return shared // Two operations can only be compared by what they leave in memory.
+	case a.Kind == machine.Atomic && a.Data != b.Data:
 		return 0
 	}
 	d := int(distance(a, b))

@@ -171,6 +171,8 @@ const (
 	// OtherControl is another buffer resource, multicast mask or atomic operation.
 	OtherControl
 	OtherOrder
+	// OtherOutcome is another value that is left in memory, though each access has its match.
+	OtherOutcome
 	// OtherWinner says that one instruction stores twice to one address, and that the output does so in the other order.
 	OtherWinner
 )

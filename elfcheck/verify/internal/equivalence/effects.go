@@ -1,8 +1,8 @@
 package equivalence
 
 import (
-	"bytes"
 	"slices"
+	"strings"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/amdgpu/machine"
@@ -66,6 +66,10 @@ func (b *bench) sameManner(want entry, got machine.Manner) bool {
 		const returnsOld = 1
 		got.Policy.Hint |= returnsOld
 		wanted.Policy.Hint |= returnsOld
+		// Samples seldom make a comparison succeed, so what such an operation leaves says little.
+		if !strings.Contains(got.Variant+wanted.Variant, "cmp") {
+			got.Variant = wanted.Variant
+		}
 	}
 	if got == wanted {
 		return true
@@ -256,21 +260,26 @@ func (b *bench) mayConflict(x, y entry) bool {
 	return !bothLoad && sameMemory(x.Access, y.Access) && !apart
 }
 
-// compareFinalBytes finds stores to one address that the output makes in another order.
+// compareFinalBytes finds an atomic that stands for another and has another outcome,
+// and two stores to one address that the output makes in the other order.
 func (b *bench) compareFinalBytes() {
-	if !b.isFirstPlain {
-		return
-	}
 	for _, want := range b.want.described {
-		if want.Kind == machine.Load {
+		if want.Kind == machine.Load || want.Kind == machine.Store && !b.isFirstPlain {
 			continue
 		}
 		var wanted, found [len(want.Data)]byte
 		b.want.Peek(want.Space, want.Lane, want.Address, wanted[:want.Size])
 		b.got.Peek(want.Space, want.Lane, want.Address, found[:want.Size])
-		if !bytes.Equal(wanted[:], found[:]) {
-			b.noteEffect(OtherWinner, want, entry{}, want.Address)
-			return
+		if wanted == found {
+			continue
 		}
+		fault := OtherOutcome
+		for other := range b.want.peers(want.Lane) {
+			if other.line == want.line && other.Access != want.Access && overlap(want.Access, other.Access) != 0 {
+				fault = OtherWinner
+			}
+		}
+		b.noteEffect(fault, want, entry{}, want.Address)
+		return
 	}
 }

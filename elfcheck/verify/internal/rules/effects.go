@@ -70,6 +70,8 @@ func checkAccess(c comparison, d *equivalence.EffectDifference) {
 		c.report(finding.Wrong, "cache-policy", d.In, "%v has another scope or cache hint than the original", c.output(d.Out))
 	case equivalence.OtherOrder:
 		c.report(finding.Wrong, "order", d.In, "%v comes before it in the output and after it in the input, and they may touch the same bytes", c.output(d.Out))
+	case equivalence.OtherOutcome:
+		wrong("memory-outcome", "the replacement leaves another value at %v address %#x than the original", d.Want.Space, d.Address)
 	case equivalence.OtherWinner:
 		c.report(finding.Unproven, "same-address", d.In, "it writes twice to one address, and the replacement does so in the other order")
 	}
