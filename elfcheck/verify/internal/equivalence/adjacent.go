@@ -37,7 +37,7 @@ func (c *Comparer) compareApart(p *Pair) {
 func (p *Pair) firstOperation() int {
 	seen := false
 	for i := range p.Input {
-		if op := p.Input[i].Op; !doesNothing(op) && op != isa.S_SET_VGPR_MSB {
+		if in := &p.Input[i].Inst; !doesNothing(in) && in.Op != isa.S_SET_VGPR_MSB {
 			if seen {
 				return i
 			}
@@ -120,7 +120,7 @@ func storedWords(in *isa.Inst) int {
 func (need needs) endIn(steps []align.Step, start int, mode isa.Mode) (end int, met bool) {
 	for end = start; end < len(steps); end++ {
 		in := &steps[end].Inst
-		if need.areMet() && !doesNothing(in.Op) {
+		if need.areMet() && !doesNothing(in) {
 			break
 		}
 		_, writes := in.Regs(mode)

@@ -9,8 +9,8 @@ import (
 
 // An outcome is what running a program found. It has names in place of registers, and is never changed once it is made.
 type outcome struct {
-	// registers has every name that differs, whether that matters or not.
-	registers                  []RegisterDifference
+	// differences has every name that differs, whether that matters or not.
+	differences                []RegisterDifference
 	effects                    []EffectDifference
 	spill                      Spill
 	serves                     []int
@@ -20,9 +20,9 @@ type outcome struct {
 }
 
 func (o *outcome) find(n name) *RegisterDifference {
-	for i := range o.registers {
-		if o.registers[i].Reg == n {
-			return &o.registers[i]
+	for i := range o.differences {
+		if o.differences[i].Reg == n {
+			return &o.differences[i]
 		}
 	}
 	return nil
@@ -63,7 +63,7 @@ type run struct {
 func (b *bench) run(p *program, known facts, timesSeen int) *outcome {
 	b.program, b.known, b.plan = p, known, scheduleFor(p, timesSeen)
 	b.outcome = &outcome{serves: slices.Repeat([]int{None}, len(p.out.operations)), computes: p.computes || len(p.matrices) > 0}
-	b.history = append(b.history[:0], make([][]machine.Lanes, len(p.listing.registers))...)
+	b.history = append(b.history[:0], make([][]machine.Lanes, len(p.registers))...)
 	taken := 0
 	for n := range b.plan.general + b.plan.directed {
 		if !b.runSample(n) {
@@ -88,8 +88,8 @@ func (b *bench) run(p *program, known facts, timesSeen int) *outcome {
 }
 
 func (b *bench) hasFault() bool {
-	return len(b.effects) > 0 || slices.ContainsFunc(b.outcome.registers, func(d RegisterDifference) bool {
-		return d.Writer != None && !d.Arrived && b.listing.registers[d.Reg] != isa.SCC
+	return len(b.effects) > 0 || slices.ContainsFunc(b.differences, func(d RegisterDifference) bool {
+		return d.Writer != None && !d.Arrived && b.registers[d.Reg] != isa.SCC
 	})
 }
 
@@ -193,8 +193,8 @@ func (b *bench) explain() {
 	for i := range b.effects {
 		b.explainEffect(&b.effects[i])
 	}
-	for i := range b.outcome.registers {
-		b.explainRegister(&b.outcome.registers[i], b.outcome)
+	for i := range b.differences {
+		b.explainRegister(&b.differences[i], b.outcome)
 	}
 	b.explainMatrices()
 }

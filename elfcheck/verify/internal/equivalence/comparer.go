@@ -186,8 +186,8 @@ func (c *Comparer) take(result *Comparison, o *outcome) {
 	result.Spill, result.serves = o.spill, o.serves
 	result.Untaken, result.Computes, result.Inexact = o.untaken, o.computes, o.inexact
 	result.Registers, result.Effects = nil, nil
-	for i := range o.registers {
-		d := &o.registers[i]
+	for i := range o.differences {
+		d := &o.differences[i]
 		reg := l.registers[d.Reg]
 		if matters := c.matters(&result.Pair, reg, d); matters != image.No {
 			own := *d
@@ -229,5 +229,5 @@ func isOwed(p *Pair, d *RegisterDifference) bool {
 	if p.Output[d.OutWriter].Role == align.Route || p.Input[d.Writer].Kept {
 		return false
 	}
-	return !slices.ContainsFunc(p.Input[d.Writer+1:], func(in align.Original) bool { return !doesNothing(in.Op) })
+	return !slices.ContainsFunc(p.Input[d.Writer+1:], func(in align.Original) bool { return !doesNothing(&in.Inst) })
 }

@@ -100,7 +100,7 @@ func roleOf(step *align.Step, inStub bool) role {
 }
 
 func (l *listing) add(c *column, at Ref, in *isa.Inst, how role) {
-	if doesNothing(in.Op) || in.Op == isa.S_SET_VGPR_MSB {
+	if doesNothing(in) || in.Op == isa.S_SET_VGPR_MSB {
 		how = idle
 	}
 	first := len(l.accesses)

@@ -24,8 +24,8 @@ const (
 // the model has to overlook for the two sides to agree.
 func (b *bench) explainMatrices() {
 	var results []*RegisterDifference
-	for i := range b.outcome.registers {
-		if d := &b.outcome.registers[i]; d.Writer != None && !d.Arrived && b.in.operations[d.Writer].inst.Op.IsMatrix() {
+	for i := range b.differences {
+		if d := &b.differences[i]; d.Writer != None && !d.Arrived && b.in.operations[d.Writer].inst.Op.IsMatrix() {
 			results = append(results, d)
 		}
 	}
@@ -52,7 +52,7 @@ func (b *bench) agreesWithout(blind MatrixFault, results []*RegisterDifference) 
 	defer func() { b.blind = 0 }()
 	for _, n := range [...]int{oneLaneSample, allLanesSample, results[0].sample} {
 		differs := func(d *RegisterDifference) bool {
-			reg := b.listing.registers[d.Reg]
+			reg := b.registers[d.Reg]
 			return *b.want.Vector(reg) != *b.got.Vector(reg)
 		}
 		if b.runSample(n) && slices.ContainsFunc(results, differs) {

@@ -24,7 +24,7 @@ func (p *Pair) Subject() isa.Addr {
 	subject := p.Start
 	for i := len(p.Input) - 1; i >= 0; i-- {
 		// A wait may change, but it is seldom what the change is about.
-		if in := &p.Input[i]; !in.Kept && !doesNothing(in.Op) {
+		if in := &p.Input[i]; !in.Kept && !doesNothing(&in.Inst) {
 			subject = in.Addr
 		}
 	}
@@ -113,27 +113,11 @@ func appendUnlessEmpty(list []Pair, p Pair) []Pair {
 	return append(list, p)
 }
 
-// doesNothing reports whether an opcode matters only to timing.
-func doesNothing(op isa.Op) bool {
-	switch op.Base() {
-	case isa.S_NOP, isa.V_NOP, isa.S_CLAUSE, isa.S_DELAY_ALU:
-		return true
-	}
-	return IsWait(op)
-}
+// doesNothing reports whether an instruction matters only to timing.
+func doesNothing(in *isa.Inst) bool { return align.IsPadding(in) || in.Op == isa.S_CLAUSE }
 
 // isEntryAccess reports whether an opcode can be the memory instruction that the entry workaround needs. These change no data.
 func isEntryAccess(op isa.Op) bool { return op == isa.GLOBAL_PREFETCH_B8 || op == isa.GLOBAL_WB }
-
-// IsWait reports whether an opcode waits for counters.
-func IsWait(op isa.Op) bool {
-	switch op {
-	case isa.S_WAIT_ALU, isa.S_WAIT_ASYNCCNT, isa.S_WAIT_DSCNT, isa.S_WAIT_IDLE, isa.S_WAIT_KMCNT, isa.S_WAIT_LOADCNT,
-		isa.S_WAIT_LOADCNT_DSCNT, isa.S_WAIT_STORECNT, isa.S_WAIT_STORECNT_DSCNT, isa.S_WAIT_TENSORCNT, isa.S_WAIT_XCNT:
-		return true
-	}
-	return false
-}
 
 // mostRegisters is more than any operand has.
 const mostRegisters = 64

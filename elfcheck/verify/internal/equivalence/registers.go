@@ -9,7 +9,7 @@ import (
 
 // compareRegisters adds what the sample shows to the outcome's differences.
 func (b *bench) compareRegisters() {
-	for i, reg := range b.listing.registers {
+	for i, reg := range b.registers {
 		n := name(i)
 		if b.in.writer[n] == None && b.out.writer[n] == None {
 			continue
@@ -30,7 +30,7 @@ func (b *bench) excuseNaNs(n name, want, got *machine.Lanes) {
 	if b.in.writer[n] == None {
 		return
 	}
-	reg := b.listing.registers[n]
+	reg := b.registers[n]
 	for _, float := range b.in.operations[b.in.writer[n]].plain.Floats() {
 		isPart := reg == float.Reg || float.Bits == 64 && reg == float.Reg+1
 		field := uint32((uint64(1)<<float.Bits - 1) << float.Shift)
@@ -43,10 +43,10 @@ func (b *bench) excuseNaNs(n name, want, got *machine.Lanes) {
 }
 
 func (b *bench) noteDifference(n name, want, got *machine.Lanes) {
-	isVector := b.listing.registers[n].IsVGPR()
+	isVector := b.registers[n].IsVGPR()
 	d := b.find(n)
 	if d == nil {
-		b.outcome.registers = append(b.outcome.registers, b.firstDifference(n, want, got))
+		b.differences = append(b.differences, b.firstDifference(n, want, got))
 		d = b.find(n)
 	}
 	d.Arrived = d.Arrived && slices.Contains(b.history[n], *want)
@@ -70,11 +70,11 @@ func (b *bench) firstDifference(n name, want, got *machine.Lanes) RegisterDiffer
 	if d.Writer == None {
 		return d
 	}
-	if !b.listing.registers[n].IsVGPR() {
+	if !b.registers[n].IsVGPR() {
 		lane = machine.NoLane
 	}
 	// Some earlier value of SCC is all too likely to be the right one by chance.
-	d.Arrived = b.listing.registers[n] != isa.SCC
+	d.Arrived = b.registers[n] != isa.SCC
 	d.Example = b.sample.example(b.program, b.sourcesOf(d.Writer, d.OutWriter), lane)
 	return d
 }

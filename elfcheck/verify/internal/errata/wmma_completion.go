@@ -3,7 +3,7 @@ package errata
 import (
 	"fmt"
 
-	"github.com/hotlit/hotlit/elfcheck/verify/internal/equivalence"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -29,7 +29,7 @@ func lacksCompletionWait(m *image.Image, wmma *isa.Inst) []Fault {
 		switch {
 		case in.Op == isa.S_WAIT_IDLE || in.Op == isa.S_WAIT_ALU && in.Imm()&vaVDstField == 0:
 			return false
-		case equivalence.IsWait(in.Op) || in.Op == isa.S_SET_VGPR_MSB || in.Op == isa.S_NOP || in.Op == isa.S_BRANCH:
+		case align.IsWait(in) || in.Op == isa.S_SET_VGPR_MSB || in.Op == isa.S_NOP || in.Op == isa.S_BRANCH:
 			return true
 		case in.Op.IsMatrix():
 			if reads, _ := in.Regs(m.Mode(in.Addr)); !reads.Overlaps(&result) {

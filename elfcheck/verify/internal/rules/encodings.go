@@ -32,7 +32,7 @@ func hasBadOperand(in *isa.Inst) bool {
 			}
 		}
 	case isa.VOP3P, isa.VOP3PX2:
-		if in.Op.IsMatrix() && !(in.Operand(isa.Src0, 0).IsVGPR() && in.Operand(isa.Src1, 0).IsVGPR()) {
+		if in.Op.IsMatrix() && (!in.Operand(isa.Src0, 0).IsVGPR() || !in.Operand(isa.Src1, 0).IsVGPR()) {
 			return true
 		}
 	case isa.Tensor:

@@ -121,7 +121,7 @@ func (t placedText) String() string { return t.in.Text(t.mode) + " at " + t.in.A
 func (c comparison) knowsPatches() bool {
 	for i := range c.Input {
 		in := &c.Input[i]
-		if in.Kept || equivalence.IsWait(in.Op) {
+		if in.Kept || align.IsWait(&in.Inst) {
 			continue
 		}
 		if !c.knowsPatch(i) {
