@@ -105,6 +105,7 @@ func TestBadErrata(t *testing.T) {
 		{`"add"`, `"store-b96"`, `errata.toml:10: there is an erratum "store-b96" already`},
 		{`name = "add"`, "", "errata.toml:9: this erratum needs a name"},
 		{`match = "v_add_f32"`, "", "errata.toml:9: this erratum needs a mnemonic"},
+		{storeErratum, "# Nothing.", "errata.toml:1: the file is empty"},
 		{storeErratum, "\n[erratum]\nname = \"x\"", "errata.toml:2: each erratum must be a table that starts with [[erratum]]"},
 	} {
 		if _, err := verify.ParseErrata("errata.toml", with(storeErratum, c.old, c.new)); err == nil || !strings.HasPrefix(err.Error(), c.want) {

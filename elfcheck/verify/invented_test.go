@@ -181,6 +181,12 @@ func TestInventedWaits(t *testing.T) {
 		after:    "s_cbranch_scc1 1f | v_nop | 1: | s_wait_dscnt 1",
 		bugs:     []bug{{"s_wait_dscnt 0 | ", "", "waits wait-outdated"}, {"[1,0,3,2]", "[1,0,2,3]", loadedValue}},
 	}, {
+		// An atomic that returns a value counts as a load.
+		original: "global_atomic_add_u32 v[0:1], v2, off",
+		right:    "global_atomic_add_u32 v64, v[0:1], v2, off th:TH_ATOMIC_RETURN | s_wait_loadcnt 0",
+		after:    "v_nop | s_wait_storecnt 0",
+		bugs:     []bug{{" | s_wait_loadcnt 0", "", "waits wait-outdated"}},
+	}, {
 		original: "s_wait_loadcnt_dscnt 0x100 | s_wait_alu 0xf9f",
 		before:   "global_load_b32 v0, v[2:3], off | global_load_b32 v1, v[4:5], off | ds_store_b32 v8, v10",
 		right:    "s_wait_loadcnt 1 | s_wait_dscnt 0 | s_wait_alu 0",

@@ -176,6 +176,8 @@ func TestMasks(t *testing.T) {
 		{name: "B0, branching", code: tensor + " ~> " + branchedForm + useBoth, gets: spare, opts: strictB0},
 		{name: "B0, in a clause", code: "s_clause 0 => s_nop 0\n" + tensor + " ~> " + selectForm + "\ns_clause 0", gets: spare, opts: strictB0},
 		{name: "B0, clause broken", code: "s_clause 0\n" + tensor + " ~> " + selectForm, gets: spare, opts: strictB0, want: "hazards"},
+		{name: "B0, two branching", gets: spare, opts: strictB0,
+			code: tensor + " | " + tensor + " ~> " + branchedForm + " | " + strings.NewReplacer("alone", "alone2", "go", "go2").Replace(branchedForm)},
 		{name: "B0, already guarded", code: branchedForm, opts: strictB0},
 		{name: "B0, left", code: tensor + "\n" + load2, opts: strictB0, want: "residue"},
 		{name: "B0, test inverted", code: tensor + " ~> " + with(branchedForm, "scc1", "scc0"), gets: spare, opts: strictB0, want: "effects"},

@@ -87,7 +87,22 @@ func (c *Comparer) inMode(r *align.Region, mode isa.Mode) bool {
 			c.compareInPieces(&c.segments[i])
 		}
 	}
+	excuseImpossiblePaths(c.comparisons[first:])
 	return c.differsFrom(first)
+}
+
+// excuseImpossiblePaths clears Untaken for a path each of whose turns some sample takes on another path.
+// Two branches that test the same thing make paths that nothing can take.
+func excuseImpossiblePaths(paths []Comparison) {
+	isTaken := func(turn align.Step) bool {
+		return slices.ContainsFunc(paths, func(p Comparison) bool { return !p.Untaken && slices.Contains(p.Output, turn) })
+	}
+	isNewTurn := func(step align.Step) bool { return step.Role == align.Fork && !isTaken(step) }
+	for i := range paths {
+		if p := &paths[i]; p.Untaken && p.forks() {
+			p.Untaken = slices.ContainsFunc(p.Output, isNewTurn)
+		}
+	}
 }
 
 func (c *Comparer) differsFrom(first int) bool {

@@ -52,6 +52,10 @@ func Parse(name, text string) (*Profile, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	if len(top) == 0 {
+		// Taken for the default, a file that has lost its text would let its errata pass.
+		return nil, fmt.Errorf("%s:1: the file is empty; it needs base, without or an [[erratum]]", name)
+	}
 	var r reader
 	f := r.file(top)
 	profile := r.profile(f)
