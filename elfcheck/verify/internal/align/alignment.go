@@ -3,7 +3,6 @@ package align
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
@@ -30,6 +29,8 @@ type Alignment struct {
 	// pieces and changes are ordered by the output's address once the walk is over.
 	pieces  []piece
 	changes []Change
+	// sorted is how many pieces there were when they were last ordered.
+	sorted int
 	// visits has the pairs at which a jump, a call or a symbol can arrive: true once they have been walked.
 	visits map[pair]bool
 }
@@ -38,15 +39,6 @@ type Alignment struct {
 type pair struct{ in, out isa.Addr }
 
 func (p pair) shift() isa.Addr { return p.out - p.in }
-
-// A piece is consecutive instructions of the output: a copy of as many bytes of the input, or part of a region.
-type piece struct {
-	pair
-	// size is in the output. inSize is that of the region in the input, or copied.
-	size, inSize uint32
-}
-
-const copied = ^uint32(0)
 
 // A Change is where a Region was.
 type Change struct{ Start, Next, OutStart, OutNext isa.Addr }
@@ -127,66 +119,6 @@ func (a *Alignment) InSection(addr isa.Addr) isa.Addr {
 		return addr + a.Sections[s.Index].Addr - s.Addr
 	}
 	return addr
-}
-
-// addPiece records that size bytes of the output are a copy, or belong to a region.
-func (a *Alignment) addPiece(at pair, size uint8, inSize uint32) {
-	if n := len(a.pieces); n > 0 {
-		last := &a.pieces[n-1]
-		wantIn := last.in
-		if inSize == copied {
-			wantIn += isa.Addr(last.size)
-		}
-		if last.inSize == inSize && at == (pair{wantIn, last.out + isa.Addr(last.size)}) {
-			last.size += uint32(size)
-			return
-		}
-	}
-	a.pieces = append(a.pieces, piece{at, uint32(size), inSize})
-}
-
-// sort orders the pieces, and cuts from each what an earlier one has: a gateway serves many regions.
-func (a *Alignment) sort() {
-	slices.SortFunc(a.pieces, func(x, y piece) int {
-		return cmp.Or(cmp.Compare(x.out, y.out), cmp.Compare(y.inSize, x.inSize), cmp.Compare(x.in, y.in))
-	})
-	kept, end := a.pieces[:0], isa.Addr(0)
-	for _, p := range a.pieces {
-		if shared := min(max(end, p.out)-p.out, isa.Addr(p.size)); shared > 0 {
-			p.out, p.size = p.out+shared, p.size-uint32(shared)
-			if p.inSize == copied {
-				p.in += shared
-			}
-		}
-		if p.size > 0 {
-			kept, end = append(kept, p), p.out+isa.Addr(p.size)
-		}
-	}
-	a.pieces = kept
-	slices.SortFunc(a.changes, func(x, y Change) int {
-		return cmp.Or(cmp.Compare(x.OutStart, y.OutStart), cmp.Compare(x.Start, y.Start))
-	})
-}
-
-// An Origin is the part of the input that an instruction of the output stands for.
-type Origin struct {
-	// Start and End are equal for something that the output only adds.
-	Start, End isa.Addr
-	// Kept says that the instruction is a plain copy of the one at Start. End is not set then.
-	Kept bool
-}
-
-// Origin returns what the output's instruction at addr stands for, unless the walk did not come to it.
-func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
-	i := sort.Search(len(a.pieces), func(i int) bool { return a.pieces[i].out > addr }) - 1
-	if i < 0 || addr >= a.pieces[i].out+isa.Addr(a.pieces[i].size) {
-		return Origin{}, false
-	}
-	p := &a.pieces[i]
-	if p.inSize == copied {
-		return Origin{Start: addr - p.shift(), Kept: true}, true
-	}
-	return Origin{Start: p.in, End: p.in + isa.Addr(p.inSize)}, true
 }
 
 // Changes returns where the regions were, by their address in the output.

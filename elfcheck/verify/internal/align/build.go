@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -126,15 +127,15 @@ func (s *search) accept(c cut) bool {
 	region, passed := &s.region, s.trace.passed[:c.traced]
 	s.judge.Accept(region)
 	s.in.MarkPaired(region.Start)
-	s.changes = append(s.changes, Change{region.Start, region.Next, region.OutStart, region.OutNext})
-	inSize := uint32(0)
+	s.changes = append(roomForAll(s.Alignment, s.changes, region.Start), Change{region.Start, region.Next, region.OutStart, region.OutNext})
+	inSize := image.Index(0)
 	if n := len(region.Input); n > 0 {
-		inSize = uint32(min(max(region.Input[n-1].End(), region.Input[0].End())-region.Start, maxTrace*maxPerTrigger))
+		inSize = image.Index((max(region.Input[n-1].End(), region.Start) - region.Start) / dword)
 	}
 	jumped := false
 	for i := range passed {
 		in := &passed[i]
-		s.addPiece(pair{region.Start, in.Addr}, in.Size, inSize)
+		s.addPiece(region.Start, &in.Inst, inSize)
 		if jumped = jumped || in.Flow() != isa.Next && in.Role != Fork; in.layout && !s.out.InSum(in.Addr) && !s.isInputsJump(&in.Inst, c) {
 			s.out.MarkInserted(in.Addr)
 		}
@@ -146,7 +147,7 @@ func (s *search) accept(c cut) bool {
 				s.out.MarkInserted(step.Addr)
 			}
 			if n > 0 {
-				s.addPiece(pair{region.Start, step.Addr}, step.Size, inSize)
+				s.addPiece(region.Start, &step.Inst, inSize)
 			}
 		}
 	}

@@ -39,7 +39,7 @@ func (w *walker) passSummand(was, is *isa.Inst) {
 	case inSum:
 		w.advance(pair{was.End(), is.Addr})
 	default:
-		w.addPiece(w.at, is.Size, 0)
+		w.addPiece(was.Addr, is, 0)
 		w.advance(pair{was.Addr, is.End()})
 	}
 }
@@ -59,7 +59,7 @@ func (w *walker) followTables(jump *image.Indirect) {
 			continue
 		}
 		slot := w.InSection(t.Slot)
-		if w.in.Code(t.Slot&^3) != nil && table != 0 {
+		if w.in.Code(t.Slot&^(dword-1)) != nil && table != 0 {
 			slot = w.pointers[table] + t.Slot - table // a table among the code moves with it
 		}
 		base, known := w.pointers[t.Base]

@@ -112,6 +112,11 @@ func (r *Region) Lost() *Original {
 	return nil
 }
 
+// losesCode reports whether the output lacks more of the region than waits.
+func (r *Region) losesCode() bool {
+	return slices.ContainsFunc(r.Input, func(in Original) bool { return !in.Trigger && !in.Kept && !IsWait(&in.Inst) })
+}
+
 // HasTrigger reports whether the region has an instruction that may change.
 func (r *Region) HasTrigger() bool {
 	for i := range r.Input {

@@ -75,9 +75,11 @@ func (r *run) extend(anchors int) {
 }
 
 func (r *run) read() {
-	var it item
+	index := len(r.items)
+	r.items = append(r.items, item{})
+	it := &r.items[index]
 	if !r.in.Decode(&it.Inst, r.next) || !r.spend(1) {
-		r.ended = true
+		r.items, r.ended = r.items[:index], true
 		return
 	}
 	r.next = it.End()
@@ -87,7 +89,7 @@ func (r *run) read() {
 		it.passed, isAnchor = true, false
 	case it.Flow() != isa.Next || it.Op == isa.S_GET_PC_I64:
 		r.ended = true
-		if to, single := r.onlyTarget(&it.Inst); single && isJump(&it.Inst) && r.jumps < maxJumps && !r.has(to) && to != it.Addr {
+		if to, single := r.onlyTarget(&it.Inst); single && isJump(&it.Inst) && r.jumps < maxJumps && !r.has(to) {
 			r.next, r.ended, r.jumps = to, false, r.jumps+1
 			it.passed = true
 		}
@@ -96,9 +98,8 @@ func (r *run) read() {
 		isAnchor = !it.Trigger && !isIdle(&it.Inst)
 	}
 	if isAnchor {
-		r.anchors = append(r.anchors, len(r.items))
+		r.anchors = append(r.anchors, index)
 	}
-	r.items = append(r.items, it)
 }
 
 func (r *run) has(addr isa.Addr) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -27,6 +28,10 @@ type search struct {
 	// last is the last cut that was found, if found.
 	last  cut
 	found bool
+	// inStep counts the cuts since then that only went on in step.
+	inStep int
+	// retrying says that a region has been found already.
+	retrying bool
 	// anyCondition lets any conditional branch stand for one of the input.
 	anyCondition bool
 	// pending says that the tracer has fetched an instruction, and not yet passed it.
@@ -42,7 +47,9 @@ const (
 	maxPerTrigger = 1 << 9
 	// maxStrays is how many instructions the output may add where the input has no trigger, for it to be recognised after them.
 	maxStrays = 256
-	maxTrials = 6
+	maxTrials = 12
+	// surelyInStep is more instructions in a row than a replacement can share with the code after it by chance.
+	surelyInStep = 4
 )
 
 // passRegion finds the region that starts where the path has come to, has it
@@ -105,54 +112,64 @@ func (w *walker) includeTrigger() pair {
 	if size == 0 || leaves || w.in.InSum(w.previous.Addr) || !w.judge.MayChange(&w.previous) || w.judge.MayChange(&was) {
 		return w.at
 	}
-	w.pieces[len(w.pieces)-1].size -= uint32(size)
+	w.pieces[len(w.pieces)-1].size -= image.Index(size / dword)
 	return pair{w.at.in - size, w.at.out - size}
 }
 
 // retry looks for a later end at which the region has no fault. Either way, it leaves the one that it returns tried last.
-func (s *search) retry(first cut, score Score) (cut, Score) {
-	s.limit = len(s.trace.passed) + maxPerTrigger
-	retried := false
-	for range maxTrials - 1 {
+func (s *search) retry(best cut, score Score) (cut, Score) {
+	s.limit, s.retrying = len(s.trace.passed)+maxPerTrigger, true
+	losesCode, retried := s.region.losesCode(), false
+	for trials := 1; trials < maxTrials; {
 		later, ok := s.next()
 		if !ok {
 			break
 		}
-		if s.region.Lost() != nil && !IsWait(&s.region.Lost().Inst) {
+		if s.region.losesCode() {
 			continue
 		}
-		retried = true
-		if other := s.judge.Try(&s.region); !other.faulty() && other.Doubts <= score.Doubts {
+		trials++
+		other := s.judge.Try(&s.region)
+		// To take in more of the input must not turn a fault into a doubt.
+		if !other.faulty() && (later.item <= best.item || other.Doubts <= score.Doubts) {
 			return later, other
 		}
+		if retried = true; losesCode {
+			best, score, losesCode = later, other, false
+		}
 	}
-	s.build(&first)
+	s.build(&best)
 	if retried {
 		s.judge.Try(&s.region)
 	}
-	return first, score
+	return best, score
 }
 
 // next finds the next cut, and builds the region that ends there.
 func (s *search) next() (cut, bool) {
 	t := &s.trace
-	for t.fault.Verdict == finding.OK {
+	for t.fault.Verdict == finding.OK && s.inStep < surelyInStep {
 		if s.pending && !s.passOne() {
 			break
 		}
 		s.pending = true
 		hasCode := t.fetch()
 		c, ok := s.cutHere()
+		if !ok {
+			if hasCode && !s.found && s.isElsewhere() {
+				t.fail(finding.Wrong, wrongReturn, "the output goes on at %v (%v), which does not come next", t.now, t.next)
+			}
+			continue
+		}
 		// To go on in step from the last cut is nothing new.
-		repeats := s.found && c.item-s.last.item == c.traced-s.last.traced
-		if ok {
-			s.last, s.found = c, true
-		}
-		if ok && !repeats && s.build(&c) {
-			return c, true
-		}
-		if hasCode && !s.found && s.isElsewhere() {
-			t.fail(finding.Wrong, wrongReturn, "the output goes on at %v (%v), which does not come next", t.now, t.next)
+		repeats := s.found && c.item > s.last.item && c.item-s.last.item == c.traced-s.last.traced
+		if s.last, s.found = c, true; !repeats {
+			s.inStep = 0
+			if s.build(&c) {
+				return c, true
+			}
+		} else if s.inStep++; s.retrying && c.item == len(s.run.items)-1 && s.run.ended {
+			break // both have come to the end of the block
 		}
 	}
 	return cut{}, false
@@ -276,7 +293,7 @@ func (s *search) isHome(i int) bool {
 // more to believe that the output has lost some of the input than that it has not.
 func (s *search) isConfirmed(i int) bool {
 	r := &s.run
-	if r.items[i].Flow() != isa.Next || r.items[i].Op == isa.S_GET_PC_I64 {
+	if flow := r.items[i].Flow(); flow != isa.Next && flow != isa.CondBranch || r.items[i].Op == isa.S_GET_PC_I64 {
 		return true
 	}
 	was, _ := s.in.Fetch(r.items[i].End())

@@ -159,7 +159,7 @@ func (w *walker) skipsJump(branch *isa.Inst) bool {
 	if to <= branch.End() || to-branch.End() > longestJump {
 		return false
 	}
-	last, _ := w.out.Fetch(to - 4)
+	last, _ := w.out.Fetch(to - dword)
 	return isJump(&last) && w.Moved
 }
 

@@ -177,8 +177,7 @@ func (w *walker) same(was, is *isa.Inst) bool {
 }
 
 func beginsJump(m *image.Image, addr isa.Addr) bool {
-	rel, _ := isa.MatchPCRel(m.Code(addr), addr)
-	return rel.Flow == isa.IndirectJump
+	return m.LongTransfer(addr).Flow == isa.IndirectJump
 }
 
 // keep pairs two instructions and passes them.
@@ -186,9 +185,9 @@ func (w *walker) keep(was, is *isa.Inst) {
 	w.in.MarkPaired(was.Addr)
 	w.out.MarkPaired(is.Addr)
 	if was.Size == is.Size {
-		w.addPiece(w.at, is.Size, copied)
+		w.addPiece(was.Addr, is, copied)
 	} else {
-		w.addPiece(w.at, is.Size, uint32(was.Size))
+		w.addPiece(was.Addr, is, image.Index(was.Size/dword))
 	}
 	w.advance(pair{was.End(), is.End()})
 	w.previous = *was

@@ -56,9 +56,6 @@ func NewSet(t Task) (*Set, error) {
 	return s, nil
 }
 
-// IsEmpty reports whether there is nothing to patch.
-func (s *Set) IsEmpty() bool { return len(s.required.all)+len(s.optional.all) == 0 }
-
 // Required yields the errata that are about an instruction, and have to be cured.
 func (s *Set) Required(in *isa.Inst) iter.Seq[*Erratum] { return s.required.matching(in) }
 

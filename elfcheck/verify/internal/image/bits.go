@@ -24,6 +24,8 @@ type maskSearch struct {
 	nesting int
 }
 
+const maxNesting = 2
+
 type maskStep struct {
 	maskQuestion
 	block BlockID
@@ -43,11 +45,11 @@ func (m *Image) mayBeSet(q maskQuestion, nesting int) Answer {
 	if id == NoBlock {
 		return Yes
 	}
-	var buf [8]maskStep
-	s := maskSearch{Image: m, nesting: nesting, steps: append(buf[:0], maskStep{q, id, -1})}
+	s := maskSearch{Image: m, nesting: nesting, steps: append(m.maskSteps[nesting][:0], maskStep{q, id, -1})}
 	for i := 0; i < len(s.steps) && s.answer != Yes; i++ {
 		s.step(i)
 	}
+	m.maskSteps[nesting] = s.steps
 	if s.answer == No {
 		for asked := range s.asked {
 			m.masks[asked] = No
@@ -214,7 +216,6 @@ func highHalf(o isa.Operand) isa.Operand {
 
 // either returns the operand to ask about when it is enough for the bits of one to be zero.
 func (s *maskSearch) either(in *isa.Inst, dst isa.Reg, a, b isa.Operand, mask uint32) maskSource {
-	const maxNesting = 2
 	if IsConstant(a) || b.Kind == isa.Register && b.Reg == dst {
 		a, b = b, a
 	}

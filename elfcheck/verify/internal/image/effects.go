@@ -1,10 +1,8 @@
 package image
 
 import (
-	"sort"
 	"strings"
 
-	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -227,49 +225,6 @@ func moveWithinFile(o *isa.Operand, index uint32) bool {
 	fits := o.Kind == isa.Register && uint64(o.Reg)+uint64(index)+uint64(o.Width) <= end
 	o.Reg += isa.Reg(index)
 	return fits
-}
-
-// FunctionNames reports whether the function that holds addr names a register.
-func (m *Image) FunctionNames(addr isa.Addr, reg isa.Reg) bool {
-	fn, l := m.Function(addr), &m.liveness
-	if fn == nil {
-		return m.Names(reg)
-	}
-	if l.namedBy[fn] == nil {
-		first := sort.Search(len(m.blocks), func(i int) bool { return m.blocks[i].Addr >= fn.Addr })
-		end := sort.Search(len(m.blocks), func(i int) bool { return m.blocks[i].Addr >= fn.End })
-		if l.namedBy == nil {
-			l.namedBy = map[*codeobj.Function]*isa.RegSet{}
-		}
-		l.namedBy[fn], _ = m.findNamed(m.blocks[first:end])
-	}
-	return l.namedBy[fn].Has(reg)
-}
-
-// findNamed returns the registers that some blocks name, and whether they could use others.
-func (m *Image) findNamed(blocks []Block) (named *isa.RegSet, vague bool) {
-	named = new(isa.RegSet)
-	var in isa.Inst
-	var buf [16]isa.Access
-	for i := range blocks {
-		b := &blocks[i]
-		modes := m.Modes(b.Addr)
-		for addr := b.Addr; addr < b.End(); addr = in.End() {
-			m.Decode(&in, addr)
-			for mode := range modes.All() {
-				accesses, exact := m.accesses(buf[:0], &in, mode)
-				if !exact {
-					vague = true
-					continue
-				}
-				for _, a := range accesses {
-					named.Add(a.Reg, int(a.Count))
-				}
-			}
-			modes = nextModes(&in, modes)
-		}
-	}
-	return named, vague
 }
 
 // opTraits is what liveness needs to know of an opcode beyond its operands.

@@ -198,7 +198,7 @@ func (m *Image) leave(in *isa.Inst) bool {
 	flow, to, direct := m.Transfer(in)
 	switch {
 	case flow == isa.Next:
-		if in.Op == isa.S_GET_PC_I64 && !m.beginsTransfer(in.Addr) {
+		if in.Op == isa.S_GET_PC_I64 && m.LongTransfer(in.Addr).Flow == isa.Next {
 			m.pointers[in.Addr] = false
 		}
 		return true
@@ -217,9 +217,33 @@ func (m *Image) leave(in *isa.Inst) bool {
 	return flow.FallsThrough()
 }
 
-func (m *Image) beginsTransfer(getPC isa.Addr) bool {
-	rel, ok := isa.MatchPCRel(m.Code(getPC), getPC)
-	return ok && rel.Flow != isa.Next
+const getPCWord = 0xbe804700 // s_get_pc_i64 s[0:1]
+
+// LongTransfer returns the jump or call to a constant address that starts with the
+// s_get_pc_i64 at an address, or one whose Flow is isa.Next.
+func (m *Image) LongTransfer(getPC isa.Addr) isa.PCRel {
+	// The usual long jump is known by its words, since a large object has millions.
+	const (
+		addWord   = 0xa980ff00 // s_add_nc_u64 s[0:1], s[0:1], and a literal of 32 bits
+		add64Word = 0xa980fe00 // the same with one of 64
+		setPCWord = 0xbe804800 // s_set_pc_i64 s[0:1]
+	)
+	code, le := m.Code(getPC), binary.LittleEndian
+	if len(code) >= 5*dword {
+		first, add := le.Uint32(code), le.Uint32(code[dword:])
+		pair := first >> 16 & 0x7e
+		offset, size := isa.Addr(le.Uint32(code[2*dword:])), 4*dword
+		isShort := add == addWord|pair<<16|pair && int32(offset) >= 0
+		isLong := add == add64Word|pair<<16|pair
+		if isLong {
+			offset, size = isa.Addr(le.Uint64(code[2*dword:])), 5*dword
+		}
+		if first == getPCWord|pair<<16 && pair < isa.NumSGPRs && (isShort || isLong) && le.Uint32(code[size-dword:]) == setPCWord|pair {
+			return isa.PCRel{Start: getPC, End: getPC + isa.Addr(size), Pair: isa.S0 + isa.Reg(pair), Value: getPC + dword + offset, Flow: isa.IndirectJump}
+		}
+	}
+	rel, _ := isa.MatchPCRel(code, getPC)
+	return rel
 }
 
 // Transfer is in's flow and target. A long jump or call whose address is computed
@@ -250,7 +274,6 @@ func (m *Image) Transfer(in *isa.Inst) (flow isa.Flow, to isa.Addr, direct bool)
 func (m *Image) computedTarget(jump *isa.Inst) (isa.Addr, bool) {
 	const (
 		reach       = 96
-		getPCWord   = 0xbe804700
 		getPCFields = 0x7f<<16 | 0xff // the destination, and the unused source
 	)
 	if m.Relocatable() {
@@ -259,8 +282,8 @@ func (m *Image) computedTarget(jump *isa.Inst) (isa.Addr, bool) {
 	for addr := jump.Addr - dword; jump.Addr-addr <= reach; addr -= dword {
 		code := m.Code(addr)
 		if code != nil && binary.LittleEndian.Uint32(code)&^getPCFields == getPCWord && m.Reached(addr) {
-			rel, ok := isa.MatchPCRel(code, addr)
-			return rel.Value, ok && rel.Flow != isa.Next && rel.End == jump.End()
+			rel := m.LongTransfer(addr)
+			return rel.Value, rel.Flow != isa.Next && rel.End == jump.End()
 		}
 	}
 	return 0, false

@@ -50,14 +50,18 @@ type Image struct {
 	modes       modeTable
 	definitions definitionCache
 	masks       map[maskQuestion]Answer
+	maskSteps   [maxNesting + 1][]maskStep // scratch space
+	namings     map[namingKey]*naming
 	liveness    liveness
 }
 
 // A span is a run of executable bytes.
 type span struct {
 	addr, end isa.Addr
-	code      []byte
-	marks     []mark
+	// first is the Index of addr.
+	first Index
+	code  []byte
+	marks []mark
 }
 
 // A mark is what is known of one dword.
@@ -85,7 +89,7 @@ func Load(data []byte) (*Image, error) {
 	if f.Relocatable() {
 		spreadOut(f)
 	}
-	m := &Image{File: f, recentSpan: &span{}, transfers: newTransfers(), masks: map[maskQuestion]Answer{}}
+	m := &Image{File: f, recentSpan: &span{}, transfers: newTransfers(), masks: map[maskQuestion]Answer{}, namings: map[namingKey]*naming{}}
 	m.findSpans()
 	m.indexSymbols()
 	m.allocations = readAllocations(f.Kernels)
@@ -115,6 +119,9 @@ func (m *Image) findSpans() {
 		}
 	}
 	slices.SortFunc(m.spans, func(a, b *span) int { return cmp.Compare(a.addr, b.addr) })
+	for i := 1; i < len(m.spans); i++ {
+		m.spans[i].first = m.spans[i-1].first + Index(len(m.spans[i-1].marks))
+	}
 	slices.SortFunc(m.Allocated, func(a, b *codeobj.Section) int { return cmp.Compare(a.Addr, b.Addr) })
 }
 
@@ -184,6 +191,24 @@ func (m *Image) span(addr isa.Addr) *span {
 		return nil
 	}
 	return s
+}
+
+// An Index numbers the dwords of an image's code, in the order of their addresses. It is half the size of an address.
+type Index uint32
+
+// IndexOf returns the index of the dword at addr, if that is code.
+func (m *Image) IndexOf(addr isa.Addr) (Index, bool) {
+	s := m.span(addr)
+	if s == nil {
+		return 0, false
+	}
+	return s.first + Index((addr-s.addr)/dword), true
+}
+
+// AddrOf is the inverse of IndexOf.
+func (m *Image) AddrOf(index Index) isa.Addr {
+	s := m.spans[sort.Search(len(m.spans), func(i int) bool { return m.spans[i].first > index })-1]
+	return s.addr + dword*isa.Addr(index-s.first)
 }
 
 // decode makes an instruction that the span cuts short one undecodable dword.

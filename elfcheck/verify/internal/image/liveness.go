@@ -3,7 +3,6 @@ package image
 import (
 	"slices"
 
-	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -60,10 +59,6 @@ type liveness struct {
 	pageCount int
 	spare     []*[pageSize]solution
 	routine   int32
-	// named has the registers that reachable instructions name, and vague says that some could use others.
-	named   *isa.RegSet
-	vague   bool
-	namedBy map[*codeobj.Function]*isa.RegSet
 	// recent is the last answer, since a region asks about several registers.
 	recent struct {
 		addr   isa.Addr
@@ -105,21 +100,13 @@ func (m *Image) answer(addr isa.Addr, reg isa.Reg, sure, maybe uint64) Answer {
 	return Maybe
 }
 
-// Names reports whether some reachable instruction names a register.
-func (m *Image) Names(reg isa.Reg) bool {
-	if m.liveness.named == nil {
-		m.liveness.named, m.liveness.vague = m.findNamed(m.blocks)
-	}
-	return m.liveness.named.Has(reg)
-}
-
 func (m *Image) liveAt(addr isa.Addr, reg isa.Reg) liveSet {
 	l := &m.liveness
 	of, _ := bundleOf(reg)
 	if l.recent.valid && l.recent.addr == addr && l.recent.bundle == of {
 		return l.recent.live
 	}
-	if !m.Names(reg) && !l.vague {
+	if all := m.naming(namingKey{nil, reg.IsVGPR()}); !all.regs.Has(reg) && !all.vague {
 		return liveSet{}
 	}
 	id := m.BlockAt(addr)
@@ -332,7 +319,7 @@ func (m *Image) liveInCallers(of bundle, r *routine) liveSet {
 }
 
 func (m *Image) namedIn(of bundle) lanes {
-	named := m.liveness.named[of]
+	named := m.naming(namingKey{nil, of < firstScalarBundle}).regs[of]
 	if scc, bit := bundleOf(isa.SCC); of == scc {
 		named |= bit
 	}

@@ -29,10 +29,6 @@ func (r *Request) MayChange(input *image.Image, in *isa.Inst) bool {
 	return r.Errata.MayChange(input, in)
 }
 
-// MayPad reports whether waits and nops may go before an instruction of the input that is no trigger.
-// They do no harm, and a cure may need them far from its trigger, so they may wherever there is something to cure.
-func (r *Request) MayPad(*image.Image, *isa.Inst) bool { return !r.Errata.IsEmpty() }
-
 // shared is the work that several rules of a Pass need.
 type shared struct {
 	comparer *equivalence.Comparer

@@ -1,0 +1,107 @@
+package align
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// A piece is consecutive instructions of the output: a copy of as much of the input, or part of a region.
+// A large object has millions, so they count in dwords.
+type piece struct {
+	in, out image.Index
+	// size is in the output. inSize is that of the region in the input, or copied.
+	size, inSize image.Index
+}
+
+const (
+	copied = ^image.Index(0)
+	dword  = 4
+)
+
+// addPiece records that an instruction of the output is a copy, or belongs to a region of inSize dwords.
+func (a *Alignment) addPiece(in isa.Addr, is *isa.Inst, inSize image.Index) {
+	p := piece{size: image.Index(is.Size / dword), inSize: inSize}
+	p.in, _ = a.in.IndexOf(in)
+	p.out, _ = a.out.IndexOf(is.Addr)
+	if n := len(a.pieces); n > 0 {
+		last := &a.pieces[n-1]
+		nextIn := last.in
+		if inSize == copied {
+			nextIn += last.size
+		}
+		if last.inSize == inSize && p.in == nextIn && p.out == last.out+last.size {
+			last.size += p.size
+			return
+		}
+	}
+	a.pieces = append(roomForAll(a, a.pieces, in), p)
+}
+
+// roomForAll grows a long list that is full to what the whole walk is likely to need, judging
+// by how far into the input it has got. To grow it step by step would leave several copies behind.
+func roomForAll[T any](a *Alignment, list []T, reached isa.Addr) []T {
+	const long, mostGrowth = 1 << 14, 512
+	if len(list) < long || len(list) < cap(list) {
+		return list
+	}
+	done, _ := a.in.IndexOf(reached)
+	growth := min(mostGrowth, float64(a.in.CodeSize())/float64(dword*(uint64(done)+1)))
+	return slices.Grow(list, int(float64(len(list))*(growth*1.1-1)))
+}
+
+// sort orders the pieces, and cuts from each what an earlier one has: a gateway serves many regions.
+func (a *Alignment) sort() {
+	if len(a.pieces) == a.sorted {
+		return
+	}
+	slices.SortFunc(a.pieces, func(x, y piece) int {
+		if x.out != y.out {
+			return cmp.Compare(x.out, y.out)
+		}
+		return cmp.Or(cmp.Compare(y.inSize, x.inSize), cmp.Compare(x.in, y.in))
+	})
+	kept, end := a.pieces[:0], image.Index(0)
+	for _, p := range a.pieces {
+		shared := min(max(end, p.out)-p.out, p.size)
+		p.out, p.size = p.out+shared, p.size-shared
+		if p.inSize == copied {
+			p.in += shared
+		}
+		if p.size > 0 {
+			kept, end = append(kept, p), p.out+p.size
+		}
+	}
+	// An empty piece at the end keeps addPiece from extending one that has been sorted.
+	a.pieces = append(kept, piece{out: copied})
+	a.sorted = len(a.pieces)
+	slices.SortFunc(a.changes, func(x, y Change) int {
+		return cmp.Or(cmp.Compare(x.OutStart, y.OutStart), cmp.Compare(x.Start, y.Start))
+	})
+}
+
+// An Origin is the part of the input that an instruction of the output stands for.
+type Origin struct {
+	// Start and End are equal for something that the output only adds.
+	Start, End isa.Addr
+	// Kept says that the instruction is a plain copy of the one at Start. End is not set then.
+	Kept bool
+}
+
+// Origin returns what the output's instruction at addr stands for, unless the walk did not come to it.
+func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
+	at, isCode := a.out.IndexOf(addr)
+	i := sort.Search(a.sorted, func(i int) bool { return a.pieces[i].out > at }) - 1
+	if !isCode || i < 0 || at >= a.pieces[i].out+a.pieces[i].size {
+		return Origin{}, false
+	}
+	p := &a.pieces[i]
+	if p.inSize == copied {
+		return Origin{Start: a.in.AddrOf(p.in + at - p.out), Kept: true}, true
+	}
+	start := a.in.AddrOf(p.in)
+	return Origin{Start: start, End: start + dword*isa.Addr(p.inSize)}, true
+}

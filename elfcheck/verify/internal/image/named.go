@@ -1,0 +1,74 @@
+package image
+
+import (
+	"sort"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
+
+// A naming is the registers of one kind that some code names.
+type naming struct {
+	regs isa.RegSet
+	// vague says that some instruction could use others.
+	vague bool
+}
+
+// A namingKey is a function, or nil for all the code, and a kind of register. Scalars are quicker to collect.
+type namingKey struct {
+	fn      *codeobj.Function
+	vectors bool
+}
+
+// Names reports whether some reachable instruction names a register.
+func (m *Image) Names(reg isa.Reg) bool { return m.naming(namingKey{nil, reg.IsVGPR()}).regs.Has(reg) }
+
+// FunctionNames reports whether the function that holds addr names a register.
+func (m *Image) FunctionNames(addr isa.Addr, reg isa.Reg) bool {
+	return m.naming(namingKey{m.Function(addr), reg.IsVGPR()}).regs.Has(reg)
+}
+
+func (m *Image) naming(key namingKey) *naming {
+	if found := m.namings[key]; found != nil {
+		return found
+	}
+	blocks := m.blocks
+	if key.fn != nil {
+		blocks = blocks[:sort.Search(len(blocks), func(i int) bool { return blocks[i].Addr >= key.fn.End })]
+		blocks = blocks[sort.Search(len(blocks), func(i int) bool { return blocks[i].Addr >= key.fn.Addr }):]
+	}
+	found := &naming{}
+	for i := range blocks {
+		m.addNamed(found, &blocks[i], key.vectors)
+	}
+	m.namings[key] = found
+	return found
+}
+
+func (m *Image) addNamed(found *naming, b *Block, vectors bool) {
+	var in isa.Inst
+	var buf [16]isa.Access
+	var scalars isa.Scalars
+	modes := m.Modes(b.Addr)
+	for addr := b.Addr; addr < b.End(); addr = in.End() {
+		m.Decode(&in, addr)
+		if !vectors && m.liveness.traitsOf(in.Op)&vagueOperands == 0 {
+			reads, writes := in.Scalars()
+			scalars = scalars.Or(reads).Or(writes)
+			continue
+		}
+		for mode := range modes.All() {
+			accesses, exact := m.accesses(buf[:0], &in, mode)
+			found.vague = found.vague || !exact
+			for i := 0; exact && i < len(accesses); i++ {
+				found.regs.Add(accesses[i].Reg, int(accesses[i].Count))
+			}
+		}
+		modes = nextModes(&in, modes)
+	}
+	found.regs[firstScalarBundle] |= scalars.Lo
+	found.regs[firstScalarBundle+1] |= scalars.Hi
+	if scalars.Has(isa.SCC) {
+		found.regs.Add(isa.SCC, 1)
+	}
+}
