@@ -61,7 +61,7 @@ func main() {
 	if *byCPU {
 		clock = "CPU"
 	}
-	fmt.Printf("%d tests, %d workers, median %s time of %d alternating runs\n\n", w.tests, runtime.NumCPU(), clock, *rounds)
+	fmt.Printf("Tests: %d. Workers: %d. Alternating runs: %d. Times are the median of %s time.\n\n", w.tests, runtime.NumCPU(), *rounds, clock)
 	fmt.Println("| Case | Rewriter | lit | hotlit | Ratio | Memory, lit | Memory, hotlit |\n|---|---|---|---|---|---|---|")
 	compare("Whole suite, empty cache", "built-in", lit, cold)
 	compare("The same cases as stanzas, empty cache", "built-in", lit, coldStanzas)

@@ -3,6 +3,7 @@ package comgr
 import (
 	"bytes"
 	"fmt"
+	"runtime"
 	"strings"
 	"time"
 
@@ -38,6 +39,8 @@ type library struct {
 
 // Open loads the library at path.
 func Open(path string) worker.Handler {
+	// With a processor to spare, Go's runtime would keep waking during each call to see if it has returned.
+	runtime.GOMAXPROCS(1)
 	l := &library{}
 	purego.RegisterLibFunc(&l.setenv, purego.RTLD_DEFAULT, "setenv")
 	purego.RegisterLibFunc(&l.fflush, purego.RTLD_DEFAULT, "fflush")
