@@ -85,7 +85,13 @@ func hasOddTuple(in *isa.Inst) bool {
 }
 
 // operand returns an operand of the original, with its physical register.
-func (s *site) operand(r isa.Role) isa.Operand { return s.in.Operand(r, s.mode) }
+func (s *site) operand(r isa.Role) isa.Operand {
+	o := s.in.Operand(r, s.mode)
+	if o.IsVGPR() && int(o.Reg)+int(o.Width) > isa.NumVGPRs {
+		s.err = cmp.Or(s.err, errors.New("an operand runs past v1023"))
+	}
+	return o
+}
 
 // emit adds instructions as they are. They run in the bank mode of the original.
 func (s *site) emit(insts ...isa.Inst) {
@@ -128,10 +134,6 @@ func (s *site) withOffset(in isa.Inst, offset int) isa.Inst {
 // part returns count registers of a tuple, from its register first on. A constant serves for any part.
 func (s *site) part(o isa.Operand, first, count int) isa.Operand {
 	if o.Kind != isa.Register {
-		return o
-	}
-	if o.IsVGPR() && int(o.Reg)+int(o.Width) > isa.NumVGPRs {
-		s.err = cmp.Or(s.err, errors.New("an operand runs past v1023"))
 		return o
 	}
 	o.Reg, o.Width = o.Reg+isa.Reg(first), uint8(count)
