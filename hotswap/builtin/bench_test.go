@@ -3,7 +3,10 @@
 package builtin_test
 
 import (
+	"fmt"
+	"maps"
 	"runtime"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -32,20 +35,33 @@ func BenchmarkRewrite(b *testing.B) {
 		{1, 166_000, 10, 106}, {1, 1_660_000, 10, 106},
 	} {
 		b.Run(s.String(), func(b *testing.B) {
-			req := request(generate(b, 1, s), 0)
-			runtime.GC()
-			cpuBefore, allocatedBefore := spent(b)
-			var result hotswap.Result
-			for b.Loop() {
-				if result = answer(b, req); result.Status != hotswap.Success {
-					b.Fatal(result.Reason)
-				}
-			}
-			cpu, allocated := spent(b)
-			runs, size := float64(b.N), float64(len(req.Object))
-			b.ReportMetric((cpu-cpuBefore).Seconds()*1000/runs, "cpu-ms")
-			b.ReportMetric(float64(allocated-allocatedBefore)/runs/size, "alloc/input")
-			b.ReportMetric(float64(len(result.Object))/size, "output/input")
+			measure(b, generate(b, 1, s))
 		})
 	}
+}
+
+func BenchmarkCrowded(b *testing.B) {
+	for _, scale := range []int{2, 20} {
+		sources := crowded(scale)
+		for _, name := range slices.Sorted(maps.Keys(sources)) {
+			b.Run(fmt.Sprintf("%s/KB=%d", name, 150*scale), func(b *testing.B) { measure(b, assemble(b, sources[name])) })
+		}
+	}
+}
+
+func measure(b *testing.B, object []byte) {
+	req := request(object, 0)
+	runtime.GC()
+	cpuBefore, allocatedBefore := spent(b)
+	var result hotswap.Result
+	for b.Loop() {
+		if result = answer(b, req); result.Status != hotswap.Success {
+			b.Fatal(result.Reason)
+		}
+	}
+	cpu, allocated := spent(b)
+	runs, size := float64(b.N), float64(len(req.Object))
+	b.ReportMetric((cpu-cpuBefore).Seconds()*1000/runs, "cpu-ms")
+	b.ReportMetric(float64(allocated-allocatedBefore)/runs/size, "alloc/input")
+	b.ReportMetric(float64(len(result.Object))/size, "output/input")
 }

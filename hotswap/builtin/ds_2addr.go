@@ -50,4 +50,3 @@ var splitDS = patch{name: "ds_2addr", ops: twoAddressOps, carries: offset, apply
 	s.emit(isa.Encode(isa.S_WAIT_DSCNT))
 	return nil
 }}
-

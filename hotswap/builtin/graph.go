@@ -70,7 +70,7 @@ func (p *program) cutBlocks() {
 	for _, s := range p.sections {
 		count += markLasts(s.marks)
 	}
-	p.blocks = make([]block, 0, count)
+	p.blocks = make([]block, 0, count+2*len(p.functions)) // with room for their junctions
 	for _, s := range p.sections {
 		first := 0
 		for last, m := range s.marks {

@@ -9,8 +9,7 @@ import (
 // assemble encodes the replacement with the waits that it needs, of which there
 // are three kinds: for the code before it, between its own steps, and for the code after it.
 func (s *site) assemble() error {
-	// The input has waited for all that the original needs, whatever its unused fields hold.
-	if len(s.steps) == 1 && s.steps[0].Op == s.original.Op && s.steps[0].mode == s.mode && s.sameRegisters(&s.steps[0]) {
+	if len(s.steps) == 1 && s.isOriginalAgain(&s.steps[0]) {
 		s.out.add(s.steps[0].Inst)
 		return nil
 	}
@@ -27,7 +26,11 @@ func (s *site) assemble() error {
 	return nil
 }
 
-func (s *site) sameRegisters(st *step) bool {
+// isOriginalAgain reports whether a step has the hazards of the original, all of which the input has waited for.
+func (s *site) isOriginalAgain(st *step) bool {
+	if st.Op != s.original.Op || st.mode != s.mode {
+		return false
+	}
 	reads, writes := st.Regs(st.mode)
 	oldReads, oldWrites := s.original.Regs(s.mode)
 	return reads == oldReads && writes == oldWrites
@@ -47,6 +50,9 @@ func (s *site) fenceBefore(original *use, uses []use) (f fence) {
 			u.reads.Subtract(&original.reads)
 			u.reads.Subtract(&original.writes)
 			u.writes.Subtract(&original.writes)
+		}
+		if u.reads.IsEmpty() && u.writes.IsEmpty() {
+			continue
 		}
 		f = f.and(s.scalarFenceBefore(&u))
 		if u.touches(&allVGPRs) {

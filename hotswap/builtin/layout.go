@@ -1,6 +1,10 @@
 package builtin
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"math"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 const (
 	branchSize = 4
@@ -80,8 +84,9 @@ func (p *plan) writeCode(out, pool []byte) {
 	for _, m := range p.moves {
 		p.appendPatched(at(m.place), m.extent)
 	}
+	var encoder jumpEncoder
 	for _, j := range p.jumps {
-		j.append(at(j.from))
+		encoder.append(at(j.from), j)
 	}
 }
 
@@ -96,25 +101,38 @@ func (p *plan) appendPatched(code []byte, r extent) []byte {
 	return code
 }
 
+// A jumpEncoder keeps the far jump of each pair, since they differ only in the distance.
+type jumpEncoder [isa.NumSGPRs/2 + 1]struct{ getPC, addForward, addBackward, setPC isa.Inst }
+
+var branchAnywhere = isa.Encode(isa.S_BRANCH)
+
 // append relies on the router for the range.
-func (j jump) append(code []byte) []byte {
+func (e *jumpEncoder) append(code []byte, j jump) []byte {
 	if j.waits {
 		code, j.from = waitForReplay.Append(code), j.from+isa.Addr(waitForReplay.Size)
 	}
-	branch, _ := isa.BranchTo(j.from, j.to)
-	pair := j.pair.Operand()
+	words := uint16((j.to - j.from - branchSize) / 4)
 	switch j.kind {
 	case shortBranch:
-		return branch.Append(code)
+		return branchAnywhere.WithImm(words).Append(code)
 	case relayCall:
-		return isa.Encode(isa.S_CALL_I64, pair).WithImm(branch.Imm()).Append(code)
-	case farJump:
-		getPC := isa.Encode(isa.S_GET_PC_I64, pair)
-		code, j.from = getPC.Append(code), j.from+isa.Addr(getPC.Size)
+		return isa.Encode(isa.S_CALL_I64, j.pair.Operand()).WithImm(words).Append(code)
 	}
-	distance := isa.Operand{Kind: isa.Literal, Value: uint64(j.to - j.from)}
-	code = isa.Encode(isa.S_ADD_NC_U64, pair, pair, distance).Append(code)
-	return isa.Encode(isa.S_SET_PC_I64, pair).Append(code)
+	insts := &e[(j.pair-isa.S0)/2]
+	if pair := j.pair.Operand(); insts.getPC.Size == 0 {
+		insts.getPC, insts.setPC = isa.Encode(isa.S_GET_PC_I64, pair), isa.Encode(isa.S_SET_PC_I64, pair)
+		insts.addForward = isa.Encode(isa.S_ADD_NC_U64, pair, pair, isa.Operand{Kind: isa.Literal})
+		insts.addBackward = isa.Encode(isa.S_ADD_NC_U64, pair, pair, isa.Operand{Kind: isa.Literal, Value: math.MaxUint64})
+	}
+	if j.kind == farJump {
+		code, j.from = insts.getPC.Append(code), j.from+isa.Addr(insts.getPC.Size)
+	}
+	add := insts.addForward
+	if j.to < j.from {
+		add = insts.addBackward
+	}
+	add.Words[1] = uint32(j.to - j.from) // within 2 GiB the sign gives the rest
+	return insts.setPC.Append(add.Append(code))
 }
 
 // fill repeats an instruction of one word all over code.

@@ -143,6 +143,8 @@ func TestAnalyses(t *testing.T) {
 		{"a long branch of either sign", load2 + nops(2) + `s_get_pc_i64 s[8:9]; s_add_co_i32 s10, .Lto, 4; s_cmp_ge_i32 s10, 0; s_cbranch_scc1 4
 			s_abs_i32 s10, s10; s_sub_co_u32 s8, s8, s10; s_sub_co_ci_u32 s9, s9, 0; s_set_pc_i64 s[8:9]
 			s_add_co_u32 s8, s8, s10; s_add_co_ci_u32 s9, s9, 0; s_set_pc_i64 s[8:9]; .Lto:` + distance, split2, 2},
+		{"a wait among the additions", load2 + nops(2) + `s_get_pc_i64 s[8:9]; s_add_co_i32 s10, .Lto, 4; s_wait_xcnt 0
+			s_add_co_u32 s8, s8, s10; s_add_co_ci_u32 s9, s9, 0; s_set_vgpr_msb 0; s_set_pc_i64 s[8:9]; .Lto:` + distance, split2, 2},
 		{"a pointer that is only jumped to", label + load2 + nops(2) + "s_set_pc_i64 s[8:9]; .Lto:" + distance, split2, 2},
 	} {
 		t.Run(c.name, func(t *testing.T) {

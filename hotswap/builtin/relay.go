@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"bytes"
 	"cmp"
 	"slices"
 
@@ -104,11 +103,15 @@ func (p *program) skipIslands(addr isa.Addr) isa.Addr {
 }
 
 func (p *program) matchRelay(addr isa.Addr, pair isa.Reg) (shift isa.Addr, ok bool) {
-	if !p.has(addr, isInst) || p.inst(addr).Op != isa.S_ADD_NC_U64 {
+	if !p.has(addr, isInst) || !p.has(addr+relaySize-branchSize, isInst) {
 		return 0, false
 	}
-	shift = isa.Addr(p.inst(addr).Operand(isa.Src1, 0).Value)
-	want := jump{kind: relay, to: shift, pair: pair}.append(nil)
-	s := p.section(addr)
-	return shift, len(want) == relaySize && bytes.HasPrefix(s.code[addr-s.start:], want)
+	add := p.inst(addr)
+	isPair := func(o isa.Operand) bool { return o.Kind == isa.Register && o.Reg == pair }
+	distance := add.Operand(isa.Src1, 0)
+	if add.Op != isa.S_ADD_NC_U64 || !isPair(add.Operand(isa.Dst, 0)) || !isPair(add.Operand(isa.Src0, 0)) || distance.Kind != isa.Literal {
+		return 0, false
+	}
+	jump := p.inst(addr + relaySize - branchSize)
+	return isa.Addr(distance.Value), jump.Op == isa.S_SET_PC_I64 && isPair(jump.Operand(isa.Src0, 0))
 }

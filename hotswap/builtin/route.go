@@ -59,14 +59,12 @@ func (p *plan) firstFreePage() isa.Addr {
 }
 
 func (r *router) run() error {
-	detours := 0
-	for range r.unplaced {
-		detours++
-	}
+	detours := r.countUnplaced()
 	if detours == 0 {
 		return nil
 	}
 	r.moves, r.jumps = make([]movedCode, 0, detours), make([]jump, 0, 2*detours)
+	r.room.unsorted = make([]extent, 0, detours)
 	padding := r.usablePadding()
 	for e := range r.unplaced {
 		if place, ok := r.takeSled(padding, e); ok {
@@ -87,6 +85,13 @@ func (r *router) unplaced(yield func(edit) bool) {
 			return
 		}
 	}
+}
+
+func (r *router) countUnplaced() (n int) {
+	for range r.unplaced {
+		n++
+	}
+	return n
 }
 
 // reaches reports whether s_branch can go from e's site to a body at place, and back.
@@ -120,7 +125,8 @@ func (r *router) addJump(kind jumpKind, from, to isa.Addr, c carrier) {
 
 // routeFarSites takes the sites with room for a far jump first, since what they leave over serves the others.
 func (r *router) routeFarSites() error {
-	var roomy, cramped []window
+	roomy := make([]window, 0, r.countUnplaced())
+	var cramped []window
 	var pairless []edit
 	for e := range r.unplaced {
 		w, ok := r.windowAround(e)

@@ -17,20 +17,20 @@ func repeat(n int, lines string) string {
 	return fmt.Sprintf(".macro piece; %s; .endm; .rept %d; piece; .endr; .purgem piece;", lines, n)
 }
 
-// crowded are objects of some 300 KB in which no site has room for a far jump, and no run of code is long enough for one.
+// crowded are objects of about scale times 150 KB in which no site has room for a far jump, and no run of code is long enough for one.
 func crowded(scale int) map[string]string {
 	return map[string]string{
-		"branches": repeat(25_000*scale, hemmedIn),
-		"loops":    repeat(25_000*scale, load2+"s_cbranch_scc1 -3"),
+		"branches": repeat(13_000*scale, hemmedIn),
+		"loops":    repeat(13_000*scale, load2+"s_cbranch_scc1 -3"),
 		"calls": "s_branch 1; .Lf: s_set_pc_i64 s[30:31];" +
-			repeat(10_000*scale, `s_get_pc_i64 s[8:9]; .Lpc\@: s_add_nc_u64 s[8:9], s[8:9], .Lf-.Lpc\@; s_swap_pc_i64 s[30:31], s[8:9];`+load2),
-		"functions": repeat(15_000*scale, `s_call_i64 s[30:31], 1; s_branch 3; .type f\@,@function; f\@:`+load2+"s_set_pc_i64 s[30:31]"),
+			repeat(6_500*scale, `s_get_pc_i64 s[8:9]; .Lpc\@: s_add_nc_u64 s[8:9], s[8:9], .Lf-.Lpc\@; s_swap_pc_i64 s[30:31], s[8:9];`+load2),
+		"functions": repeat(8_000*scale, `s_call_i64 s[30:31], 1; s_branch 3; .type f\@,@function; f\@:`+load2+"s_set_pc_i64 s[30:31]"),
 	}
 }
 
 func TestCrowdedObjects(t *testing.T) {
 	t.Parallel()
-	for name, source := range crowded(1) {
+	for name, source := range crowded(2) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			out := rewrite(t, request(assemble(t, source), 0))

@@ -33,6 +33,7 @@ type conflict struct {
 type path struct {
 	addr  isa.Addr
 	slots int
+	mode  isa.Mode
 }
 
 // missingSlots returns how many v_nop must follow a WMMA so that nothing conflicts with it.
@@ -48,7 +49,7 @@ func (p *plan) missingSlots(wmma *isa.Inst, regs *use, slots int) (missing int) 
 func (p *plan) conflicts(wmma *isa.Inst, regs *use, slots int) []conflict {
 	const ownSteps = 64
 	p.spareSteps += ownSteps
-	p.found, p.paths = p.found[:0], append(p.paths[:0], path{wmma.End(), 0})
+	p.found, p.paths = p.found[:0], append(p.paths[:0], path{wmma.End(), 0, p.modeAt(wmma.Addr)})
 	var fewest map[isa.Addr]int // the slots with which each branch target has been reached
 	for len(p.paths) > 0 {
 		at := p.paths[len(p.paths)-1]
@@ -60,7 +61,7 @@ func (p *plan) conflicts(wmma *isa.Inst, regs *use, slots int) []conflict {
 			if fewest == nil {
 				fewest = map[isa.Addr]int{}
 			}
-			fewest[at.addr] = at.slots
+			fewest[at.addr], at.mode = at.slots, p.modeAt(at.addr)
 		}
 		p.follow(at, regs, slots)
 	}
@@ -83,12 +84,13 @@ func (p *plan) follow(at path, regs *use, slots int) {
 	p.decode(&in, at.addr)
 	switch {
 	case !in.Family.IsVALU():
-	case in.Op.IsMatrix() && multiplies(&in, p.modeAt(at.addr), &regs.writes):
+		at.mode = in.NextMode(at.mode)
+	case in.Op.IsMatrix() && multiplies(&in, at.mode, &regs.writes):
 		report(slots+1-at.slots, false)
 		return
 	case at.slots == slots:
 		return
-	case !in.Op.IsMatrix() && dependsOn(&in, p.modeAt(at.addr), regs):
+	case !in.Op.IsMatrix() && dependsOn(&in, at.mode, regs):
 		report(slots-at.slots, true)
 		return
 	default:
@@ -96,13 +98,13 @@ func (p *plan) follow(at path, regs *use, slots int) {
 	}
 	flow := in.Flow()
 	if flow == isa.Next || flow == isa.CondBranch {
-		p.paths = append(p.paths, path{in.End(), at.slots})
+		p.paths = append(p.paths, path{in.End(), at.slots, at.mode})
 	}
 	if flow == isa.Next || flow == isa.Stop {
 		return
 	}
 	if target, known := p.target(&in); known {
-		p.paths = append(p.paths, path{target, at.slots})
+		p.paths = append(p.paths, path{target, at.slots, at.mode})
 	} else {
 		report(slots-at.slots, false)
 	}
