@@ -9,12 +9,14 @@ type maskFlow struct {
 	// tracked are the registers that loads take masks from, and those that feed them.
 	// Leaving out the rest spares decoding most blocks.
 	tracked scalars
-	before  []scalars // for each block
+	before  []scalars // for each block, or nil if no mask is ever cleared
 }
 
 func newMaskFlow(p *program, s *summary) *maskFlow {
 	m := &maskFlow{program: p, writes: func(i int32) scalars { return s.live[i].kill }}
-	m.findTracked()
+	if !m.findTracked() {
+		return m
+	}
 	m.before = solveForward(&p.graph, func(i int32, set scalars) scalars {
 		b := &p.blocks[i]
 		switch {
@@ -30,7 +32,8 @@ func newMaskFlow(p *program, s *summary) *maskFlow {
 	return m
 }
 
-func (m *maskFlow) findTracked() {
+// findTracked reports whether any instruction might clear a mask.
+func (m *maskFlow) findTracked() (mayClear bool) {
 	// A mask is seldom built from more than a temporary or two.
 	const depth = 2
 	var in isa.Inst
@@ -49,14 +52,15 @@ func (m *maskFlow) findTracked() {
 			for addr := range m.within(&m.blocks[i], isInst) {
 				m.decode(&in, addr)
 				if reads, writes := in.Scalars(); writes.Meets(known) && givesClearMask(&in, scalars{}) {
-					m.tracked = m.tracked.Or(reads)
+					m.tracked, mayClear = m.tracked.Or(reads), true
 				}
 			}
 		}
 		if m.tracked == known {
-			return
+			break
 		}
 	}
+	return mayClear
 }
 
 // onEntry adds to what the graph's edges bring to a block all that could come from elsewhere.
@@ -84,7 +88,7 @@ func (m *maskFlow) through(b *block, set scalars, end isa.Addr) scalars {
 func (m *maskFlow) at(addr isa.Addr) scalars {
 	i := m.blockAt(addr)
 	b := &m.blocks[i]
-	if b.dead || m.function(addr).opaque {
+	if m.before == nil || b.dead || m.function(addr).opaque {
 		return allScalars
 	}
 	set := m.onEntry(b, m.before[i])

@@ -67,8 +67,10 @@ type program struct {
 	file      *codeobj.File
 	index     patchIndex
 	sections  []section
-	last      *section   // where the last look-up ended
 	functions []function // in address order
+	// lastSection and lastFunction are where the last look-ups ended.
+	lastSection  *section
+	lastFunction *function
 	// resolved gives the targets of the indirect jumps and calls that end a PC-relative sequence.
 	resolved map[isa.Addr]isa.Addr
 	// labelPointers are the sequences that leave an address inside their own function in a pair.
@@ -124,11 +126,12 @@ func (p *program) findSections() error {
 		})
 	}
 	slices.SortFunc(p.sections, func(a, b section) int { return cmp.Compare(a.start, b.start) })
-	p.last = &p.sections[0]
+	p.lastSection = &p.sections[0]
 	return nil
 }
 
 func (p *program) findFunctions() {
+	p.functions = make([]function, 0, len(p.file.Functions))
 	for _, f := range p.file.Functions {
 		p.functions = append(p.functions, function{start: p.address(f.Section.Index, f.Addr), end: p.address(f.Section.Index, f.End)})
 	}
@@ -150,8 +153,13 @@ func (p *program) entry(kernel int) isa.Addr {
 }
 
 func (p *program) function(addr isa.Addr) *function {
+	// Most questions are about the same function as the last.
+	if f := p.lastFunction; f != nil && f.start <= addr && addr < f.end {
+		return f
+	}
 	i := sort.Search(len(p.functions), func(i int) bool { return p.functions[i].end > addr })
 	if i < len(p.functions) && p.functions[i].start <= addr {
+		p.lastFunction = &p.functions[i]
 		return &p.functions[i]
 	}
 	if s := p.section(addr); s != nil {
@@ -162,14 +170,14 @@ func (p *program) function(addr isa.Addr) *function {
 
 // section returns nil if addr is not in the code.
 func (p *program) section(addr isa.Addr) *section {
-	if !p.last.holds(addr) {
+	if !p.lastSection.holds(addr) {
 		i := sort.Search(len(p.sections), func(i int) bool { return p.sections[i].end > addr })
 		if i == len(p.sections) || !p.sections[i].holds(addr) {
 			return nil
 		}
-		p.last = &p.sections[i]
+		p.lastSection = &p.sections[i]
 	}
-	return p.last
+	return p.lastSection
 }
 
 // has reports whether the word at addr has any of the marks.

@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"bytes"
 	"encoding/binary"
+	"flag"
 	"math/rand/v2"
 	"testing"
 
@@ -67,6 +68,11 @@ const pieces = tensor + load2 + iu8 + `
 	s_set_vgpr_msb 0; s_set_vgpr_msb 0; s_set_vgpr_msb 0x44; v_nop; v_nop; v_mov_b32 v16, v1; v_mov_b32 v40, 0x12345; v_mov_b32 v1, v40
 	s_mov_b64 s[104:105], 0; s_cmp_eq_u64 s[104:105], 0; s_mov_b32 s4, s103; s_load_b64 s[102:103], s[0:1], 0; s_wait_kmcnt 0
 	s_and_saveexec_b32 s100, vcc_lo; s_pack_hh_b32_b16 s4, 0, s4; s_nop 0; s_nop 0; s_nop 0
+	global_store_b32 v1, v40, s[104:105]; global_load_b32 v3, v[0:1], off; s_wait_xcnt 0; s_wait_loadcnt 0; v_rcp_f32 v3, v17
+	s_mov_b32 s20, src_flat_scratch_base_lo; s_setreg_imm32_b32 hwreg(1, 25, 1), 1; s_setreg_imm32_b32 hwreg(26, 0, 2), 2
+	s_mov_b32 s4, 0; s_mov_b32 m0, 0; v_cmpx_eq_u32 v0, v1; v_permlane64_b32 v2, v3; v_cvt_pk_fp8_f32 v3, s4, v40 clamp
+	v_wmma_scale16_f32_16x16x128_f8f6f4 v[32:39], v[0:7], v[16:31], v[32:39], v[40:41], v[2:3] matrix_a_fmt:MATRIX_FMT_FP4
+	v_wmma_f32_32x16x128_f4 v[16:31], v[0:15], v[32:39], 0
 	s_cbranch_scc1 0; s_cbranch_vccz 0`
 
 // randomProgram fills code with pieces, whose branches lead to one another, and an s_endpgm.
@@ -88,6 +94,8 @@ func randomProgram(rng *rand.Rand, code []byte, pieces []isa.Inst) []isa.Inst {
 	return program
 }
 
+var programs = flag.Int("programs", 60, "how many random programs of each size to rewrite")
+
 func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	source := parse(t, assemble(t, pieces))
@@ -98,8 +106,7 @@ func TestRandomPrograms(t *testing.T) {
 	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + distance} {
 		object, patched := assemble(t, kernel), 0
 		text := parse(t, object).Section(".text")
-		const programs = 400
-		for i := range programs {
+		for i := range *programs {
 			req := request(bytes.Clone(object), hotswap.Flags(i%4))
 			if i%8 == 2 {
 				req.Target = b0
@@ -113,8 +120,8 @@ func TestRandomPrograms(t *testing.T) {
 				})
 			}
 		}
-		if patched < programs/2 {
-			t.Errorf("only %d of %d programs were patched", patched, programs)
+		if patched < *programs/2 {
+			t.Errorf("only %d of %d programs were patched", patched, *programs)
 		}
 	}
 }

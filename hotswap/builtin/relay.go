@@ -19,21 +19,29 @@ const (
 // callEnd is the address that a window's call leaves in the pair.
 func (w *window) callEnd() isa.Addr { return w.start + isa.Addr(w.out.waitSize()) + branchSize }
 
-func (w *window) fitsRelayCall() bool { return w.callEnd() <= w.end }
-
-func (r *router) routeByRelays(windows []window) error {
-	for _, w := range windows {
+// routeByRelays returns the cramped windows that it has not routed.
+func (r *router) routeByRelays(cramped []window) (rest []window, err error) {
+	if !r.relays {
+		return cramped, nil
+	}
+	windows := cramped[:0]
+	for _, w := range cramped {
+		if w.callEnd() > w.end {
+			rest = append(rest, w)
+			continue
+		}
+		windows = append(windows, w)
 		r.room.add(extent{w.callEnd(), w.end})
 	}
 	slices.SortStableFunc(windows, func(a, b window) int { return cmp.Compare(a.out.first, b.out.first) })
 	for len(windows) > 0 {
 		group := windows[:r.relayGroupSize(windows)]
 		if !r.routeByRelay(group) {
-			return r.refuse(r.firstDetour(group[0]), errNoGateway)
+			return nil, r.refuse(r.firstDetour(group[0]), errNoGateway)
 		}
 		windows = windows[len(group):]
 	}
-	return nil
+	return rest, nil
 }
 
 // relayGroupSize returns how many of the first windows can share a relay.

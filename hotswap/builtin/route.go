@@ -125,8 +125,8 @@ func (r *router) addJump(kind jumpKind, from, to isa.Addr, c carrier) {
 
 // routeFarSites takes the sites with room for a far jump first, since what they leave over serves the others.
 func (r *router) routeFarSites() error {
-	roomy := make([]window, 0, r.countUnplaced())
 	var cramped []window
+	roomy := make([]window, 0, r.countUnplaced())
 	var pairless []edit
 	for e := range r.unplaced {
 		w, ok := r.windowAround(e)
@@ -147,16 +147,12 @@ func (r *router) routeFarSites() error {
 		guests = r.growForGuests(&w, guests)
 		r.jumpFromWindow(w)
 	}
-	var relayed []window
-	if r.relays {
-		relayed = slices.DeleteFunc(slices.Clone(cramped), func(w window) bool { return !w.fitsRelayCall() })
-		cramped = slices.DeleteFunc(cramped, func(w window) bool { return w.fitsRelayCall() })
+	cramped, err := r.routeByRelays(cramped)
+	if err != nil {
+		return err
 	}
 	for _, w := range cramped {
 		r.room.add(extent{w.start + branchSize, w.end})
-	}
-	if err := r.routeByRelays(relayed); err != nil {
-		return err
 	}
 	for _, w := range cramped {
 		if !r.routeByGateway(w) {
