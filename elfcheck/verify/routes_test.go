@@ -88,6 +88,8 @@ func TestGoodRoutes(t *testing.T) {
 		{name: "a sled and a window, with a call through a pointer", far: true, gets: spare, code: "s_swap_pc_i64 s[30:31], s[0:1]\n" + farWindow},
 		{name: "a cave without a trigger", code: "v_mov_b32 v8, v9 | v_mov_b32 v9, 1 | v_mov_b32 v10, 2 => s_branch cave | island: | s_branch body\nout:\n" +
 			load2 + " => s_branch island\nback:\npool: cave: | v_mov_b32 v8, v9 | v_mov_b32 v9, 1 | v_mov_b32 v10, 2 | s_branch out | body: | " + halves + " | s_branch back"},
+		{name: "a bad split that cannot run", code: "s_endpgm\n" + load2 + " ~> " + with(halves, ":12", ":3")},
+		{name: "a stub before a branch", code: "s_branch on | v_nop | on:\n" + stub, stub: true, gets: spare, opts: entry},
 		{name: "unreachable code", code: "s_endpgm\n" + load2 + " ~> " + halves + "\n" + store2},
 	})
 }
@@ -124,7 +126,7 @@ func TestBadRoutes(t *testing.T) {
 		{name: "a trigger behind a jump to who knows where", code: "s_set_pc_i64 s[0:1]\n" + load2, want: "residue?"},
 		{name: "a gateway in data that looks like padding", want: "untouched", says: "zeros is data",
 			code: load2 + " => s_branch zeros\nback:\n--\n.type zeros,@object | zeros:\n.long 0, 0 => s_branch body\n.size zeros, 8\npool: body: | " + halves + " | s_branch back"},
-		{name: "a bad split that cannot run", code: "s_endpgm\n" + load2 + " ~> " + with(halves, ":12", ":3"), want: "effects?"},
+		{name: "a bad split behind a jump to who knows where", code: "s_set_pc_i64 s[0:1]\n" + load2 + " ~> " + with(halves, ":12", ":3"), want: "effects?"},
 		{name: "a trigger in a function with no type", code: "v_nop\n--\n.globl f | f: | " + load2 + " | s_set_pc_i64 s[30:31]", want: "residue"},
 		{name: "a literal run as code", want: "untouched values", code: "s_mov_b32 s0, 0x7e020280 => s_mov_b32 s0, src_flat_scratch_base_lo | .long 0x7e020280"},
 		{name: "a detour for nothing", code: "v_add_f32 v0, v1, v2 ~> v_nop | v_add_f32 v0, v1, v2", want: "untouched", says: "--trigger v_add_f32"},

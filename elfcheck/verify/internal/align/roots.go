@@ -128,7 +128,10 @@ func (w *walker) walkDeadCode() {
 	}
 	end := isa.Addr(0)
 	for _, at := range sites {
-		if is, _ := w.out.Fetch(at.out); at.in < end || image.IsPadding(&is) && w.Moved {
+		was, _ := w.in.Fetch(at.in)
+		is, _ := w.out.Fetch(at.out)
+		// Padding here is the tail of an earlier site, or has taken the place of dropped code.
+		if at.in < end || image.IsPadding(&is) && (w.Moved || was.Op != isa.S_CLAUSE) {
 			continue
 		}
 		w.path = path{edge: newEdge(at, Control, finding.Place{}), at: at, dead: true}

@@ -64,8 +64,8 @@ func (w *walker) passRegion() bool {
 	w.trace.start(start.out, choices{})
 	s := search{walker: w, start: start, limit: maxTrace + maxPerTrigger*(len(w.run.items)-w.run.first)}
 	best, ok := s.next()
-	if !ok && w.trace.forks > 0 && s.unjoined.Verdict == finding.OK {
-		// What was taken for a fork may be the input's next branch, with another condition.
+	if !ok && w.trace.forks > 0 {
+		// What was taken for a fork may be the input's next branch, with another condition or target.
 		again := search{walker: w, start: start, limit: s.limit, anyCondition: true}
 		fault, passed := w.trace.fault, slices.Clone(w.trace.passed)
 		w.trace.start(start.out, choices{})
@@ -265,10 +265,14 @@ func (s *search) isCopy(i int, computed bool) bool {
 		// Any jump of a detour looks like it, so it counts only at the end of an inline replacement.
 		return is.Flow() == isa.Branch && !s.trace.jumped && (s.strays > 0 || len(s.trace.passed) > 0 && !s.needsWork())
 	}
-	if s.anyCondition && was.Flow() == isa.CondBranch {
-		return is.Flow() == isa.CondBranch
+	if was.Flow() == isa.CondBranch {
+		if is.Flow() != isa.CondBranch || s.trace.testsAddress() {
+			return false
+		}
+		// A replacement's own branch can look the same, but does not lead to the same code.
+		return s.anyCondition || s.sameTransfer(was, is, false) && s.branchesAlike(was, is)
 	}
-	return !s.trace.testsAddress() && s.sameTransfer(was, is, computed)
+	return s.sameTransfer(was, is, computed)
 }
 
 // isHome reports whether a detour that has come to an item's old place has come back.
@@ -293,7 +297,7 @@ func (s *search) isHome(i int) bool {
 // more to believe that the output has lost some of the input than that it has not.
 func (s *search) isConfirmed(i int) bool {
 	r := &s.run
-	if flow := r.items[i].Flow(); flow != isa.Next && flow != isa.CondBranch || r.items[i].Op == isa.S_GET_PC_I64 {
+	if r.items[i].Flow() != isa.Next || r.items[i].Op == isa.S_GET_PC_I64 {
 		return true
 	}
 	was, _ := s.in.Fetch(r.items[i].End())

@@ -83,7 +83,7 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 		return false // the input runs off its end, so the output may do anything
 	case w.sameTransfer(was, is, computed != 0):
 	case isJump(was) && single && is.Flow() == isa.Branch:
-	case isJump(was) && single && to != was.Addr:
+	case isJump(was) && single && to != was.Addr && !w.atEntry():
 		// The output gets there by a long jump, or has the target next.
 		e := newEdge(pair{to, is.Addr}, Control, finding.At(w.in, was.Addr))
 		e.home = w.home
@@ -152,6 +152,21 @@ func (w *walker) passConditional(was, is *isa.Inst) {
 	}
 }
 
+// branchesAlike reports whether a conditional branch of the output seems to lead where one of the input does, either way round.
+func (w *walker) branchesAlike(was, is *isa.Inst) bool {
+	to, _ := was.Target()
+	outTo, _ := is.Target()
+	if is.Op != was.Op {
+		return w.seemsInStep(pair{to, is.End()}) && w.seemsInStep(pair{was.End(), outTo})
+	}
+	return w.seemsInStep(pair{to, outTo}) && w.seemsInStep(pair{was.End(), is.End()})
+}
+
+func (w *walker) seemsInStep(at pair) bool {
+	was, _ := w.in.Fetch(at.in)
+	return w.likeness(at) > 0 || was.Flow() != isa.Next || w.judge.MayChange(&was)
+}
+
 // skipsJump reports whether a branch of the output leads just past an unconditional jump that is not the input's.
 func (w *walker) skipsJump(branch *isa.Inst) bool {
 	const longestJump = 40 // bytes, with a marker
@@ -177,7 +192,7 @@ func (w *walker) likeness(at pair) int {
 			return alike + 1
 		case was.Words == is.Words:
 			alike, at.in = alike+1, was.End()
-		case is.Op != isa.S_NOP && !isJump(is) && !beginsJump(w.out, is.Addr) && !t.routing:
+		case !IsPadding(is) && !isJump(is) && !beginsJump(w.out, is.Addr) && !t.routing:
 			return alike
 		}
 		if !t.pass() {

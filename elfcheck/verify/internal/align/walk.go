@@ -136,6 +136,9 @@ func (w *walker) follow(e edge) {
 	}
 }
 
+// atEntry reports whether the path is at the very start of a kernel.
+func (w *walker) atEntry() bool { return w.via == Descriptor && w.at == w.edge.pair }
+
 // isOtherFunction reports whether a pair is the starts of two functions with different names.
 func (w *walker) isOtherFunction(at pair) bool {
 	was, is := w.in.Function(at.in), w.out.Function(at.out)

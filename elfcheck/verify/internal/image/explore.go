@@ -22,8 +22,8 @@ type transfers struct {
 	// pointers has the s_get_pc_i64 that are no part of a plain long jump or call.
 	// It is true for those whose address an indirect jump or call is known to use.
 	pointers map[isa.Addr]bool
-	// undecoded has the instructions that could be branches, for all that is known.
-	undecoded []isa.Addr
+	// wild has the jumps that could lead anywhere, and the instructions that could be such jumps.
+	wild []isa.Addr
 	// banked says that some instruction chooses a bank mode other than 0.
 	banked bool
 	// work has the addresses that are yet to be explored.
@@ -90,6 +90,7 @@ func (m *Image) Explore(functions []isa.Addr) {
 		}
 	}
 	m.buildGraph()
+	m.listWildJumps()
 	m.findRoutines()
 	m.propagateModes()
 }
@@ -193,7 +194,7 @@ func (m *Image) leave(in *isa.Inst) bool {
 		m.banked = m.banked || after != 0
 	}
 	if in.Op == isa.Unknown && (in.Family == isa.SOPP || in.Family == isa.NoFamily) {
-		m.undecoded = append(m.undecoded, in.Addr)
+		m.wild = append(m.wild, in.Addr)
 	}
 	flow, to, direct := m.Transfer(in)
 	switch {
@@ -290,15 +291,25 @@ func (m *Image) computedTarget(jump *isa.Inst) (isa.Addr, bool) {
 }
 
 // WildJumps returns, in order, the instructions that could lead anywhere in their function.
-func (m *Image) WildJumps() []isa.Addr {
-	list := slices.Clone(m.undecoded)
+func (m *Image) WildJumps() []isa.Addr { return m.wild }
+
+// JumpsWildlyNear reports whether the function that holds addr has one of the WildJumps.
+func (m *Image) JumpsWildlyNear(addr isa.Addr) bool {
+	fn := m.Function(addr)
+	if fn == nil {
+		return len(m.wild) > 0
+	}
+	first, _ := slices.BinarySearch(m.wild, fn.Addr)
+	return first < len(m.wild) && m.wild[first] < fn.End
+}
+
+func (m *Image) listWildJumps() {
 	for addr, jump := range m.indirect {
 		if jump.Wild {
-			list = append(list, addr)
+			m.wild = append(m.wild, addr)
 		}
 	}
-	slices.Sort(list)
-	return list
+	slices.Sort(m.wild)
 }
 
 // isConstantData reports whether nothing changes the bytes at addr once they are relocated.

@@ -86,6 +86,9 @@ func checkScratch(p *Pass) {
 
 func (c *scratchCheck) checkRegister(in *isa.Inst, reg isa.Reg) {
 	origin, _ := c.Alignment.Origin(in.Addr)
+	if !c.In.Reached(origin.Start) {
+		return
+	}
 	at := finding.At(c.In, origin.Start)
 	if origin.Start == origin.End {
 		at = finding.Place{Kernel: c.In.Name(origin.Start), Addr: origin.Start} // it belongs to no trigger

@@ -133,8 +133,11 @@ func (j judge) Try(region *align.Region) align.Score {
 
 func (j judge) Accept(region *align.Region) {
 	for _, f := range j.held {
+		if region.Dead && !j.In.JumpsWildlyNear(region.Start) {
+			break // it cannot run
+		}
 		if region.Dead {
-			f.Soften("nothing is known to lead here")
+			f.Soften("only an unresolved jump could lead here")
 		}
 		j.record(f.rule, f.Finding)
 	}
