@@ -143,6 +143,8 @@ func TestMasks(t *testing.T) {
 	check(t, []rewrite{
 		{name: "wrapped", code: tensor + " ~> " + tensorWrap + useBoth, gets: spare},
 		{name: "old encoding", code: old + " ~> " + with(tensorWrap, tensor, old), gets: spare},
+		{name: "old encoding made new", code: old + " ~> " + tensorWrap, gets: spare, want: "effects?"},
+		{name: "other control bits", code: tensor + " ~> " + with(tensorWrap, tensor, tensor+" scope:SCOPE_SYS"), gets: spare, want: "effects"},
 		{name: "old encoding left", code: old, want: "residue"},
 		{name: "a copy of the descriptor", code: tensor + " ~> s_and_b32 s12, s4, 0xffff0000 | s_mov_b32 s13, s5 | s_mov_b64 s[14:15], s[6:7] | s_mov_b64 s[16:17], s[8:9] | " +
 			"s_mov_b64 s[18:19], s[10:11] | tensor_load_to_lds s[0:3], s[12:19]"},

@@ -107,6 +107,8 @@ func checkOpaqueEffect(c comparison, d *equivalence.EffectDifference) {
 		c.report(finding.Wrong, "missing-effect", d.In, "the output does nothing in its place")
 	case d.Fault == equivalence.Extra:
 		c.report(finding.Wrong, "extra-effect", noLine, "%v does something that the original does not", c.output(d.Out))
+	case d.Fault == equivalence.OtherKind && isOldTensorLoad(&c.Input[d.In].Inst) && c.Output[d.Out].Op == isa.TENSOR_LOAD_TO_LDS:
+		c.report(finding.Unproven, "old-encoding", d.In, "it has become %v, and what the control bits of its old encoding mean is not known", c.output(d.Out))
 	case d.Fault == equivalence.OtherKind:
 		c.report(finding.Wrong, "other-effect", d.In, "it has become %v, which does something else", c.output(d.Out))
 	default:

@@ -56,6 +56,12 @@ func isReserved(code uint64) bool {
 	return code < isa.SrcSharedBase || code > isa.SrcPrivateLimit
 }
 
+// isOldTensorLoad reports whether a tensor load has the encoding that LLVM 22 cannot read.
+func isOldTensorLoad(in *isa.Inst) bool {
+	const noRegister = 0x7c // The top byte of the second word, in the new one.
+	return in.Op == isa.TENSOR_LOAD_TO_LDS && in.Words[1]>>24 != noRegister
+}
+
 // asksForReuse reports whether a WMMA has matrix_a_reuse or matrix_b_reuse.
 func asksForReuse(in *isa.Inst) bool {
 	const reuseBits = 3 << 13

@@ -23,7 +23,9 @@ var waits = Rule{
 		}
 		for i := range list {
 			checkALUWaits(comparison{&list[i], p})
-			p.counting.record(&list[i])
+			if !r.Dead {
+				p.counting.record(&list[i])
+			}
 		}
 	},
 	Object: func(p *Pass) {
