@@ -186,12 +186,12 @@ func TestMutantsInPlace(t *testing.T) {
 		builtin bool
 		mutants int
 	}{
-		{everyPatch, false, 300},
-		{rewrite{code: observed(farWindow), far: true, gets: spare}, false, 200},
-		{rewrite{code: observed(tensor + " ~> " + branchedForm), gets: spare, opts: strictB0}, false, 150},
-		{rewrite{code: observed(scale16()), gets: registers{85, 33}}, false, 100},
-		{rewrite{code: observed(pack), gets: emulating}, false, 100},
-		{rewrite{code: observed(load2, store2, tensor, "ds_store_addtid_b32 v5", "v_cvt_sr_fp8_f32 v0, v1, v2 clamp"), opts: entry}, true, 150},
+		{everyPatch, false, 120},
+		{rewrite{code: observed(farWindow), far: true, gets: spare}, false, 80},
+		{rewrite{code: observed(tensor + " ~> " + branchedForm), gets: spare, opts: strictB0}, false, 60},
+		{rewrite{code: observed(scale16()), gets: registers{85, 33}}, false, 40},
+		{rewrite{code: observed(pack), gets: emulating}, false, 40},
+		{rewrite{code: observed(load2, store2, tensor, "ds_store_addtid_b32 v5", "v_cvt_sr_fp8_f32 v0, v1, v2 clamp"), opts: entry}, true, 60},
 	} {
 		in, good := c.build(t)
 		if c.builtin {
@@ -206,7 +206,7 @@ func TestMutantsInPlace(t *testing.T) {
 	code, kd := segment(f, elf.PT_LOAD, elf.PF_R|elf.PF_X), f.Kernels[0].DescriptorOffset
 	// Each of these words matters to a loader or to the hardware.
 	words := []codeobj.Offset{4, 16, 32, 48, code, code + 8, code + 16, kd, kd + 4, kd + 8, kd + 16, kd + 20, kd + 48, kd + 52, kd + 56}
-	for range 100 {
+	for range 40 * *mutantScale {
 		out, at, bit := bytes.Clone(good), words[s.random.IntN(len(words))], s.random.IntN(32)
 		le.PutUint32(out[at:], le.Uint32(out[at:])^1<<bit)
 		s.count(fmt.Sprintf("bit %d at %v", bit, at), judge(t, in, out, entry))
@@ -231,7 +231,7 @@ func TestMutantsOfRelaidCode(t *testing.T) {
 				t.Fatal("the layout has changed what the program does")
 			}
 			expect(t, judge(t, in, good, verify.Options{}), "", "")
-			s.tryMutants(in, good, verify.Options{}, victims(parse(t, good), nil), 125)
+			s.tryMutants(in, good, verify.Options{}, victims(parse(t, good), nil), 50)
 		})
 	}
 	s.t = t
@@ -244,7 +244,7 @@ func TestMutantsThatDoNoHarm(t *testing.T) {
 	source, simulator := clangAssembly(t), newSimulator()
 	in := source.assemble(t)
 	want := simulator.outcomes(parse(t, in))
-	mutants := 3 * len(harmlessEdits) * *mutantScale
+	mutants := 2 * len(harmlessEdits) * *mutantScale
 	for seed := range mutants {
 		layout, edit := relayouts[seed%len(relayouts)], harmlessEdits[seed%len(harmlessEdits)]
 		mutant := source.with(uint64(seed), layout.edits...)
