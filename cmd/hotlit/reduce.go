@@ -18,12 +18,13 @@ func reduceCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reduce INPUT -o OUT.txtar",
 		Short: "Shrink a failing source, code object or bundle to a small test",
-		Long: `Shrink a failing source, code object or bundle to a small test that fails in the same way.
+		Long: `Shrink a failing source, code object or bundle to a small test that fails with the same cause.
 OUT is never overwritten. Ctrl-C writes the best so far.
 
 Exit status: 0 OUT was written, 1 INPUT does not fail or no test shows it, 2 usage or environment.`,
 		Example: `  hotlit reduce crash.zip -o crash.txtar --rewriter ~/comgr/build
-  hotlit reduce gemm.co -o gemm.txtar --rewriter new/build --against old/build`,
+  hotlit reduce gemm.co -o gemm.txtar --rewriter new/build --against old/build
+  hotlit reduce gemm.co --cause 'values v_wmma' --lit -o hotswap-wmma.s --rewriter build`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			opts.Input, opts.Timeout = args[0], flags.timeout
@@ -39,7 +40,9 @@ Exit status: 0 OUT was written, 1 INPUT does not fail or no test shows it, 2 usa
 	fs.Lookup("timeout").DefValue, fs.Lookup("timeout").Usage = flags.timeout.String(), "limit for each candidate, in seconds or as 2m; 0 for none"
 	opts.Task.Flags(fs)
 	fs.StringVarP(&opts.Output, "output", "o", "", "write the test to `FILE`")
-	fs.StringVar(&opts.Against, "against", "", "keep the output's difference from that of the rewriter `SPEC`")
+	fs.StringVar(&opts.Cause, "cause", "", "of several causes, keep the one that has these `WORDS`")
+	fs.StringVar(&opts.Against, "against", "", "take the rewriter `SPEC` for correct; without --cause, keep the difference from its output")
+	fs.BoolVar(&opts.LIT, "lit", false, "write a LIT fixture, whose name ends in .s")
 	fs.IntVarP(&opts.Workers, "workers", "j", runtime.GOMAXPROCS(0), "try `N` candidates at a time")
 	return cmd
 }

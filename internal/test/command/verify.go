@@ -29,6 +29,9 @@ var verifyCommand = Command{
 	},
 }
 
+// Verify stands for the program "hotlit verify", and returns what Program would.
+func Verify(ctx context.Context, c *session.Call) error { return verifyCommand.asProgram(ctx, c) }
+
 // A verification prints the verdict of every rule on two files.
 type verification struct {
 	task rewriter.Task

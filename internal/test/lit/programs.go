@@ -84,6 +84,11 @@ func (p *programs) start(ctx context.Context, c shell.Command) error {
 	if len(c.Args) == 3 && c.Args[0] == "cmp" && !slices.ContainsFunc(c.Args, isOption) {
 		return compare(ctx, call, call.Path(c.Args[1]), call.Path(c.Args[2]))
 	}
+	// In process it needs no hotlit on PATH, and its failure has the verifier's causes.
+	if len(c.Args) > 2 && c.Args[0] == "hotlit" && c.Args[1] == "verify" {
+		call.Args = c.Args[2:]
+		return command.Verify(ctx, call)
+	}
 	return command.Program(ctx, call)
 }
 

@@ -57,7 +57,8 @@ func withoutAlignment(code []byte) []byte {
 	for bytes.HasSuffix(rest, nop) {
 		rest = rest[:len(rest)-len(nop)]
 	}
-	if len(code)%alignment == 0 && len(code)-len(rest) < alignment && bytes.HasSuffix(rest, isa.Encode(isa.S_ENDPGM).Append(nil)) {
+	onlyAligns := len(code)%alignment == 0 && len(code)-len(rest) < alignment
+	if onlyAligns && bytes.HasSuffix(rest, isa.Encode(isa.S_ENDPGM).Append(nil)) {
 		return rest
 	}
 	return code
@@ -113,8 +114,11 @@ var plainMetadata = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCom
 
 func settings(k codeobj.Kernel) (lines []string) {
 	vgprs := uint64(k.Descriptor.VGPRs())
-	if n, ok := k.Metadata.Get(".vgpr_count").Uint(); ok && n <= vgprs && n+uint64(k.Descriptor.VGPRGranule()) > vgprs {
-		vgprs = n
+	// The descriptor rounds the count up, and the metadata has the exact one.
+	exact, stated := k.Metadata.Get(".vgpr_count").Uint()
+	roundsToIt := exact <= vgprs && exact+uint64(k.Descriptor.VGPRGranule()) > vgprs
+	if stated && roundsToIt {
+		vgprs = exact
 	}
 	lines = append(lines, fmt.Sprint(".amdhsa_next_free_vgpr ", vgprs))
 	for _, field := range []codeobj.Field{codeobj.GroupSegmentSize, codeobj.PrivateSegmentSize, codeobj.KernargSize, codeobj.PrefetchSize} {
@@ -123,8 +127,9 @@ func settings(k codeobj.Kernel) (lines []string) {
 		}
 	}
 	for key, value := range k.Metadata.Fields() {
-		// The others follow from the descriptor.
-		derived := strings.HasSuffix(key, "_size") && strings.Contains(key, "_segment_") || slices.Contains([]string{".name", ".symbol", ".vgpr_count", ".args"}, key)
+		// The assembler's wrapping derives these from the name and the descriptor.
+		isSegmentSize := strings.HasSuffix(key, "_size") && strings.Contains(key, "_segment_")
+		derived := isSegmentSize || slices.Contains([]string{".name", ".symbol", ".vgpr_count", ".args"}, key)
 		if text := fmt.Sprintf("%s: %v", key, value); !derived && plainMetadata().MatchString(text) {
 			lines = append(lines, ".metadata "+text)
 		}
@@ -133,37 +138,58 @@ func settings(k codeobj.Kernel) (lines []string) {
 }
 
 func liftBody(bodies []body, index int, code []isa.Inst, texts spellings) program {
-	locate := func(addr isa.Addr) (place, bool) {
-		i := index // in an object that is not linked, sections share addresses
-		if !bodies[i].holds(addr) {
-			i = max(sort.Search(len(bodies), func(i int) bool { return bodies[i].addr > addr })-1, 0)
-		}
-		return place{i, addr}, bodies[i].holds(addr)
-	}
 	b, p := bodies[index], make(program, len(code))
-	var computed isa.PCRel
+	var computed isa.PCRel // the last address that was computed from the PC
 	for i, in := range code {
-		l := &p[i]
-		*l = line{kind: instruction, kernel: index, text: texts.of(in), addr: in.Addr, size: int(in.Size), endsBlock: in.Flow() != isa.Next}
+		p[i] = line{kind: instruction, kernel: index, text: texts.of(in), addr: in.Addr, size: int(in.Size), endsBlock: in.Flow() != isa.Next}
 		if in.Op == isa.S_GET_PC_I64 {
 			computed, _ = isa.MatchPCRel(b.code[in.Addr-b.addr:], in.Addr)
 		}
+		// base is the address from which the distance to the target counts.
 		target, direct := in.Target()
 		base := in.End()
 		if !direct {
+			if in.Addr >= computed.End {
+				continue
+			}
 			target, base = computed.Value, computed.Start+4
 		}
-		switch to, ok := locate(target); {
-		case !ok || !direct && in.Addr >= computed.End:
-		case direct && in.Size == 4 && in.Op != isa.S_ADD_PC_I64:
-			text := in.String()
-			l.text, l.places = text[:strings.LastIndexByte(text, ' ')+1]+"%s", []place{to}
-		case in.Size > 4 && in.Words[1] == uint32(target-base): // the distance is a literal
-			l.text = fmt.Sprintf(".long %#08x\n%s %%s - %%s // %v", in.Words[0], map[bool]string{false: ".long", true: ".quad"}[in.Size == 12], in.Op)
-			l.places = []place{to, {index, base}}
+		to, found := locate(bodies, index, target)
+		isBranch := direct && in.Size == 4 && in.Op != isa.S_ADD_PC_I64
+		distanceIsLiteral := in.Size > 4 && in.Words[1] == uint32(target-base)
+		switch {
+		case found && isBranch:
+			p[i].text, p[i].places = branchText(in), []place{to}
+		case found && distanceIsLiteral:
+			p[i].text, p[i].places = distanceText(in), []place{to, {index, base}}
 		}
 	}
 	return p
+}
+
+// locate finds the body that holds an address. It looks in the one at index
+// first, since the sections of an object that is not linked share addresses.
+func locate(bodies []body, index int, addr isa.Addr) (place, bool) {
+	if !bodies[index].holds(addr) {
+		after := sort.Search(len(bodies), func(i int) bool { return bodies[i].addr > addr })
+		index = max(after-1, 0)
+	}
+	return place{index, addr}, bodies[index].holds(addr)
+}
+
+// branchText has a verb in place of the branch's last operand.
+func branchText(in isa.Inst) string {
+	text := in.String()
+	return text[:strings.LastIndexByte(text, ' ')+1] + "%s"
+}
+
+// distanceText spells an instruction in raw words, with the difference of two verbs for its literal.
+func distanceText(in isa.Inst) string {
+	directive := ".long"
+	if literalSize := in.Size - 4; literalSize == 8 {
+		directive = ".quad"
+	}
+	return fmt.Sprintf(".long %#08x\n%s %%s - %%s // %v", in.Words[0], directive, in.Op)
 }
 
 // numberBlocks starts a block at each kernel, at each label and after each jump.
@@ -171,8 +197,11 @@ func numberBlocks(p program) {
 	targets := p.targets()
 	for i := 1; i < len(p); i++ {
 		before, l := p[i-1], &p[i]
-		_, labelled := slices.BinarySearchFunc(targets, place{l.kernel, l.addr}, comparePlaces)
-		if l.block = before.block; before.kernel != l.kernel || before.hasAddress() != l.hasAddress() || before.endsBlock || labelled && l.hasAddress() {
+		_, isTarget := slices.BinarySearchFunc(targets, place{l.kernel, l.addr}, comparePlaces)
+		startsCode := before.hasAddress() != l.hasAddress()
+		hasLabel := isTarget && l.hasAddress()
+		l.block = before.block
+		if before.kernel != l.kernel || startsCode || before.endsBlock || hasLabel {
 			l.block++
 		}
 	}

@@ -41,6 +41,9 @@ type place struct {
 	addr   isa.Addr
 }
 
+// endOf returns the place after a kernel's last line.
+func endOf(kernel int) place { return place{kernel, ^isa.Addr(0)} }
+
 // vNop fills space, since a run of s_nop would be a sled.
 const vNop = 0x7e000000
 
@@ -105,7 +108,7 @@ func (p program) source() []byte {
 		p[i].places = slices.Clone(l.places)
 		for j, to := range l.places {
 			if !present[to.kernel] {
-				p[i].places[j] = place{l.kernel, ^isa.Addr(0)}
+				p[i].places[j] = endOf(l.kernel)
 			}
 		}
 	}
@@ -127,7 +130,7 @@ func (p program) source() []byte {
 			}
 			b.WriteString(l.render(targets) + "\n")
 		}
-		labels(place{k[0].kernel, ^isa.Addr(0)})
+		labels(endOf(k[0].kernel))
 	}
 	return b.Bytes()
 }
@@ -144,13 +147,16 @@ func (l line) render(targets []place) string {
 	return text
 }
 
-// without returns p less the lines from start to end.
-func (p program) without(start, end int) program { return slices.Concat(p[:start], p[end:]) }
+// A span is the lines of a program from start up to end.
+type span struct{ start, end int }
 
-// blanked returns p with filler for the instructions from start to end, so that distances stay.
-func (p program) blanked(start, end int) program {
+// without returns p less a span.
+func (p program) without(s span) program { return slices.Concat(p[:s.start], p[s.end:]) }
+
+// blanked returns p with filler for the instructions of a span, so that distances stay.
+func (p program) blanked(s span) program {
 	p = slices.Clone(p)
-	for i := start; i < end; i++ {
+	for i := s.start; i < s.end; i++ {
 		if p[i].kind == instruction {
 			p[i].kind, p[i].places = filler, nil
 		}
@@ -165,9 +171,13 @@ func (p program) joined() (out program) {
 		n, _ := slices.BinarySearchFunc(targets, place{l.kernel, l.addr + 1}, comparePlaces)
 		return n
 	}
+	canJoin := func(a, b line) bool {
+		bothFiller := a.kind == filler && b.kind == filler
+		return bothFiller && a.kernel == b.kernel && labelsUpTo(a) == labelsUpTo(b)
+	}
 	for _, l := range p {
-		if n := len(out) - 1; n >= 0 && l.kind == filler && out[n].kind == filler && out[n].kernel == l.kernel && labelsUpTo(out[n]) == labelsUpTo(l) {
-			out[n].size += l.size
+		if last := len(out) - 1; last >= 0 && canJoin(out[last], l) {
+			out[last].size += l.size
 		} else {
 			out = append(out, l)
 		}

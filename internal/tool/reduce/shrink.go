@@ -19,56 +19,90 @@ type shrinker struct {
 	progress func(pass string, done bool)
 }
 
+// A pass tries one edit on runs of a program's parts: on all, then on halves, and so on down to one.
+type pass struct {
+	name  string
+	parts func(program) []program
+	edit  func(program, span) program
+	// applies, if set, picks the runs that the edit would change.
+	applies func(program) bool
+	// impatient stops it at a crowd.
+	impatient bool
+}
+
+func kernelsOf(p program) []program { return p.groups(byKernel) }
+func blocksOf(p program) []program  { return p.groups(byBlock) }
+func eachLine(p program) []program  { return slices.Collect(slices.Chunk(p, 1)) }
+
+func hasInstructions(p program) bool { return p.count(instruction) > 0 }
+
 // run shrinks until nothing more can go, or ctx ends.
 func (s *shrinker) run(ctx context.Context) {
-	each := func(p program) []program { return slices.Collect(slices.Chunk(p, 1)) }
-	s.pass(ctx, "kernels", func(p program) []program { return p.groups(byKernel) }, program.without, true)
-	s.pass(ctx, "blocks", func(p program) []program { return p.groups(byBlock) }, program.without, true)
-	lifted := s.best.count(instruction) > 0
-	if crowded := s.pass(ctx, "lines", each, program.without, lifted); crowded {
-		s.pass(ctx, "filler", each, program.blanked, false)
+	s.apply(ctx, pass{name: "kernels", parts: kernelsOf, edit: program.without, impatient: true})
+	s.apply(ctx, pass{name: "blocks", parts: blocksOf, edit: program.without, impatient: true})
+	// Only lifted instructions have a size, and so only they can give way to filler.
+	lifted := hasInstructions(s.best)
+	if crowded := s.apply(ctx, pass{name: "lines", parts: eachLine, edit: program.without, impatient: lifted}); crowded {
+		s.apply(ctx, pass{name: "filler", parts: eachLine, edit: program.blanked, applies: hasInstructions})
 		s.best = s.best.joined()
 	}
 	// One line may be free to go only once a later one has.
-	for size := len(s.best) + 1; len(s.best) < size && ctx.Err() == nil; {
-		size = len(s.best)
-		s.pass(ctx, "again", each, program.without, false)
+	for ctx.Err() == nil {
+		before := len(s.best)
+		s.apply(ctx, pass{name: "again", parts: eachLine, edit: program.without})
+		if len(s.best) == before {
+			return
+		}
 	}
 }
 
-// pass tries edit on runs of the program's parts: all, then halves, and so on
-// down to one. If impatient, it reports a crowd and stops there.
-func (s *shrinker) pass(ctx context.Context, name string, split func(program) []program, edit func(program, int, int) program, impatient bool) (crowded bool) {
-	defer s.progress(name, true)
-	for size := len(split(s.best)); size > 0 && ctx.Err() == nil; size = min(size-1, (size+1)/2) {
-		// From the end, so that an edit moves no span that is still to be tried.
-		var spans [][2]int
-		at := 0
-		for run := range slices.Chunk(split(s.best), size) {
-			start := at
-			for _, part := range run {
-				at += len(part)
-			}
-			if slices.ContainsFunc(s.best[start:at], func(l line) bool { return l.kind != filler }) || name != "filler" {
-				spans = append(spans, [2]int{start, at})
-			}
+// apply runs a pass, and reports whether it stopped at a crowd.
+func (s *shrinker) apply(ctx context.Context, p pass) (crowded bool) {
+	defer s.progress(p.name, true)
+	for size := len(p.parts(s.best)); size > 0 && ctx.Err() == nil; size = min(size-1, (size+1)/2) {
+		if s.sweep(ctx, p, spansOf(p.parts(s.best), size)) {
+			return true
 		}
-		slices.Reverse(spans)
-		stayed := 0
-		for len(spans) > 0 && ctx.Err() == nil {
-			batch := make([]program, min(s.workers, len(spans)))
-			for i := range batch {
-				batch[i] = edit(s.best, spans[i][0], spans[i][1])
-			}
-			chosen := s.first(ctx, batch)
-			if chosen < len(batch) {
-				s.best = batch[chosen]
-				s.progress(name, false)
-			}
-			spans, stayed = spans[min(chosen+1, len(batch)):], stayed+chosen
-			if impatient && stayed > crowd {
-				return true
-			}
+	}
+	return false
+}
+
+// spansOf returns the runs of size parts, the last first, so that an edit moves no span that is still to be tried.
+func spansOf(parts []program, size int) (spans []span) {
+	end := 0
+	for run := range slices.Chunk(parts, size) {
+		start := end
+		for _, part := range run {
+			end += len(part)
+		}
+		spans = append(spans, span{start, end})
+	}
+	slices.Reverse(spans)
+	return spans
+}
+
+// sweep tries the pass's edit on each span, as many at once as there are workers.
+func (s *shrinker) sweep(ctx context.Context, p pass, spans []span) (crowded bool) {
+	if p.applies != nil {
+		spans = slices.DeleteFunc(spans, func(at span) bool { return !p.applies(s.best[at.start:at.end]) })
+	}
+	stayed := 0
+	for len(spans) > 0 && ctx.Err() == nil {
+		batch := make([]program, min(s.workers, len(spans)))
+		for i := range batch {
+			batch[i] = p.edit(s.best, spans[i])
+		}
+		chosen := s.first(ctx, batch)
+		stayed += chosen
+		if chosen < len(batch) {
+			s.best = batch[chosen]
+			s.progress(p.name, false)
+			spans = spans[chosen+1:]
+		} else {
+			spans = spans[len(batch):]
+		}
+		if p.impatient && stayed > crowd {
+			return true
 		}
 	}
 	return false

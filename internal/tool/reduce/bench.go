@@ -16,32 +16,35 @@ import (
 
 var errDiffers = session.Failuref("the output differs from that of --against")
 
-// A bench runs objects through the rewriter, and through one that stands for a correct one.
+// A bench runs objects through two rewriters: the suspect, and a reference
+// that stands for a correct one. It has no reference if the suspect is the
+// built-in rewriter and the user named no other.
 type bench struct {
 	suspect, reference *session.Session
-	// against is set if the user named the reference, whose bytes are then the right ones.
-	against   bool
+	// compares is set if any output but the reference's bytes is the failure.
+	compares  bool
 	task      rewriter.Task
 	variables []string
 	timeout   time.Duration
 }
 
-// firstCause stands for a failure: the other rules that a fault breaks depend on the code around it.
-func firstCause(err error) result.Cause { return session.CausesOf(err)[0].Cause }
-
-// matches reports whether want is among the causes of err.
-func matches(err error, want result.Cause) bool { return result.HasCause(session.CausesOf(err), want) }
+// hasCause reports whether want is among the causes of err.
+func hasCause(err error, want result.Cause) bool {
+	return result.HasCause(session.CausesOf(err), want)
+}
 
 // isVerdict tells the rewriter's failure from a fault of the input or the machine.
 func isVerdict(err error) bool {
-	return session.IsFailure(err) || err != nil && session.ResultOf(err) != result.Fail
+	got := session.ResultOf(err)
+	return session.IsFailure(err) || got == result.Crash || got == result.Timeout
 }
 
 // call gives f a process of its own, so that no candidate's fate depends on another's.
 func (b *bench) call(ctx context.Context, s *session.Session, f func(context.Context, *session.Call) ([]byte, error)) ([]byte, error) {
 	return runner.Within(ctx, b.timeout, func(ctx context.Context) ([]byte, error) {
 		c := s.NewTest("", &config.Config{}, s.Root).NewCall()
-		c.Env, c.Pin = c.Env.With(b.variables...), new(worker.Pin)
+		c.Env = c.Env.With(b.variables...)
+		c.Pin = new(worker.Pin)
 		defer c.Pin.Close()
 		return f(ctx, c)
 	})
@@ -62,9 +65,9 @@ func (b *bench) trial(ctx context.Context, s *session.Session, object []byte) er
 	return err
 }
 
-// observe returns how the rewriter fails on an object, or nil.
+// observe returns how the suspect fails on an object, or nil.
 func (b *bench) observe(ctx context.Context, object []byte) error {
-	if !b.against {
+	if !b.compares {
 		return b.trial(ctx, b.suspect, object)
 	}
 	got, err := b.patch(ctx, b.suspect, object)
@@ -81,17 +84,7 @@ func (b *bench) observe(ctx context.Context, object []byte) error {
 	return nil
 }
 
-// sound reports whether the reference copes with an object.
-func (b *bench) sound(ctx context.Context, object []byte) bool {
+// referenceCopes reports whether there is a reference, and it rewrites the object correctly.
+func (b *bench) referenceCopes(ctx context.Context, object []byte) bool {
 	return b.reference != nil && b.trial(ctx, b.reference, object) == nil
-}
-
-// count observes an object several times, and returns how often it failed as wanted.
-func (b *bench) count(ctx context.Context, object []byte, want result.Cause, runs int) (seen int) {
-	for range runs {
-		if matches(b.observe(ctx, object), want) {
-			seen++
-		}
-	}
-	return seen
 }
