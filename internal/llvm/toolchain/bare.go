@@ -58,6 +58,7 @@ type bareKernel struct {
 	vgprs, sgprs int
 	bank         int // the highest that s_set_vgpr_msb selects
 	vcc          bool
+	isFunction   bool // it is a device function, which has no descriptor
 	descriptor   map[string]string
 	metadata     map[string]string
 }
@@ -82,6 +83,11 @@ func splitKernels(text []byte) []*bareKernel {
 				kernels, named = append(kernels, newKernel(rest, number+1)), true
 				continue
 			}
+		case word == ".function":
+			function := newKernel(rest, number+1)
+			function.isFunction = true
+			kernels, named = append(kernels, function), true
+			continue
 		case word == ".metadata":
 			key, value, _ := strings.Cut(rest, ":")
 			k.metadata[strings.TrimSpace(key)] = strings.TrimSpace(value)
@@ -176,19 +182,38 @@ func Whole(text, object []byte) []byte {
 	return wrap("", kernels)
 }
 
+// chargeFunctions adds the registers of the device functions to every kernel, since any may call them.
+func chargeFunctions(kernels []*bareKernel) {
+	for _, function := range kernels {
+		if !function.isFunction {
+			continue
+		}
+		for _, k := range kernels {
+			k.vgprs, k.sgprs, k.vcc = max(k.vgprs, function.vgprs), max(k.sgprs, function.sgprs), k.vcc || function.vcc
+		}
+	}
+}
+
 // wrap gives each kernel a symbol, an end, a descriptor and metadata. Diagnostics name file, if given.
 func wrap(file string, kernels []*bareKernel) []byte {
 	var code, descriptors, metadata bytes.Buffer
+	chargeFunctions(kernels)
 	for _, k := range kernels {
-		fmt.Fprintf(&code, ".globl %[1]s\n.p2align 8\n.type %[1]s,@function\n%[1]s:\n", k.name)
+		if !k.isFunction {
+			fmt.Fprintf(&code, ".globl %s\n.p2align 8\n", k.name)
+		}
+		fmt.Fprintf(&code, ".type %[1]s,@function\n%[1]s:\n", k.name)
 		if file != "" {
 			fmt.Fprintf(&code, "# %d %q\n", k.firstLine, file)
 		}
 		code.Write(k.body.Bytes())
-		if k.last != "s_endpgm" {
+		if k.last != "s_endpgm" && !k.isFunction {
 			code.WriteString("s_endpgm\n")
 		}
 		fmt.Fprintf(&code, ".size %[1]s, .-%[1]s\n", k.name)
+		if k.isFunction {
+			continue
+		}
 
 		vgprs, sgprs := k.declared(".amdhsa_next_free_vgpr", k.vgprs), k.declared(".amdhsa_next_free_sgpr", k.sgprs)
 		fmt.Fprintf(&descriptors, ".p2align 6\n.amdhsa_kernel %s\n", k.name)
