@@ -19,7 +19,7 @@ func (f *File) Finds(table *Section, index int) bool {
 	}
 	const header = 2 // the numbers of buckets and of chains
 	buckets := uint64(word(0))
-	at := word(header + uint64(sysVHash(f.DynSymbols[index].Name))%buckets)
+	at := word(header + uint64(SysVHash(f.DynSymbols[index].Name))%buckets)
 	for range f.DynSymbols {
 		if at == 0 || int(at) == index {
 			break
@@ -32,10 +32,7 @@ func (f *File) Finds(table *Section, index int) bool {
 func findsInGNUHash(word func(uint64) uint32, name string, index uint64) bool {
 	const header = 4
 	buckets, firstSymbol, filterWords, shift := uint64(word(0)), uint64(word(1)), uint64(word(2)), word(3)
-	hash := uint32(5381)
-	for _, c := range []byte(name) {
-		hash = hash*33 + uint32(c)
-	}
+	hash := GNUHash(name)
 	if filterWords == 0 {
 		return false
 	}
@@ -60,7 +57,17 @@ func findsInGNUHash(word func(uint64) uint32, name string, index uint64) bool {
 	return chained(index)|1 == hash|1
 }
 
-func sysVHash(name string) uint32 {
+// GNUHash is the hash of a symbol's name in a table of type SHT_GNU_HASH.
+func GNUHash(name string) uint32 {
+	hash := uint32(5381)
+	for _, c := range []byte(name) {
+		hash = hash*33 + uint32(c)
+	}
+	return hash
+}
+
+// SysVHash is the hash of a symbol's name in a table of type SHT_HASH.
+func SysVHash(name string) uint32 {
 	var hash uint32
 	for _, c := range []byte(name) {
 		hash = hash<<4 + uint32(c)

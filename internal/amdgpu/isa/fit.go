@@ -82,17 +82,11 @@ func (op Op) appendPrintedArgs(list []*arg) []*arg {
 
 // trySet reports false if the operand is of a kind that the field has no code for.
 func (in *Inst) trySet(a *arg, o *Operand) bool {
-	isValue := o.Kind == Constant || o.Kind == Literal
 	switch {
 	case a.class == vccField, a.class == vectorField && o.Kind == None:
 		return true
-	case (o.Neg || o.Abs) && !in.Op.takesSign():
+	case (o.Neg || o.Abs) && !in.Op.TakesSign(), !in.hasRoomFor(a, o):
 		return false
-	case isValue && in.Family > VOP3P:
-		// These families have no room for a literal.
-		if _, inline := inlineCode(o.Value, a.typ); !inline || o.Kind == Literal {
-			return false
-		}
 	}
 	if in.Family == VOP3 && a.flags&half != 0 {
 		const firstOpSel, dstOpSel = 11, 14
@@ -105,8 +99,15 @@ func (in *Inst) trySet(a *arg, o *Operand) bool {
 	return in.setField(a, o)
 }
 
-// takesSign reports whether op's sources can be negated, which those of integer opcodes cannot.
-func (op Op) takesSign() bool {
+// hasRoomFor reports false for a literal in the families that cannot have one.
+func (in *Inst) hasRoomFor(a *arg, o *Operand) bool {
+	_, inline := inlineCode(o.Value, a.typ)
+	needsLiteral := o.Kind == Literal || o.Kind == Constant && !inline
+	return !needsLiteral || in.Family <= VOP3P
+}
+
+// TakesSign reports whether op's sources can be negated, which those of integer opcodes cannot.
+func (op Op) TakesSign() bool {
 	name := op.Mnemonic()
 	isFloat := func(suffix string) bool { return strings.HasSuffix(name, suffix) }
 	return op.IsMatrix() || op.Base() == V_CNDMASK_B32 || slices.ContainsFunc([]string{"f16", "f32", "f64"}, isFloat)

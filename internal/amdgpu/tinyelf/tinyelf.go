@@ -1,4 +1,5 @@
-// Package tinyelf wraps machine code in the smallest gfx1250 code object.
+// Package tinyelf wraps machine code in a gfx1250 code object, with no help from LLVM:
+// the smallest that a disassembler takes, or one like the linker's.
 package tinyelf
 
 import (
@@ -23,11 +24,9 @@ func Build(code []byte) []byte {
 		out.Write(make([]byte, offset-uint64(out.Len())))
 		_ = binary.Write(&out, binary.LittleEndian, value)
 	}
-	put(0, elf.Header64{
-		Ident: [16]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), 1, 64, 4},
-		Type:  uint16(elf.ET_DYN), Machine: uint16(elf.EM_AMDGPU), Version: 1, Flags: 0x549,
-		Ehsize: 64, Phoff: 64, Phentsize: 56, Phnum: 1, Shoff: sections, Shentsize: 64, Shnum: 4, Shstrndx: 3,
-	})
+	header := fileHeader()
+	header.Phnum, header.Shoff, header.Shnum, header.Shstrndx = 1, sections, 4, 3
+	put(0, header)
 	put(64, elf.Prog64{Type: uint32(elf.PT_LOAD), Flags: uint32(elf.PF_R | elf.PF_X), Filesz: Base + size, Memsz: Base + size, Align: 0x1000})
 	put(Base, code)
 	put(symbols, []elf.Sym64{{}, {Name: 23, Info: elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), Shndx: 1, Value: Base, Size: size}})
@@ -39,4 +38,14 @@ func Build(code []byte) []byte {
 		{Name: 15, Type: uint32(elf.SHT_STRTAB), Off: strings, Size: uint64(len(names)), Addralign: 1},
 	})
 	return out.Bytes()
+}
+
+// fileHeader returns a header that says nothing yet of sections, or of the number of segments.
+func fileHeader() elf.Header64 {
+	const hsa, codeObjectV6, gfx1250 = 64, 4, 0x549
+	return elf.Header64{
+		Ident: [16]byte{0x7f, 'E', 'L', 'F', byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), 1, hsa, codeObjectV6},
+		Type:  uint16(elf.ET_DYN), Machine: uint16(elf.EM_AMDGPU), Version: 1, Flags: gfx1250,
+		Ehsize: headerSize, Phoff: headerSize, Phentsize: segmentSize, Shentsize: 64,
+	}
 }
