@@ -25,6 +25,8 @@ type Erratum struct {
 	Name string
 	// Why says what goes wrong if it stays.
 	Why string
+	// Mnemonics has the opcodes that it is about, as llvm-objdump names them. It is empty if that may be any.
+	Mnemonics []string
 }
 
 // LoadErrata returns the built-in profile comgr, rocjitsu or none. It takes any other name for that of an errata file.
@@ -68,7 +70,11 @@ func (e Errata) Text() string { return e.resolved().Text }
 func (e Errata) List() []Erratum {
 	var list []Erratum
 	for _, erratum := range e.resolved().Errata {
-		list = append(list, Erratum{erratum.Name, erratum.Why})
+		public := Erratum{Name: erratum.Name, Why: erratum.Why}
+		for _, op := range erratum.Ops {
+			public.Mnemonics = append(public.Mnemonics, op.String())
+		}
+		list = append(list, public)
 	}
 	return list
 }
