@@ -18,13 +18,19 @@ type Mismatch struct {
 	Pattern   string
 	Reason    string
 	InputLine int // the closest or the offending line; 0 if there is none
+	// Later is for a caller that has asked for LaterMismatches.
+	Later []*Mismatch
 
 	details []string
 }
 
 func (m *Mismatch) Error() string {
 	head := fmt.Sprintf("%s: %s: %s", place(m.File, m.Line), m.Directive, m.Reason)
-	return strings.Join(append([]string{head}, m.details...), "\n  ")
+	lines := append([]string{head}, m.details...)
+	for _, later := range m.Later {
+		lines = append(lines, fmt.Sprintf("also  %s: %s: %s", place(later.File, later.Line), later.Directive, clip(later.Pattern)))
+	}
+	return strings.Join(lines, "\n  ")
 }
 
 func (m *Mismatch) add(label, text string) {

@@ -17,6 +17,14 @@ type run struct {
 	wholeWords bool
 	// quiet leaves out the search for the closest line.
 	quiet bool
+
+	// goesOn is set if a mismatch does not end the run, but is added to passedOver.
+	goesOn     bool
+	passedOver []*Mismatch
+	// adrift is set from a directive that was passed over until the next match.
+	adrift bool
+	// waiting are the CHECK-NOTs whose range should have ended at such a directive.
+	waiting []*directive
 }
 
 type exclusion struct {
@@ -45,6 +53,9 @@ func (r *run) sections() error {
 			if section.Start, err = r.step(s, section); err != nil {
 				return err
 			}
+		}
+		if err := r.exclude(nil, section); err != nil { // for the CHECK-NOTs that are still waiting
+			return err
 		}
 		start, steps = section.End, steps[n:]
 	}
@@ -76,8 +87,9 @@ func (r *run) step(s step, within textRange) (int, error) {
 		return within.End, r.exclude(nots, within)
 	}
 	found, err := r.ordered(s.main, within)
-	if err != nil {
-		return 0, err
+	if r.adrift = err != nil; r.adrift {
+		r.waiting = append(r.waiting, nots...)
+		return within.Start, r.passOver(err)
 	}
 	return found.End, r.exclude(nots, textRange{Start: within.Start, End: found.Start})
 }
@@ -95,7 +107,7 @@ func (r *run) ordered(d *directive, within textRange) (textRange, error) {
 	if err != nil {
 		return found, err
 	}
-	if d.anchored() {
+	if d.anchored() && !r.adrift {
 		want := 1
 		if d.kind == kindSame {
 			want = 0
@@ -124,41 +136,57 @@ func (r *run) ordered(d *directive, within textRange) (textRange, error) {
 // unordered matches a group of CHECK-DAGs, and returns the range that they span.
 func (r *run) unordered(dags []*directive, within textRange) (textRange, error) {
 	var taken []textRange // in order
-	all := textRange{Start: within.End, End: within.Start}
 	for _, d := range dags {
-		for rest, i := within, 0; ; i++ {
-			found, ok, err := r.find(d, rest)
-			if err != nil {
-				return all, err
-			}
-			if !ok && rest != within {
-				return all, r.overlapping(d, taken[i-1])
-			}
-			if !ok {
-				return all, r.notFound(d, within)
-			}
-			for i < len(taken) && taken[i].End <= found.Start {
-				i++
-			}
-			if r.opts.AllowDeprecatedDAGOverlap || i == len(taken) || found.End <= taken[i].Start {
-				taken = slices.Insert(taken, i, found)
-				all = textRange{Start: min(all.Start, found.Start), End: max(all.End, found.End)}
-				break
-			}
-			rest.Start = taken[i].End
+		var err error
+		taken, err = r.take(d, within, taken)
+		r.adrift = r.adrift || err != nil
+		if err := r.passOver(err); err != nil {
+			return textRange{}, err
 		}
+	}
+	if len(taken) == 0 { // each was passed over
+		return textRange{Start: within.Start, End: within.Start}, nil
+	}
+	all := taken[0]
+	for _, found := range taken {
+		all = textRange{Start: min(all.Start, found.Start), End: max(all.End, found.End)}
 	}
 	return all, nil
 }
 
+// take adds to taken the first match of a CHECK-DAG that overlaps none of them.
+func (r *run) take(d *directive, within textRange, taken []textRange) ([]textRange, error) {
+	for rest, i := within, 0; ; i++ {
+		found, ok, err := r.find(d, rest)
+		switch {
+		case err != nil:
+			return taken, err
+		case !ok && rest != within:
+			return taken, r.overlapping(d, taken[i-1])
+		case !ok:
+			return taken, r.notFound(d, within)
+		}
+		for i < len(taken) && taken[i].End <= found.Start {
+			i++
+		}
+		if r.opts.AllowDeprecatedDAGOverlap || i == len(taken) || found.End <= taken[i].Start {
+			return slices.Insert(taken, i, found), nil
+		}
+		rest.Start = taken[i].End
+	}
+}
+
 func (r *run) exclude(nots []*directive, within textRange) error {
+	if r.waiting != nil {
+		nots, r.waiting = append(r.waiting, nots...), nil
+	}
 	for _, d := range nots {
 		found, ok, err := r.find(d, within)
-		if err != nil {
-			return err
-		}
 		if ok {
-			return r.forbidden(d, found)
+			err = r.forbidden(d, found)
+		}
+		if err := r.passOver(err); err != nil {
+			return err
 		}
 	}
 	if len(nots) > 0 {
