@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
@@ -70,7 +72,32 @@ func (b Bash) Run(ctx context.Context, lines []Source) Outcome {
 	}
 	o.Last = min(o.Last, len(lines)-1)
 	o.Output = splitOutput(output.String(), script)
+	if index, crash := reportedCrash(o.Output, o.Last); crash != nil && hidden == nil {
+		o.Last, o.Err = index, crash
+	}
 	return o
+}
+
+// signalsByDescription has the signals of a crash, by the words that bash has for them.
+var signalsByDescription = map[string]string{
+	"Illegal instruction": "SIGILL", "Trace/breakpoint trap": "SIGTRAP", "Aborted": "SIGABRT",
+	"Bus error": "SIGBUS", "Floating point exception": "SIGFPE", "Segmentation fault": "SIGSEGV",
+}
+
+// jobReport finds what bash prints of a program that died of a signal. Each later stage of a pipeline has an indented line.
+var jobReport = sync.OnceValue(func() *regexp.Regexp {
+	descriptions := strings.Join(slices.Sorted(maps.Keys(signalsByDescription)), "|")
+	return regexp.MustCompile(`(?m)^bash: +(?:\d+ .*\n +)*\d+ (` + descriptions + `)`)
+})
+
+// reportedCrash returns the first line in which bash saw a program crash. "||" or "if" may have hidden its status.
+func reportedCrash(output map[int]string, last int) (index int, crash *proc.Crash) {
+	for index := range last + 1 {
+		if m := jobReport().FindStringSubmatch(output[index]); m != nil {
+			return index, &proc.Crash{Program: "a command", Cause: signalsByDescription[m[1]]}
+		}
+	}
+	return 0, nil
 }
 
 // The script adds three kinds of entry to its record of progress.
