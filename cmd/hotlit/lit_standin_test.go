@@ -91,6 +91,17 @@ func TestLitsFlagsAndVariablesDoWhatTheyDoForLit(t *testing.T) {
 	}
 }
 
+func TestAParameterIsAcceptedOnlyIfLitWouldNotReadIt(t *testing.T) {
+	u := parallelUser(t)
+	u.write("src/lit.cfg.py", "config.name = 'Comgr'\n")
+	u.write("src/a.c", runLines("true"))
+	u.write("build/test-lit/lit.site.cfg.py", "config.my_src_root = r'"+u.path("src")+"'\n")
+	run := []string{"run", "build/test-lit", "--rewriter", "builtin", "-Dmode=1", "--param", "other"}
+	u.hotlit(run...).want(0, "-D mode=1 -D other has no effect", "1 passed")
+	u.write("src/sub/lit.local.cfg", "config.unsupported = 'mode' in lit_config.params\n")
+	u.hotlit(run...).want(2, "lit's -D .* use --feature")
+}
+
 func TestLitsFlagsWorkOutsideABuildTree(t *testing.T) {
 	u := parallelUser(t)
 	for _, name := range []string{"a", "b", "c"} {

@@ -144,6 +144,11 @@ func TestLITIsStricterThanLit(t *testing.T) {
 		"not-a-temp":    {runLines("not grep a %target_file"), fail, "unknown substitution %target_file"},
 		"in-a-flag":     {runLines("not grep --file=%options"), fail, "unknown substitution %options"},
 		"temps":         {runLines("echo a > %tout", "touch %tdir %t1; test -f %tdir", "%not grep '%notes' %t1"), pass, "^$"},
+		"harmless":      {runLines("echo %word %sfoo | not grep -q absent", "touch %tonce"), pass, ":1: unknown substitution %sfoo.*:2: unknown substitution %tonce"},
+		"xfail-unknown": {"XFAIL: *\n" + runLines("grep a %outfile"), fail, "unknown substitution %outfile"},
+		"bash-or-crash": {runLines("true", "cd .; "+segv+" || true", "true"), result.Crash, ":2: .*SIGSEGV"},
+		"bash-if-crash": {runLines("if true | " + segv + "; then false; fi"), result.Crash, "SIGSEGV"},
+		"bash-wanted":   {runLines("cd .; not --crash "+segv, "echo 1 Aborted"), pass, "^$"},
 		"bash (it's)":   {runLines("cd %T; cp %s '%t'", `cmp "%s" %t`), pass, "^$"},
 		"reader-leaves": {runLines("yes | head -1"), fail, "exit status 141"},
 	}, "--feature", "flag", "--subst", "%x=1=2")
@@ -172,6 +177,9 @@ func TestLITFilesInBashKeepVerifyAndNeverResume(t *testing.T) {
 		"unset":  {runLines("P=$(command -v hotswap-rewrite); unset $(compgen -e); cd /; $P" + strings.TrimPrefix(rewrite, "hotswap-rewrite")), fail, "wrong: residue"},
 		"around": {runLines("PATH=" + bin + ":$PATH; " + rewrite), pass, "--verify judged nothing"},
 		"path":   {runLines(bin + "/" + rewrite), pass, "--verify judged nothing"},
+		"once":   {runLines("hotswap-rewrite", bin+"/"+rewrite), pass, ":2: --verify judged nothing"},
+		"later":  {runLines("hotswap-rewrite", "PATH="+bin+":$PATH "+rewrite), pass, ":2: --verify judged nothing"},
+		"kept":   {runLines("PATH=$PATH:/absent " + rewrite + " --zero-size"), pass, "^$"},
 	}, "--verify", "--rewriter", testkit.Library(t, testkit.Copies))
 
 	u.write("glob.c", runLines("grep ok %S/*.txt"))

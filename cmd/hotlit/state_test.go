@@ -93,6 +93,16 @@ func TestStateIsUsedOnlyWhileNothingChanged(t *testing.T) {
 		u.resume(all, "--rewriter", wrapper).want(0, "runs through the script")
 	}
 
+	// It may be reached through a variable, and be a library or a file that the script reads in.
+	wrapper = "cmd:" + testkit.Program(t, u.dir, "bin/wrapper", `. $BUILD/setup.sh; : $BUILD/libx.so.3; cat "$1"`) + " {in}"
+	built := u.with("BUILD=" + u.path("build"))
+	u.write("build/setup.sh", "")
+	for _, file := range []string{"build/libx.so.3", "build/setup.sh", "build/libx.so.3"} {
+		u.write(file, u.read("build/setup.sh")+"# rebuilt\n")
+		built.resume(all, "--rewriter", wrapper).want(0)
+	}
+	built.resume("", "--rewriter", wrapper).want(0)
+
 	testkit.Program(t, u.dir, "llvm/clang", "echo clang version 22.0")
 	u.resume(all, "--llvm", "llvm").want(0)
 	testkit.Program(t, u.dir, "llvm/clang", "echo clang version 22.0 # rebuilt")

@@ -3,6 +3,7 @@ package known
 import (
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -89,7 +90,7 @@ func (p *parser) entry(kind Kind, words []string, said remarks) error {
 	if len(words) < 1 || len(words) > 2 {
 		return errors.New(`want "test PATH [STEP]" or "object PATH [HASH]"; put a name with spaces in double quotes, and a reason after a #`)
 	}
-	e := &entry{kind: kind, path: words[0], remarks: said}
+	e := &entry{kind: kind, path: path.Clean(words[0]), remarks: said}
 	if len(words) == 2 {
 		e.detail = words[1]
 	}

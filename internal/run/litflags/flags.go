@@ -29,6 +29,7 @@ type Options struct {
 	LitsNames bool
 
 	shards, shard uint
+	params        []string
 	refused       error // for the first flag that hotlit cannot obey
 }
 
@@ -42,6 +43,7 @@ func (o *Options) Flags(fs *pflag.FlagSet, run *runner.Options) {
 	lits.Var(&o.XFail, "xfail", "")
 	lits.Var(&o.XFailNot, "xfail-not", "")
 	lits.StringVarP(&o.Output, "output", "o", "", "")
+	lits.StringArrayVarP(&o.params, "param", "D", nil, "")
 	lits.UintVar(&o.shards, "num-shards", 0, "")
 	lits.UintVar(&o.shard, "run-shard", 0, "")
 	lits.BoolVar(&run.Display.Plain, "no-progress-bar", false, "")

@@ -1,6 +1,9 @@
 package litflags
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A refusal is a flag of lit's that hotlit does not obey.
 type refusal struct {
@@ -17,6 +20,18 @@ func (r refusal) error() error {
 	return fmt.Errorf("lit's %s is not supported: %s", flag, r.instead)
 }
 
+// CheckParams accepts -D only if lit too would make no use of it, which unread says.
+func (o *Options) CheckParams(unread func() bool) error {
+	if len(o.params) == 0 {
+		return nil
+	}
+	if !unread() {
+		return refusal{"param", "D", true, "parameters are for a lit.cfg.py, which is never run; use --feature, --subst or hotlit.toml"}.error()
+	}
+	o.Notes = append(o.Notes, fmt.Sprintf("-D %s has no effect, for the suite's configuration reads no parameter", strings.Join(o.params, " -D ")))
+	return nil
+}
+
 const (
 	useAmount   = "use -s, -v or -a"
 	useJSON     = "use --json or --junit"
@@ -25,7 +40,6 @@ const (
 )
 
 var refusals = []refusal{
-	{"param", "D", true, "parameters are for a lit.cfg.py, which is never run; use --feature, --subst or hotlit.toml"},
 	{"config-prefix", "", true, "use --config FILE"},
 	{"path", "", true, "put the directory into PATH"},
 	{"test-output", "", true, useAmount},

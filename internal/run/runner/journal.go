@@ -55,8 +55,8 @@ func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
 // sharedKey hashes what every job's result depends on.
 func (r *Runner) sharedKey(hasher *state.Hasher, rep *result.Report) string {
 	self, _ := os.Executable() // another hotlit may judge differently
-	parts := []string{hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.Settings())}
-	scripts, programs := r.Session.Rewriter.Wrapped()
+	parts := []string{hasher.Hash(self), rep.Rewriter.Identity, rep.LLVM.Identity, fmt.Sprint(r.CI, r.Repeat, r.Session.KeepGoing, r.Session.Settings())}
+	scripts, programs := r.Session.Rewriter.Wrapped(r.Session.Cache)
 	if len(scripts) > 0 {
 		const note = "note: the rewriter runs through the script %s; the state file notices a change only in the programs that its text names\n"
 		r.display.Printf(note, terminal.Name(scripts[0]))

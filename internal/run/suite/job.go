@@ -135,10 +135,20 @@ func difference(first, again Attempt, run int) string {
 	if first.Result != again.Result {
 		return fmt.Sprintf("the first run gave %s, and run %d gave %s", first.Result, run, again.Result)
 	}
+	if was, is := causesOf(first), causesOf(again); !slices.Equal(was, is) { // a known failure of the first must not excuse this
+		return fmt.Sprintf("run %d failed for another cause than the first: %s", run, strings.Join(is, "; "))
+	}
 	for request, answer := range again.record.Outputs {
 		if earlier, ok := first.record.Outputs[request]; ok && earlier != answer {
 			return fmt.Sprintf("the rewriter gave other bytes in run %d than in the first, for the same input", run)
 		}
 	}
 	return ""
+}
+
+func causesOf(a Attempt) (causes []string) {
+	for _, count := range session.CausesOf(a.Err) {
+		causes = append(causes, count.Cause.String())
+	}
+	return causes
 }

@@ -117,7 +117,7 @@ func (o *Options) findPaths(fs *pflag.FlagSet, args []string, stdin io.Reader) (
 	if site != nil || o.Lit.LitsNames {
 		o.Label = litNamer()
 	}
-	return paths, err
+	return paths, cmp.Or(err, o.Lit.CheckParams(func() bool { return site != nil && !site.MayReadParams() }))
 }
 
 func (o *Options) check(fs *pflag.FlagSet, tests []File) error {
@@ -165,6 +165,7 @@ func (o *Options) Prepare(s *session.Session) error {
 	s.Verify = o.Verify || o.Update // a golden file must not be renewed from a wrong rewrite
 	s.Update, s.CI = o.Update, o.CI
 	s.Policy.Fresh = o.Isolate
+	s.KeepGoing = o.Known.File != nil
 	return command.WriteShims(s)
 }
 

@@ -61,7 +61,7 @@ func localConfigs(paths []string) (notes []string) {
 	for _, root := range paths {
 		// Discover reports what cannot be read.
 		_ = filepath.WalkDir(root, func(path string, _ fs.DirEntry, _ error) error {
-			if filepath.Base(path) == "lit.local.cfg" {
+			if filepath.Base(path) == litsite.LocalFile {
 				notes = append(notes, fmt.Sprintf("%s is Python, and was not run; what it sets belongs in %s", path, config.Name))
 			}
 			return nil

@@ -60,7 +60,7 @@ func WriteShims(s *session.Session) error {
 	if err := os.Mkdir(s.Shim(""), 0o777); err != nil {
 		return err
 	}
-	self, err := proc.Self(shimRole, proc.Abs("", "."), s.Rewriter.Spec, strconv.FormatBool(s.Verify))
+	self, err := proc.Self(shimRole, proc.Abs("", "."), s.Rewriter.Spec, strconv.FormatBool(s.Verify), strconv.FormatBool(s.KeepGoing))
 	if err != nil {
 		return err
 	}
@@ -76,6 +76,12 @@ func WriteShims(s *session.Session) error {
 // ShimsReported reports whether a shim has left a report. Under --verify, the driver's always does.
 func ShimsReported(t *session.Test) bool {
 	_, err := os.Stat(filepath.Join(t.Scratch, shimReports))
+	return err == nil
+}
+
+// ShimsReportedAt is ShimsReported for one line of a test that runs in bash.
+func ShimsReportedAt(t *session.Test, line int) bool {
+	_, err := os.Stat(filepath.Join(t.Scratch, shimReports, strconv.Itoa(line)))
 	return err == nil
 }
 
@@ -124,17 +130,18 @@ func collect(ctx context.Context, t *session.Test, path string) error {
 
 // shimMain is a shim's process. Its arguments start with those that WriteShims gave it.
 func shimMain(args []string) int {
-	home, spec, verify, program, startedAs := args[0], args[1], args[2] == "true", args[3], proc.Abs("", args[4])
+	home, spec, verify, keepGoing := args[0], args[1], args[2] == "true", args[3] == "true"
+	program, startedAs, own := args[4], proc.Abs("", args[5]), args[6:]
 	commands := shimmed()
 	cmd := commands[slices.IndexFunc(commands, func(c Command) bool { return c.Program == program })]
-	c := (&session.Session{Verify: verify, InShim: true}).Standalone(&config.Config{}, args[5:]...)
+	c := (&session.Session{Verify: verify, KeepGoing: keepGoing, InShim: true}).Standalone(&config.Config{}, own...)
 	c.Dir = proc.Abs("", ".")
 	// The SPEC is relative to where hotlit was started, the arguments to here.
 	err := os.Chdir(home)
 	if err == nil {
 		err = cmd.standalone(c, spec)
 	}
-	leaveMismatch(startedAs, err)
+	leaveCause(startedAs, err)
 	report := shimReport{Rewrites: c.Record().Verified}
 	if err != nil && !errors.As(err, new(proc.Exit)) {
 		report.Message = err.Error()

@@ -35,7 +35,7 @@ func FuzzParse(f *testing.F) {
 		for _, d := range file.script {
 			if d.keyword != "RUN:" {
 				list, _ = define(list, d)
-			} else if line, err := substitute(t.Context(), d.text, list, tempNamesOf(file.script), func(text string) (bool, error) { return len(text)%2 == 0, nil }); err == nil {
+			} else if line, _, err := substitute(t.Context(), d.text, list, tempNamesOf(file.script), func(text string) (bool, error) { return len(text)%2 == 0, nil }); err == nil {
 				_, _ = shell.Parse(line)
 			}
 		}

@@ -47,7 +47,7 @@ func run(ctx context.Context, t *session.Test, ignoreXFail bool) (result.Result,
 	}
 	own := proc.Abs("", t.File)
 	t.Locate = func(path string) (string, int, bool) { return t.File, 1, path == own }
-	lines, err := f.runLines(ctx, t)
+	lines, err := f.runLines(ctx, t, xfail != nil)
 	switch {
 	case errors.As(err, new(unknownSubstitution)): // lit would run the line, and fail
 		return result.Fail, err
@@ -58,6 +58,8 @@ func run(ctx context.Context, t *session.Test, ignoreXFail bool) (result.Result,
 		return result.Unresolved, err
 	}
 	script := newScript(t, lines)
+	// A test that expects to fail, or may try again, ends at its first failure as it does under lit.
+	script.goesOn = t.KeepGoing && xfail == nil && f.retries == 0
 	for attempt := 1; ; attempt++ {
 		err = script.run(ctx)
 		mayRetry := session.IsFailure(err) && t.Failed() == nil && attempt <= f.retries
@@ -69,6 +71,7 @@ func run(ctx context.Context, t *session.Test, ignoreXFail bool) (result.Result,
 	if err == nil && xfail == nil {
 		f.lint(t, text, script.needsBash != nil)
 		script.checkDriverWasOurs()
+		doubtUnknownNames(t, lines)
 	}
 	err = session.Join(t.Failed(), err) // a wrong rewrite does not stop the later lines
 	switch {

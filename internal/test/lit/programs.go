@@ -65,7 +65,7 @@ func (p *programs) summary(status error) string {
 	if len(p.failed) == 0 {
 		return status.Error()
 	}
-	return strings.Join(p.failed, "\n")
+	return strings.Join(slices.Sorted(slices.Values(p.failed)), "\n") // the stages of a pipeline end in any order
 }
 
 func (p *programs) opens(path string) { p.test.Uses(p.test.Scratch, path) }

@@ -1,6 +1,7 @@
 package lit
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path"
@@ -16,6 +17,8 @@ import (
 type runLine struct {
 	session.Step
 	command string
+	// unknown is the first name in the line that looks like a substitution and is none, or "".
+	unknown unknownSubstitution
 }
 
 // tempName is %t.
@@ -24,7 +27,7 @@ func tempName(t *session.Test) string {
 }
 
 // runLines returns the file's RUN lines, but for those that come to nothing.
-func (f *file) runLines(ctx context.Context, t *session.Test) (lines []runLine, err error) {
+func (f *file) runLines(ctx context.Context, t *session.Test, expectsFailure bool) (lines []runLine, err error) {
 	if err := os.Mkdir(filepath.Dir(tempName(t)), 0o777); err != nil {
 		return nil, err
 	}
@@ -38,11 +41,13 @@ func (f *file) runLines(ctx context.Context, t *session.Test) (lines []runLine, 
 	names, short := session.StepNames{}, shortener(t, llvm)
 	for _, d := range f.script {
 		var command string
+		var unknown []unknownSubstitution
 		switch {
 		case ctx.Err() != nil:
 			err = context.Cause(ctx)
 		case d.keyword == "RUN:":
-			command, err = substitute(ctx, d.text, list, temps, featureTest(t, d))
+			command, unknown, err = substitute(ctx, d.text, list, temps, featureTest(t, d))
+			err = cmp.Or(err, misleading(unknown, d.text, expectsFailure))
 		default:
 			list, err = define(list, d)
 		}
@@ -54,7 +59,8 @@ func (f *file) runLines(ctx context.Context, t *session.Test) (lines []runLine, 
 		}
 		if command != "" {
 			shown := strings.Join(strings.Fields(short.Replace(shell.Reveal(command))), " ")
-			lines = append(lines, runLine{session.Step{Name: names.Name(label(d.text), d.text), Line: d.line, Text: shown}, command})
+			step := session.Step{Name: names.Name(label(d.text), d.text), Line: d.line, Text: shown}
+			lines = append(lines, runLine{step, command, cmp.Or(unknown...)})
 		}
 	}
 	return lines, nil

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/hotlit/hotlit/internal/host/proc"
@@ -21,6 +24,8 @@ type script struct {
 	// parsed holds the lines for hotlit's own shell, unless needsBash says why there is none.
 	parsed    []*shell.Line
 	needsBash error
+	// goesOn is set if the lines after a failing one are wanted too. bash cannot give them.
+	goesOn bool
 	// sawDriver is set once a line has called the driver in process.
 	sawDriver atomic.Bool
 }
@@ -42,17 +47,35 @@ func newScript(t *session.Test, lines []runLine) *script {
 }
 
 // run returns a session.Failure if a line merely fails.
-func (s *script) run(ctx context.Context) error {
+func (s *script) run(ctx context.Context) (failed error) {
 	if s.needsBash != nil {
 		return s.runInBash(ctx)
 	}
+	t, lacking := s.test, unwritten{}
 	for i, line := range s.lines {
-		s.test.Begin(line.Step, shell.Reveal(line.command))
-		if err := s.runInProcess(ctx, s.parsed[i]); err != nil {
-			return s.test.At(line.Step, err)
+		t.Begin(line.Step, shell.Reveal(line.command))
+		err := s.runInProcess(ctx, s.parsed[i])
+		if err == nil {
+			continue
+		}
+		if !s.goesOn || ctx.Err() != nil {
+			return session.Join(failed, s.endAt(i, err))
+		}
+		explained := lacking.add(t, line) && session.IsFailure(err)
+		if !explained {
+			failed = session.Join(failed, t.At(line.Step, line.withHint(err)))
 		}
 	}
-	return nil
+	return failed
+}
+
+// endAt returns the error for the line that ends the test.
+func (s *script) endAt(index int, err error) error {
+	line := s.lines[index]
+	if s.goesOn && index < len(s.lines)-1 {
+		s.test.EndedEarly()
+	}
+	return s.test.At(line.Step, line.withHint(err))
 }
 
 func (s *script) runInProcess(ctx context.Context, line *shell.Line) error {
@@ -89,31 +112,46 @@ func (s *script) runInBash(ctx context.Context) error {
 		t.Begin(line.Step, shell.Reveal(line.command))
 		printed = logOutput(t, outcome.Output[i])
 		if fatal := command.CollectShims(ctx, t); fatal != nil {
-			return t.At(line.Step, fatal)
+			return s.endAt(i, fatal)
 		}
 	}
 	switch err := outcome.Err; {
 	case err == nil:
 		return nil
 	case errors.As(err, new(proc.Exit)), errors.Is(err, shell.ErrSyntax):
-		return t.At(t.Step(), lineFailed(printed, err.Error(), command.ShimMismatch(t)))
+		return s.endAt(outcome.Last, lineFailed(printed, err.Error(), command.ShimCauses(t)))
 	default:
-		return t.At(t.Step(), worseThanFailing(err, printed))
+		return s.endAt(outcome.Last, worseThanFailing(err, printed))
 	}
 }
 
-// checkDriverWasOurs warns if --verify is on, and the lines name the driver but never reached ours.
+// otherDriver finds a rewrite by a driver that a path, or a PATH of the line's own, may lead to.
+var otherDriver = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(/|\bPATH=.*\s)` + driver + `\S? \S+ \S?amdg`)
+})
+
+// checkDriverWasOurs warns if --verify is on, and a line names the driver but did not reach ours.
 func (s *script) checkDriverWasOurs() {
 	t := s.test
-	if !t.Verify || s.sawDriver.Load() || command.ShimsReported(t) {
+	if !t.Verify {
 		return
 	}
+	everReached := s.sawDriver.Load() || command.ShimsReported(t)
 	for _, line := range s.lines {
-		if strings.Contains(line.Text, driver+" ") { // in Text, the test's own name is %s
-			t.Warnf(t.File, line.Line, "--verify judged nothing, for no call of %s reached hotlit; call it by that name, and keep the start of PATH", driver)
+		// In Text, the test's own name is %s. A line may only prepare a call for a later one to make.
+		neverReached := !everReached && strings.Contains(line.Text, driver+" ")
+		wentAround := everReached && otherDriver().MatchString(line.Text) && !s.reachedDriver(line)
+		if neverReached || wentAround {
+			t.Warnf(t.File, line.Line, "--verify judged nothing here, for the call of %s did not reach hotlit; call it by that name, and keep the start of PATH", driver)
 			return
 		}
 	}
+}
+
+// reachedDriver reports whether hotlit heard of a rewrite on the line.
+func (s *script) reachedDriver(line runLine) bool {
+	onLine := func(v session.Verified) bool { return v.Step.Line == line.Line }
+	return slices.ContainsFunc(s.test.Record().Verified, onLine) || command.ShimsReportedAt(s.test, line.Line)
 }
 
 func logOutput(t *session.Test, output string) (excerpt string) {
@@ -121,32 +159,4 @@ func logOutput(t *session.Test, output string) (excerpt string) {
 		fmt.Fprintln(&t.Log, excerpt)
 	}
 	return excerpt
-}
-
-// A lineFailure shows what a line printed, and unwraps to the mismatch behind it.
-type lineFailure struct {
-	text  string
-	cause error
-}
-
-func (e *lineFailure) Error() string { return e.text }
-func (e *lineFailure) Unwrap() error { return e.cause }
-
-func lineFailed(printed, summary string, cause error) error {
-	return &session.Failure{Err: &lineFailure{strings.TrimSpace(printed + "\n" + summary), cause}}
-}
-
-// worseThanFailing completes an error that "!" could not hide with what the line printed.
-func worseThanFailing(err error, printed string) error {
-	if err == nil {
-		return nil
-	}
-	crash, crashed := errors.AsType[*proc.Crash](err)
-	if alreadyShown := crashed && crash.Stderr != ""; printed != "" && !alreadyShown {
-		err = fmt.Errorf("%w\n%s", err, printed)
-	}
-	if errors.Is(err, command.ErrNoProgram) || errors.Is(err, shell.ErrNotStarted) {
-		return &session.Failure{Err: err} // XFAIL may expect it, as under lit
-	}
-	return err
 }

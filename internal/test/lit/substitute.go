@@ -31,7 +31,7 @@ const (
 	lettersFollow joined = iota
 	// otherName leaves the text alone: %options is not %opt.
 	otherName
-	// unknownName is an error, even in quotes, where lit too would put in a path: %perl is not %p.
+	// unknownName puts in the path as lit does, and reports the whole name: %perl is not %p.
 	unknownName
 	// tempOrUnknown is for %t, since %tout is a usual name for a file.
 	tempOrUnknown
@@ -63,46 +63,58 @@ func define(list []substitution, d directive) ([]substitution, error) {
 }
 
 // substitute makes a RUN line's substitutions, one after another as lit does.
-func substitute(ctx context.Context, text string, list []substitution, temps tempNames, test func(string) (bool, error)) (string, error) {
+// It also returns the names in the line that look like substitutions and are none.
+func substitute(ctx context.Context, text string, list []substitution, temps tempNames, test func(string) (bool, error)) (
+	command string, unknown []unknownSubstitution, err error,
+) {
 	testInTime := func(condition string) (bool, error) {
 		if ctx.Err() != nil {
 			return false, context.Cause(ctx)
 		}
 		return test(condition)
 	}
-	text, _, err := conditionals(strings.ReplaceAll(text, "%%", percent), testInTime, 0)
+	text, _, err = conditionals(strings.ReplaceAll(text, "%%", percent), testInTime, 0)
 	if err != nil {
-		return "", err
+		return "", nil, err
 	}
 	for _, s := range list {
 		if ctx.Err() != nil {
-			return "", context.Cause(ctx)
+			return "", nil, context.Cause(ctx)
 		}
-		if text, err = s.apply(text, temps); err != nil {
-			return "", err
+		if !strings.Contains(text, s.name) {
+			continue
+		}
+		unknown = append(unknown, s.longerNames(text, temps)...)
+		if text, err = s.apply(text); err != nil {
+			return "", nil, err
 		}
 	}
 	if strings.Contains(text, "%{") {
 		text = readFiles(text)
 		if name := definedName().FindString(text); name != "" {
-			return "", fmt.Errorf("unknown substitution %s", name)
+			return "", nil, fmt.Errorf("unknown substitution %s", name)
 		}
 	}
-	if err := checkNoneIsLeft(text); err != nil {
-		return "", err
-	}
-	return strings.TrimSpace(strings.ReplaceAll(text, percent, "%")), nil
+	unknown = append(unknown, namesLeft(text)...)
+	return strings.TrimSpace(strings.ReplaceAll(text, percent, "%")), unknown, nil
 }
 
-func (s substitution) apply(text string, temps tempNames) (string, error) {
-	n := strings.Count(text, s.name)
-	if n == 0 {
-		return text, nil
+// longerNames returns the unknown names in text that start with this one, and so will be taken for it.
+func (s substitution) longerNames(text string, temps tempNames) (unknown []unknownSubstitution) {
+	for _, after := range strings.Split(text, s.name)[1:] {
+		whole := s.name + leadingName(after)
+		if s.joined == unknownName && whole != s.name || s.joined == tempOrUnknown && temps.doubts(whole) {
+			unknown = append(unknown, unknownSubstitution(whole))
+		}
 	}
+	return unknown
+}
+
+func (s substitution) apply(text string) (string, error) {
 	if s.lookUp != nil {
 		s.value = s.lookUp()
 	}
-	if len(text)+n*len(s.value) > maxCommand {
+	if len(text)+strings.Count(text, s.name)*len(s.value) > maxCommand {
 		return "", fmt.Errorf("the command is over the limit of %d MiB", maxCommand>>20)
 	}
 	value := strings.ReplaceAll(s.value, "%%", percent)
@@ -110,13 +122,9 @@ func (s substitution) apply(text string, temps tempNames) (string, error) {
 	var b strings.Builder
 	b.WriteString(parts[0])
 	for _, after := range parts[1:] {
-		suffix := leadingName(after)
-		switch whole := s.name + suffix; {
-		case suffix != "" && s.joined == unknownName, s.joined == tempOrUnknown && temps.doubts(whole):
-			return "", unknownSubstitution(whole)
-		case suffix != "" && s.joined == otherName:
+		if s.joined == otherName && leadingName(after) != "" {
 			b.WriteString(s.name)
-		default:
+		} else {
 			b.WriteString(value)
 		}
 		b.WriteString(after)

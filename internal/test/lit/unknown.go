@@ -1,15 +1,20 @@
 package lit
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/hotlit/hotlit/internal/test/session"
 )
 
 // lit leaves a name that it does not know in the line, or takes its first letter
 // for a substitution. Either way "not %tool" passes without having run anything.
+// But "echo %word" and "touch %sfoo" do what their authors meant. So such a name is
+// an error only where a failure would count as a pass. Any other line runs as under lit.
 
 // An unknownSubstitution is such a name.
 type unknownSubstitution string
@@ -19,12 +24,40 @@ func (name unknownSubstitution) Error() string {
 		"; define it in hotlit.toml or with --subst (a lit.cfg.py is never run), or write %% for a plain %"
 }
 
+// misleading returns the first of a line's unknown names that could pass the test by failing its command.
+func misleading(names []unknownSubstitution, line string, expectsFailure bool) error {
+	const negation = `(^|[\s(;|&])(%?not|!)\s[^|;]*`
+	for _, name := range names {
+		if expectsFailure || regexp.MustCompile(negation+regexp.QuoteMeta(string(name))).MatchString(line) {
+			return name
+		}
+	}
+	return nil
+}
+
+// withHint adds the line's unknown name to its failure, of which that is the likely reason.
+func (l runLine) withHint(err error) error {
+	if l.unknown == "" {
+		return err
+	}
+	return session.NotFailure(fmt.Errorf("%w\n%v", err, l.unknown)) //nolint:errorlint // the name is only a hint
+}
+
+// doubtUnknownNames is for a test that has passed.
+func doubtUnknownNames(t *session.Test, lines []runLine) {
+	for _, line := range lines {
+		if line.unknown != "" {
+			t.Doubtf(t.File, line.Line, "%v", line.unknown)
+		}
+	}
+}
+
 // leftName finds what looks like a substitution at the start of a word or of a flag's value.
 // A format, such as %Y or %02x, is too short or starts with a digit.
 var leftName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|=|^-[A-Za-z])(%[A-Za-z_][\w-]{2,})`) })
 
-// checkNoneIsLeft looks for an unquoted name in a line whose substitutions are made.
-func checkNoneIsLeft(text string) error {
+// namesLeft returns the unquoted names in a line whose substitutions are made.
+func namesLeft(text string) (names []unknownSubstitution) {
 	if !strings.Contains(text, "%") {
 		return nil
 	}
@@ -38,15 +71,15 @@ func checkNoneIsLeft(text string) error {
 			continue
 		}
 		if name := call.Args[0].Lit(); strings.HasPrefix(name, "%") {
-			return unknownSubstitution(name)
+			names = append(names, unknownSubstitution(name))
 		}
 		for _, word := range call.Args[1:] {
 			if m := leftName().FindStringSubmatch(word.Lit()); m != nil {
-				return unknownSubstitution(m[1])
+				names = append(names, unknownSubstitution(m[1]))
 			}
 		}
 	}
-	return nil
+	return names
 }
 
 // tempWord finds %t with a word joined to it, and before it whatever marks it as an output.

@@ -7,6 +7,7 @@ package litsite
 import (
 	"bytes"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -18,6 +19,9 @@ import (
 
 // Name is the site file's name.
 const Name = "lit.site.cfg.py"
+
+// LocalFile is the name of the configuration that a directory of tests may have.
+const LocalFile = "lit.local.cfg"
 
 const toolsSetting = "llvm_tools_dir"
 
@@ -77,6 +81,20 @@ func (s *Site) Source(path string) (string, error) {
 	}
 	inSuite, err := filepath.Rel(s.Dir, path)
 	return filepath.Join(s.Sources, inSuite), err
+}
+
+// MayReadParams reports whether the site file, or a configuration among the sources, may look at lit's -D.
+func (s *Site) MayReadParams() (may bool) {
+	mentionsParams := func(file string) bool {
+		text, err := files.Read(file, maxFile)
+		return err != nil || bytes.Contains(text, []byte("params"))
+	}
+	err := filepath.WalkDir(s.Sources, func(path string, _ fs.DirEntry, err error) error {
+		name := filepath.Base(path)
+		may = may || (name == suiteFile || name == LocalFile) && mentionsParams(path)
+		return err
+	})
+	return may || err != nil || mentionsParams(filepath.Join(s.Dir, Name))
 }
 
 // embeddedRuntimes gives the libraries that comgr must embed for each feature.

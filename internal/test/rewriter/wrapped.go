@@ -1,47 +1,73 @@
 package rewriter
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
-// Wrapped returns the scripts through which the rewriter is reached, and the programs that
-// their text names. A script may run others too, by names that it works out.
-func (c *Chosen) Wrapped() (scripts, named []string) {
+// Wrapped returns the scripts through which the rewriter is reached, and the code that their text names,
+// with the libraries which that loads. A script may run other code too, by names that it works out.
+func (c *Chosen) Wrapped(store *cache.Cache) (scripts, code []string) {
 	seen := map[string]bool{}
 	queue := append([]string{c.Path}, c.named...)
 	for len(queue) > 0 {
-		script := proc.Abs("", queue[0])
+		path := proc.Abs("", queue[0])
 		queue = queue[1:]
-		if seen[script] || !files.HasPrefix(script, "#!") {
+		if seen[path] || !isScript(path) {
 			continue
 		}
-		seen[script] = true
-		found := c.programsNamedBy(script)
-		scripts, named, queue = append(scripts, script), append(named, found...), append(queue, found...)
+		seen[path] = true
+		found := c.codeNamedBy(path)
+		scripts, code, queue = append(scripts, path), append(code, found...), append(queue, found...)
 	}
-	return scripts, named
+	for _, path := range code {
+		code = append(code, store.Libraries(path, c.Env)...)
+	}
+	return scripts, code
 }
 
-func (c *Chosen) programsNamedBy(script string) (found []string) {
+// isScript also takes a file that an interpreter is given, or that another script reads in.
+func isScript(path string) bool {
+	extension := filepath.Ext(path)
+	return files.HasPrefix(path, "#!") || (extension == ".sh" || extension == ".py") && isRegular(path)
+}
+
+func isRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}
+
+// isCode leaves out other files, since they may be the script's own logs and outputs.
+func isCode(path string) bool {
+	_, notAProgram := exec.LookPath(path)
+	isLibrary := strings.Contains(filepath.Base(path)+".", ".so.") && isRegular(path)
+	return notAProgram == nil || isLibrary || isScript(path)
+}
+
+func (c *Chosen) codeNamedBy(script string) (found []string) {
 	const maxScript = 1 << 20
 	text, _ := files.Read(script, maxScript)
 	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"'$(){}[]=,;|&<>!`, r) }
 	words := slices.Compact(slices.Sorted(strings.FieldsFuncSeq(string(text), separates)))
 	for _, word := range words {
-		// In $dir/rewriter, the directory is most often the script's own.
-		_, afterVariable, _ := strings.Cut(word, "/")
+		// In $dir/rewriter, the directory is the script's own, or else a variable of the caller's holds it.
+		variable, afterVariable, _ := strings.Cut(word, "/")
 		beside := filepath.Dir(script)
 		program, _ := c.Env.LookPath("", word)
-		for _, path := range []string{proc.Abs("", word), filepath.Join(beside, word), filepath.Join(beside, afterVariable), program} {
-			// Only a program, since other files may be the script's own logs.
-			if _, err := exec.LookPath(path); err == nil {
+		candidates := []string{proc.Abs("", word), filepath.Join(beside, word), filepath.Join(beside, afterVariable), program}
+		if value := c.Env.Get(variable); value != "" && variable != "_" { // a shell keeps its last command in $_
+			candidates = append(candidates, proc.Abs("", filepath.Join(value, afterVariable)))
+		}
+		for _, path := range candidates {
+			if path != "" && isCode(path) {
 				found = append(found, path)
 			}
 		}

@@ -67,8 +67,22 @@ func verdict(err error, stderr *proc.Capture) error {
 	if exit.CouldNotStart() {
 		return fmt.Errorf("%w, which says that a program could not start%s", exit, printed)
 	}
-	return session.Failuref("%w%s", exit, printed)
+	failure := &exitFailure{exit: exit, printed: printed}
+	if ours, ok := errors.AsType[*command.Exited](err); ok {
+		failure.cause = ours.Cause
+	}
+	return &session.Failure{Err: failure}
 }
+
+// An exitFailure is a program's exit status. If the program is one of ours, it has the refusal or mismatch behind that too.
+type exitFailure struct {
+	exit    proc.Exit
+	printed string
+	cause   error
+}
+
+func (e *exitFailure) Error() string   { return e.exit.Error() + e.printed }
+func (e *exitFailure) Unwrap() []error { return session.Parts(session.Join(e.exit, e.cause)) }
 
 // execOnTerminal leaves the program to testscript, which holds the terminal that ttyin made.
 func (r *run) execOnTerminal(c *session.Call) error {

@@ -38,6 +38,9 @@ func (t *recorder) FailNow() {
 		if t.ctx.Err() == nil && t.goesOnAfter(l, failure) {
 			return
 		}
+		if slices.ContainsFunc(t.lines[t.current:], func(later line) bool { return later.name != "" }) {
+			t.test.EndedEarly()
+		}
 	}
 	runtime.Goexit()
 }
@@ -60,7 +63,8 @@ func (*recorder) Verbose() bool                        { return false }
 // goesOnAfter reports whether later lines still mean something, so that one failure does not hide theirs.
 func (r *run) goesOnAfter(l line, failure error) bool {
 	cmd := command.Lookup(l.name)
-	onlySaidNo := cmd != nil && cmd.Asserts && session.IsFailure(failure)
+	isCheck := cmd != nil && cmd.Asserts || r.test.KeepGoing && slices.Contains(matchers, l.name)
+	onlySaidNo := isCheck && session.IsFailure(failure)
 	return onlySaidNo || slices.ContainsFunc(r.lines[r.current-1:], line.independent)
 }
 

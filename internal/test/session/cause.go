@@ -14,7 +14,7 @@ import (
 	"github.com/hotlit/hotlit/internal/report/result"
 )
 
-// hasCauses is an error that stands for findings of the verifier.
+// hasCauses is an error that knows its own causes, as the findings of the verifier do.
 type hasCauses interface {
 	error
 	Causes() []result.CauseCount
@@ -37,6 +37,12 @@ func CausesOf(err error) (causes []result.CauseCount) {
 		}
 		return causes
 	}
+	if first, ok := errors.AsType[*filecheck.Mismatch](err); ok {
+		for _, m := range append([]*filecheck.Mismatch{first}, first.Later...) {
+			causes = result.AddCauses(causes, result.CauseCount{Cause: result.NewCause(result.ClassCheck, joinKind(m.Directive, m.Pattern)), Sites: 1})
+		}
+		return causes
+	}
 	if err == nil {
 		return nil
 	}
@@ -47,11 +53,8 @@ func causeOf(err error) result.Cause {
 	if crash, ok := errors.AsType[*proc.Crash](err); ok {
 		return result.NewCause(result.ClassCrash, joinKind(result.Generalize(crash.Cause), lastWords(crash.Stderr)))
 	}
-	if m, ok := errors.AsType[*filecheck.Mismatch](err); ok {
-		return result.NewCause(result.ClassCheck, joinKind(m.Directive, m.Pattern))
-	}
 	if refusal, ok := errors.AsType[*Refusal](err); ok {
-		return result.NewCause(result.ClassRefused, joinKind(refusal.Status.String(), result.Generalize(refusal.Reason)))
+		return result.NewCause(result.ClassRefused, joinKind(refusal.Status.String(), generalize(refusal.Reason)))
 	}
 	switch {
 	case errors.As(err, new(Timeout)):
@@ -63,18 +66,51 @@ func causeOf(err error) result.Cause {
 	if errors.As(err, new(*Failure)) {
 		class = result.ClassCheck
 	}
-	if located, ok := errors.AsType[*Located](err); ok {
+	return result.NewCause(class, kindOf(err))
+}
+
+// A Summarized is an error whose message starts with what a program printed.
+// That may differ from run to run, and be the same for two faults.
+type Summarized interface {
+	error
+	// Summary says on one line what failed. It serves as the error's cause.
+	Summary() string
+}
+
+// kindOf returns the words that stand for an error of no known sort.
+func kindOf(err error) string {
+	located, isLocated := errors.AsType[*Located](err)
+	if isLocated {
 		err = located.Err
 	}
-	headline, _, _ := strings.Cut(err.Error(), "\n")
-	return result.NewCause(class, result.Generalize(absolutePath().ReplaceAllString(headline, "${1}_")))
+	text, _, _ := strings.Cut(err.Error(), "\n")
+	if summarized, ok := errors.AsType[Summarized](err); ok {
+		text = summarized.Summary()
+	}
+	if isLocated { // the test's name depends on the directory from which hotlit runs
+		text = regexp.MustCompile(`(^|\s)`+regexp.QuoteMeta(located.File)+`:`).ReplaceAllString(text, "${1}_:")
+	}
+	// Programs tell "no" from "trouble" by their exit status, so that number stays.
+	var kind strings.Builder
+	start := 0
+	for _, status := range exitStatus().FindAllStringIndex(text, -1) {
+		kind.WriteString(generalize(text[start:status[0]]) + text[status[0]:status[1]])
+		start = status[1]
+	}
+	return kind.String() + generalize(text[start:])
+}
+
+// generalize is result.Generalize for a message that may hold paths.
+func generalize(message string) string {
+	return result.Generalize(absolutePath().ReplaceAllString(message, "${1}_"))
 }
 
 func joinKind(first, second string) string { return strings.TrimSuffix(first+": "+second, ": ") }
 
 var (
 	// A test's directory has another name in each run.
-	absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\s='"])/[^\s:'"]+`) })
+	absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\s='"(\[<‘])/[^\s:'"]+`) })
+	exitStatus   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`exit status \d+`) })
 	fatalMessage = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`Assertion .* failed|UNREACHABLE executed|LLVM ERROR: .*|\w+Sanitizer: [\w-]+`)
 	})
@@ -86,5 +122,5 @@ func lastWords(log string) string {
 	if strings.HasPrefix(said, "Assertion") { // its numbers are those of the source
 		return said
 	}
-	return result.Generalize(said)
+	return generalize(said)
 }

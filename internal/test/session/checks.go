@@ -3,6 +3,7 @@ package session
 import (
 	"bytes"
 	"context"
+	"errors"
 	"maps"
 	"regexp"
 	"slices"
@@ -43,8 +44,17 @@ func (t *Test) Source(path, name string, text []byte) filecheck.Source {
 	return filecheck.Source{Name: name, Text: text}
 }
 
-// Match also notices a CHECK-NOT that searched code which objdump could not decode.
+// Match runs checks for the test. Under KeepGoing, a mismatch holds the later ones too.
 func (t *Test) Match(ctx context.Context, checks *filecheck.Checks, in filecheck.Input) error {
+	err := t.matchAndWarn(ctx, checks, in)
+	if first, ok := errors.AsType[*filecheck.Mismatch](err); ok && t.KeepGoing {
+		first.Later = checks.LaterMismatches(ctx, in)
+	}
+	return err
+}
+
+// matchAndWarn notices a CHECK-NOT that searched code which objdump could not decode.
+func (t *Test) matchAndWarn(ctx context.Context, checks *filecheck.Checks, in filecheck.Input) error {
 	const undecoded = "\t.long 0x"
 	if !bytes.Contains(in.Text, []byte(undecoded)) || !bytes.Contains(in.Text, []byte("Disassembly of section")) {
 		return checks.Match(ctx, in)

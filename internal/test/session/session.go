@@ -35,6 +35,8 @@ type Session struct {
 	Update bool
 	// CI makes a failure of every warning and every unexpected skip.
 	CI bool
+	// KeepGoing makes a test go on after a failure wherever it can, so that a known one hides no other.
+	KeepGoing bool
 	// InShim is set in a shim's process, which leaves its rewrites for its test to verify.
 	InShim bool
 }

@@ -71,6 +71,13 @@ func (t *Test) FailAt(step Step, err error) {
 	}
 }
 
+// EndedEarly tells whoever keeps known failures that one in the running step would hide the lines after it.
+func (t *Test) EndedEarly() {
+	if t.KeepGoing {
+		t.Notef("%s:%d: the test cannot go on after this failure, so its later lines were not tried", t.File, t.Step().Line)
+	}
+}
+
 // Failed returns all that Fail has recorded, or nil.
 func (t *Test) Failed() (err error) {
 	t.locked(func() { err = Join(t.failures...) })
