@@ -34,7 +34,7 @@ if [ "$goal" = test ]; then
 		exit
 	fi
 	missing=
-	for package in $llvm clang-tools-22 libamd-comgr-dev gcc libc6-dev gdb valgrind cmake git libxml2-utils python3 bsdutils; do
+	for package in $llvm clang-tools-22 libamd-comgr-dev gcc libc6-dev gdb valgrind cmake git libxml2-utils python3 bsdutils chromium; do
 		installed "$package" || missing="$missing $package"
 	done
 	# shellcheck disable=SC2086 # a list of words

@@ -80,9 +80,10 @@ func TestAuditTriesEachDistinctObjectOnce(t *testing.T) {
 	u.write("lib/README", "text")
 	u.link("lib/a-link.co", "ds.co")
 
-	u.hotlit("audit", "lib", "lib/ds.co", "--json", "r.json").want(0, `objects +3 distinct`, `further copies +1$`, `patched +2$`, `unchanged +1$`,
+	u.hotlit("audit", "lib", "lib/ds.co", "--json", "r.json", "--stats").want(0, `objects +3 distinct`, `further copies +1$`, `patched +2$`, `unchanged +1$`,
 		`passed over +1 gfx942, 1 other file$`, `1 +1 +ds-two-address`, `Slowest, by CPU time\n.*\n +[\d.]+ ms +[\d.]+ MiB`).
 		wantResults(map[string]string{"lib/ds.co": "PASS", "lib/packed.bin#1": "PASS", "lib/plain.hsaco": "PASS"})
+	u.hotlit("merge", "r.json").want(0, `patched +2$`, `\(\d+% rewriting\)`).lacks("Slowest|Largest")
 	if e := u.report("r.json").Objects[0]; e.Copies != 1 || e.Outcome != result.Patched || e.PeakMemory == 0 || len(e.SHA256) != 64 {
 		t.Errorf("lib/ds.co is reported as %+v", e.Object)
 	}
@@ -102,8 +103,9 @@ func TestAuditFindsEachFault(t *testing.T) {
 	library := testkit.Library(t, faultyLibrary)
 	u.sleepers("c", 0, 1, 2, 3, 4, 5, 6, 7, 8, 10)
 	u.hotlit("audit", "c", "--rewriter", library, "--memory-limit", "100", "--junit", "r.xml", "--bundles", "failures").want(1,
-		`Refused, by reason\n.*\n +2 +c/1.co +ERROR: no room at _\n +1 +c/3.co +INVALID_ARGUMENT`,
-		`c/4.co +identity`, `1 +c/6.co +in the rewrite: SIGSEGV`, `c/8.co +in the rewrite: it passed the memory limit of 100 MiB`, `c/10.co +.*output of _ bytes`,
+		`c/1.co\n  the rewriter refused with ERROR: no room at \S+\n +in all, 2 objects have this cause`, `c/2.co +refused: ERROR: no room at _`,
+		`c/3.co +refused: INVALID_ARGUMENT`, `c/4.co +wrong: identity`, `crashed in the rewrite: SIGSEGV`,
+		`c/8.co +crash: it passed the memory limit`, `c/10.co +.*output of _ bytes`, `to rerun one: hotlit audit .* OBJECT`,
 		`last words`, `rerun: hotlit audit --memory-limit 100 --rewriter \S+ c/6.co`, `bundle: failures/`).
 		wantResults(map[string]string{"c/0.co": "PASS", "c/1.co": "FAIL", "c/2.co": "FAIL", "c/3.co": "FAIL", "c/4.co": "FAIL",
 			"c/5.co": "FAIL", "c/6.co": "CRASH", "c/7.co": "FAIL", "c/8.co": "CRASH", "c/10.co": "FAIL"})
@@ -114,14 +116,14 @@ func TestAuditFindsEachFault(t *testing.T) {
 	u.sleepers("hang", 9)
 	u.hotlit("audit", "hang", "--rewriter", library, "--timeout", "0.5").want(1, "^TIMEOUT", `timed out +1$`)
 	u.object("ds.co", dsLoad)
-	u.hotlit("audit", "ds.co", "--rewriter", library).want(1, `wrong +1$`, `ds.co +residue`)
+	u.hotlit("audit", "ds.co", "--rewriter", library).want(1, `wrong +1$`, `verify: wrong: residue`)
 	u.hotlit("audit", "ds.co", "--rewriter", library, "--allow", "residue").want(0, `flags +--allow residue`)
 	u.hotlit("audit", "ds.co", "--memory-limit", "1").want(1, "builtin crashed: it passed the memory limit")
 
 	// Each is right the first time.
 	u.object("clause.co", clauseOfLoads)
 	for body, want := range map[string]string{
-		`if (o->text[0] == 0xbf800000) o->text[0]++;`: `clause.co +second-rewrite`,
+		`if (o->text[0] == 0xbf800000) o->text[0]++;`: `a second rewrite does not leave`,
 		`if (o->text[0] == 0xbf800000) abort();`:      `in the second rewrite: SIGABRT`,
 		fmt.Sprintf(`FILE *f = fopen(%q, "a"); fputc(0, f); if (ftell(f) > 3) o->text[0] = 0xbf800001; fclose(f);`, u.path("calls")): `^FLAKY(?s:.*)run 2 gave SUCCESS, and other bytes`,
 	} {
@@ -133,7 +135,7 @@ func TestAuditFailsOnUnprovenOnlyIfStrict(t *testing.T) {
 	u := parallelUser(t)
 	u.object("k.co", sleeps(1))
 	args := []string{"audit", "k.co", "--trigger", "s_sleep", "--rewriter", testkit.SharedObject(t, string(testkit.Read(t, testkit.Repo("examples", "sleep.c"))))}
-	u.hotlit(args...).want(0, `unproven +1$`, "Unproven, by rule")
+	u.hotlit(args...).want(0, `unproven +1$`, `Unproven, by cause\n.*\n +1 object: k.co`)
 	u.hotlit(append(args, "--strict")...).want(1, `unproven +1$`)
 }
 
@@ -184,10 +186,11 @@ func TestAuditComparesTwoRewriters(t *testing.T) {
 		memset(malloc(40 << 20), 1, 40 << 20);
 		if (o->text[0] >> 16 == 0xbf85) o->text[0] = 0xbf800001;
 		return SUCCESS;`, "-include", "time.h")
-	changed := []string{`changed bytes +1$`, `s_clause 0x1\n.* s_nop 0 +\| .* s_nop 1$`, `More memory\n.*\n +[\d.]+x`}
+	changed := []string{`changed bytes +1$`, `s_clause 0x1\n.* s_nop 0 +\|> .* s_nop 1$`, `More memory\n.*\n +[\d.]+x`}
 	u.hotlit("audit", "c", "--rewriter", slow, "--against", old, "--repeat", "3").want(0, append(changed, `CPU time .*: slower, beyond the noise`, `Slower, beyond the noise\n.*\n +[\d.]+x`)...)
 	u.hotlit("audit", "c", "--rewriter", old, "--json", "base.json").want(0)
-	u.hotlit("audit", "c", "--rewriter", slow, "--baseline", "base.json").want(0, append(changed, "not judged", "may be noise")...).lacks("beyond the noise")
+	u.hotlit("audit", "c", "--rewriter", slow, "--baseline", "base.json", "--json", "r.json").want(0, append(changed, "CPU time +not judged")...).lacks("noise")
+	u.hotlit("merge", "r.json", "--stats").want(0, `CPU time +[\d.]+x .*not judged`, "may be noise").lacks("beyond the noise")
 
 	// The other rewriter's faults are shown, and neither fail nor excuse.
 	refuses := testkit.Library(t, testkit.Refuses)
@@ -244,7 +247,7 @@ func TestAuditShardsAndStateFollowTheHash(t *testing.T) {
 func TestAuditKeepsNamesAsText(t *testing.T) {
 	u := parallelUser(t)
 	u.object("c/a|b`<img>\n# \x1b[31m.co", "s_nop 0")
-	u.hotlit("audit", "c", "--markdown", "r.md").want(0).lacks("\x1b|^# ")
+	u.hotlit("audit", "c", "--markdown", "r.md", "--stats").want(0).lacks("\x1b|^# ")
 	if text := u.read("r.md"); !strings.Contains(text, "| `c/a\\x7cb\\x60<img>\\x0a# \\x1b[31m.co` |\n") {
 		t.Errorf("the name is not one code span in\n%s", text)
 	}

@@ -16,7 +16,7 @@ func TestRewriteInspectVerifyDiff(t *testing.T) {
 	u.hotlit("rewrite", "k.co").want(0, "patched, wrote k.rewritten.co .*not comgr")
 	u.hotlit("rewrite", "k.rewritten.co", "-o", "again.co").want(0, "unchanged")
 	u.hotlit("inspect", "k.rewritten.co", "--json").want(0, `"version": 1`, `"sites": \[\]`)
-	u.hotlit("diff", "k.co", "k.rewritten.co").want(0, `ds_load_2addr_stride64_b32 .*\|.*\n.*ds_load_b32 v0, v2 offset:256`, "^1 change$")
+	u.hotlit("diff", "k.co", "k.rewritten.co").want(0, `- .* ds_load_2addr_stride64_b32 .*\n.*\n +\+ .* ds_load_b32 v0, v2 offset:256`, "^1 change$")
 	u.hotlit("verify", "k.co", "k.rewritten.co", "--strict").want(0).lacks("wrong")
 	u.hotlit("verify", "k.co", "k.co").want(1, "residue.*wrong|wrong.*residue")
 	u.hotlit("verify", "k.co", "k.co", "--allow", "residue").want(0)

@@ -17,6 +17,9 @@ type Audit struct {
 	Baseline   Baseline       `json:"baseline,omitzero"`
 }
 
+// OtherFile is the kind in PassedOver of a file that holds no device code.
+const OtherFile = "other file"
+
 // Baseline identifies the stored report that an audit was compared with.
 type Baseline struct {
 	File     string `json:"file"`
@@ -45,8 +48,9 @@ type Object struct {
 // A Comparison is another rewriter's trial of the same object.
 type Comparison struct {
 	Trial
-	// Differences shows the first sites at which the two outputs differ.
-	Differences string `json:"differences,omitempty"`
+	// Difference has the first sites at which the two outputs differ, and Differences is the same as text.
+	Difference  Difference `json:"difference,omitzero"`
+	Differences string     `json:"differences,omitempty"`
 }
 
 // A Trial is what one rewriter made of one object.

@@ -101,6 +101,8 @@ type CauseCount struct {
 	Sites int   `json:"sites"`
 	// Example is the first of the verifier's findings, on one line.
 	Example string `json:"example,omitempty"`
+	// Finding is the same in parts, with its site. Only an entry's own failures have it.
+	Finding *Finding `json:"finding,omitempty"`
 	// Known is set if the known failures expect it.
 	Known bool `json:"known,omitempty"`
 }
@@ -154,11 +156,27 @@ func VerifierCauses(report *verify.Report, verdict verify.Verdict) (counts []Cau
 			if found.Verdict != verdict || rule.Waived {
 				continue
 			}
-			cause := Cause{Class: Class(verdict.String()), Rule: rule.Name, Mnemonic: found.Mnemonic, Kind: cmp.Or(found.Kind, "other")}
+			cause := causeOf(rule, found)
 			counts = AddCauses(counts, CauseCount{Cause: cause, Sites: found.Sites, Example: found.Example.String()})
 		}
 	}
 	return counts
+}
+
+func causeOf(rule verify.RuleResult, found verify.Cause) Cause {
+	return Cause{Class: Class(found.Verdict.String()), Rule: rule.Name, Mnemonic: found.Mnemonic, Kind: cmp.Or(found.Kind, "other")}
+}
+
+// ExampleOf returns the first finding with a cause, and the note of its rule.
+func ExampleOf(report *verify.Report, cause Cause) (example verify.Finding, note string) {
+	for _, rule := range report.Rules {
+		for _, found := range rule.Causes {
+			if causeOf(rule, found) == cause {
+				return found.Example, rule.Note
+			}
+		}
+	}
+	return verify.Finding{}, ""
 }
 
 // A Failure is one step of a test that failed, or that holds an unproven rewrite.
@@ -169,6 +187,18 @@ type Failure struct {
 	Line    int          `json:"line,omitempty"`
 	Message string       `json:"message"`
 	Causes  []CauseCount `json:"causes"`
+	// Site is the change nearest to a check that failed.
+	Site *Site `json:"site,omitempty"`
+	// Preface is the message without its findings or its site, if it has any.
+	Preface *string `json:"preface,omitempty"`
+}
+
+// Words returns what the message says that the findings and the site do not.
+func (f Failure) Words() string {
+	if f.Preface != nil {
+		return *f.Preface
+	}
+	return f.Message
 }
 
 // Known reports whether the known failures expect all of the failure.

@@ -1,6 +1,9 @@
 package result
 
 import (
+	"bytes"
+	"errors"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,7 +24,8 @@ func mergeChanged(t *testing.T, change func(*Report)) (*Report, error) {
 			change(shard)
 		}
 		path := filepath.Join(t.TempDir(), name+".json")
-		if err := (Files{JSON: path}).Write(shard); err != nil {
+		var text bytes.Buffer
+		if err := errors.Join(WriteJSON(&text, shard), os.WriteFile(path, text.Bytes(), 0o666)); err != nil {
 			t.Fatal(err)
 		}
 		paths = append(paths, path)

@@ -1,15 +1,10 @@
 package result
 
 import (
-	"bytes"
 	"encoding/json"
-	"encoding/xml"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/hotlit/hotlit/internal/host/files"
@@ -102,9 +97,40 @@ func (r *Report) Entries() []Entry {
 	return r.Tests
 }
 
+// Noun is the word for one entry.
+func (r *Report) Noun() string {
+	if r.Objects != nil {
+		return "object"
+	}
+	return "test"
+}
+
+// RewriterShare returns the part of the entries' time that was spent inside a rewriter, from 0 to 1.
+func (r *Report) RewriterShare() float64 {
+	var inside, all time.Duration
+	for _, e := range r.Entries() {
+		if !e.Resumed {
+			inside, all = inside+e.RewriteTotal, all+e.Duration
+		}
+	}
+	// The stages of a pipeline can rewrite at the same time.
+	return min(1, float64(inside)/float64(max(all, 1)))
+}
+
 // Failed reports whether the run must not count as green.
 func (r *Report) Failed() bool {
 	return r.Interrupted || slices.ContainsFunc(r.Entries(), func(e Entry) bool { return e.Result.Failed() })
+}
+
+// Verdict returns "passed", "failed" or "interrupted".
+func (r *Report) Verdict() string {
+	switch {
+	case r.Interrupted:
+		return "interrupted"
+	case r.Failed():
+		return "failed"
+	}
+	return "passed"
 }
 
 // WriteJSON prints any of hotlit's JSON.
@@ -113,58 +139,6 @@ func WriteJSON(w io.Writer, value any) error {
 	enc.SetIndent("", "  ")
 	enc.SetEscapeHTML(false)
 	return enc.Encode(value)
-}
-
-// Files names where reports go; an empty name means none.
-type Files struct{ JSON, JUnit string }
-
-// Check finds a file that cannot be written before any work is done.
-func (f Files) Check() error {
-	if f.JSON != "" && f.JSON == f.JUnit {
-		return fmt.Errorf("%s is named for both the JSON and the JUnit report", f.JSON)
-	}
-	for _, path := range []string{f.JSON, f.JUnit} {
-		if path == "" {
-			continue
-		}
-		// As after "--json *.txtar", where the report's name was forgotten.
-		isTest := slices.Contains(strings.Fields(".txtar .s .hip .cl .c .cpp .toml"), strings.ToLower(filepath.Ext(path)))
-		if isTest && files.HasPrefix(path, "") || files.HasPrefix(path, "\x7fELF") || files.HasPrefix(path, "#!") {
-			return fmt.Errorf("%s is no report, and would be overwritten", path)
-		}
-		if err := files.Writable(path); err != nil {
-			return fmt.Errorf("cannot write the report: %w", err)
-		}
-	}
-	return nil
-}
-
-// Withdraw removes the reports of an earlier run, so that they do not stand for one that could not start.
-func (f Files) Withdraw() {
-	for path, start := range map[string]string{f.JSON: "{\n  \"version\": ", f.JUnit: xml.Header + "<testsuites "} {
-		if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && files.HasPrefix(path, start) {
-			_ = os.Remove(path)
-		}
-	}
-}
-
-// Write replaces each file atomically.
-func (f Files) Write(r *Report) error {
-	var first error
-	for path, write := range map[string]func(io.Writer) error{f.JSON: func(w io.Writer) error { return WriteJSON(w, r) }, f.JUnit: r.writeJUnit} {
-		if path == "" {
-			continue
-		}
-		var b bytes.Buffer
-		err := write(&b)
-		if err == nil {
-			err = files.Replace(path, b.Bytes())
-		}
-		if err != nil {
-			first = fmt.Errorf("cannot write the report: %w", err)
-		}
-	}
-	return first
 }
 
 // Read opens a JSON report.

@@ -1,4 +1,4 @@
-// Package result is the one model of results behind the terminal, JSON and JUnit.
+// Package result is the one model of results behind the terminal, JSON, JUnit and HTML.
 package result
 
 import (
@@ -36,6 +36,8 @@ type Entry struct {
 	Duration time.Duration `json:"duration_ns"`
 	// Rewrite is the time spent inside the rewriter.
 	Rewrite time.Duration `json:"rewrite_ns"`
+	// RewriteTotal adds what Rewrite leaves out: the other runs of --repeat, and in an audit the second rewrite and --against.
+	RewriteTotal time.Duration `json:"rewrite_total_ns,omitempty"`
 	// RewriteStats sums up Rewrite over the runs of --repeat.
 	RewriteStats *Stats `json:"rewrite_stats,omitempty"`
 
@@ -48,6 +50,8 @@ type Entry struct {
 	Unproven []Failure `json:"unproven,omitempty"`
 	// Mended has the known failures that are gone.
 	Mended []Failure `json:"mended,omitempty"`
+	// Compared is set for a test under --against.
+	Compared *Compared `json:"compared,omitempty"`
 	// Warnings fail under --ci; Notes never do.
 	Warnings []string `json:"warnings,omitempty"`
 	Notes    []string `json:"notes,omitempty"`

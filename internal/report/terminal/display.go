@@ -27,6 +27,7 @@ type Options struct {
 type Display struct {
 	Options
 	w      io.Writer
+	width  int
 	colour bool
 	github bool
 
@@ -37,7 +38,7 @@ type Display struct {
 
 // New returns a display that prints to w.
 func New(w io.Writer, opts Options) *Display {
-	d := &Display{Options: opts, w: w, github: os.Getenv("GITHUB_ACTIONS") == "true"}
+	d := &Display{Options: opts, w: w, width: Width(w), github: os.Getenv("GITHUB_ACTIONS") == "true"}
 	if f, ok := w.(*os.File); ok && !opts.Plain && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
 		d.colour = os.Getenv("NO_COLOR") == ""
 		d.progress = &progress{terminal: f, running: map[string]time.Time{}}

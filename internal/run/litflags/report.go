@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/report"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 )
@@ -61,7 +62,7 @@ func (o *Options) StartOutput() error {
 	if info, err := os.Lstat(o.Output); err == nil && info.Mode().IsRegular() && files.HasPrefix(o.Output, reportStart) {
 		return os.Remove(o.Output)
 	}
-	return result.Files{JSON: o.Output}.Check()
+	return report.Files{JSON: o.Output}.Check()
 }
 
 // WriteOutput writes the report for -o, if one is wanted. litName turns a test's name into lit's.
@@ -69,16 +70,16 @@ func (o *Options) WriteOutput(r *result.Report, litName func(string) string) err
 	if o.Output == "" {
 		return nil
 	}
-	report := litReport{Version: [3]int{22, 1, 0}, Elapsed: r.Duration.Seconds(), Tests: []litTest{}}
+	all := litReport{Version: [3]int{22, 1, 0}, Elapsed: r.Duration.Seconds(), Tests: []litTest{}}
 	for _, e := range r.Tests {
 		code := e.Result
 		if code == result.Crash || code == result.Flaky { // lit has neither
 			code = result.Fail
 		}
-		report.Tests = append(report.Tests, litTest{code, e.Duration.Seconds(), litName(e.Name), e.Log + e.Message})
+		all.Tests = append(all.Tests, litTest{code, e.Duration.Seconds(), litName(e.Name), e.Log + e.Message})
 	}
 	var text bytes.Buffer
-	if err := result.WriteJSON(&text, report); err != nil {
+	if err := result.WriteJSON(&text, all); err != nil {
 		return err
 	}
 	return files.Replace(o.Output, text.Bytes())

@@ -31,7 +31,7 @@ func (r *Runner) newReport(jobs []Job, selection result.Selection) (*result.Repo
 		rep.Tests = entries
 	}
 	// Identities cost more than a small run, so they are found only if they will be stored.
-	if r.Reports == (result.Files{}) && r.State == "" {
+	if len(r.Reports.Paths()) == 0 && r.State == "" {
 		rep.Rewriter.Description = r.Session.Rewriter.String()
 		return rep, nil
 	}

@@ -37,7 +37,7 @@ func (r *Runner) openJournal(rep *result.Report) (*journal, error) {
 		r.display.Printf("warning: %s\n", terminal.Name(file.Notice))
 	}
 	hasher := &state.Hasher{Cache: r.Session.Cache, Env: r.Session.Rewriter.Env}
-	for _, own := range []string{r.Session.Root, r.State, r.Reports.JSON, r.Reports.JUnit, r.Session.Cache.Dir()} {
+	for _, own := range append(r.Reports.Paths(), r.Session.Root, r.State, r.Session.Cache.Dir()) {
 		if own != "" {
 			hasher.Ignore = append(hasher.Ignore, proc.Abs("", own))
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/report"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/test/config"
@@ -43,7 +44,7 @@ type Options struct {
 	List, FailFast bool
 	State          string
 	RetryFailed    bool
-	Reports        result.Files
+	Reports        report.Files
 	Bundles        string
 	Known          KnownFailures
 	Display        terminal.Options
@@ -69,7 +70,7 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 	fs.StringVar(&o.State, "state", "", "record progress in `FILE`, and resume from it")
 	fs.BoolVar(&o.RetryFailed, "retry-failed", false, "run the failures in the state file again")
 	fs.StringVar(&o.Reports.JSON, "json", "", "write a JSON report to `FILE`")
-	fs.StringVar(&o.Reports.JUnit, "junit", "", "write a JUnit report to `FILE`")
+	o.Reports.Flags(fs)
 	fs.StringVar(&o.Bundles, "bundles", "", "write a bundle for hotlit repro into `DIR` for each failure")
 	o.Known.Flags(fs)
 	fs.BoolVarP(&o.Display.Verbose, "verbose", "v", false, "show every command, and the output of failing tests")
@@ -110,8 +111,8 @@ func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error)
 		return err
 	}
 	o.Reports.JUnit = cmp.Or(o.Reports.JUnit, os.Getenv("XML_OUTPUT_FILE"))
-	for _, path := range []string{o.Reports.JSON, o.Reports.JUnit} {
-		if o.State != "" && path != "" && proc.Abs("", path) == proc.Abs("", o.State) {
+	for _, path := range o.Reports.Paths() {
+		if o.State != "" && proc.Abs("", path) == proc.Abs("", o.State) {
 			return fmt.Errorf("%s is named for both the state and a report", path)
 		}
 	}
@@ -128,7 +129,7 @@ func (o *Options) Check(fs *pflag.FlagSet, defaults config.Defaults) (err error)
 
 // Overwrites returns an error if the run would write over one of its inputs.
 func (o *Options) Overwrites(input string) error {
-	for _, path := range []string{o.Reports.JSON, o.Reports.JUnit, o.State} {
+	for _, path := range append(o.Reports.Paths(), o.State) {
 		if path != "" && files.Same(path, input) {
 			return fmt.Errorf("%s is an input of this run, and would be overwritten", path)
 		}

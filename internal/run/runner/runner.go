@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -96,7 +95,7 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
 		defer r.journal.file.Close()
 	}
 	// If this run dies, an earlier run's green report must not stand for it.
-	if err := existing(r.Reports).Write(rep); err != nil {
+	if err := r.Reports.Supersede(rep); err != nil {
 		return nil, err
 	}
 	if err := r.Session.Rewriter.Probe(ctx); err != nil {
@@ -118,10 +117,7 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
 	}
 	writeErr := r.Reports.Write(rep)
 	if err == nil {
-		r.display.Failures(rep)
-		r.display.Printf("%s", terminal.Text(summary))
-		r.display.Notes(rep)
-		r.display.Summary(rep)
+		r.display.End(rep, summary)
 	}
 	return rep, cmp.Or(err, writeErr)
 }
@@ -131,15 +127,6 @@ func (r *Runner) noun() string {
 		return "object"
 	}
 	return "test"
-}
-
-func existing(f result.Files) result.Files {
-	for _, path := range []*string{&f.JSON, &f.JUnit} {
-		if info, err := os.Lstat(*path); err != nil || !info.Mode().IsRegular() {
-			*path = ""
-		}
-	}
-	return f
 }
 
 // choose applies the filters, then the shard. A shard may be empty; the selection may not.

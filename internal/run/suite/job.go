@@ -28,7 +28,7 @@ func (o *Options) Job(s *session.Session, file File) runner.Job {
 		Size: file.Size,
 		Key: func(h *state.Hasher) string {
 			path := proc.Abs("", file.Path)
-			own := []string{fmt.Sprint(o.Update), path, h.Hash(path), h.Hash(file.Config.Path)}
+			own := []string{fmt.Sprint(o.Update), path, h.Hash(path), h.Hash(file.Config.Path), fmt.Sprint(o.Against.identity)}
 			return files.HashStrings(slices.Concat(o.judgingFlags(), file.Config.Judging().Identity(), own)...)
 		},
 		Rerun: func() string { return o.Rerun(s, "run", o.rerunFlags(), file.Path) },
@@ -114,6 +114,13 @@ func (o *Options) repeat(ctx context.Context, newTest func() *session.Test) (res
 	}
 	entry, shown.Err = shown.Test.Entry(shown.Result, shown.Err)
 	entry.Duration, entry.Rewrite = time.Since(start), times[0]
+	for _, each := range times {
+		entry.RewriteTotal += each
+	}
+	entry.Compared = o.Against.compare(ctx, shown.Test, o.Timeout.Duration)
+	if cutShort := entry.Compared != nil && ctx.Err() != nil; cutShort {
+		return entry, context.Cause(ctx)
+	}
 	if o.Repeat > 1 {
 		entry.RewriteStats = result.Summarize(times)
 		entry.Rewrite = entry.RewriteStats.Median

@@ -14,6 +14,8 @@ import (
 
 	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/summary"
+	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/litflags"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/test/command"
@@ -36,6 +38,8 @@ type Options struct {
 	Verify bool
 	// Lit holds the flags of llvm-lit.
 	Lit litflags.Options
+	// Against is the rewriter to compare with.
+	Against Against
 
 	expectations map[string]expectation // by a test's path
 }
@@ -45,6 +49,7 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 	o.Options.Flags(fs)
 	o.Settings.Flags(fs)
 	o.Lit.Flags(fs, &o.Options)
+	o.Against.Flags(fs)
 	fs.StringVar(&o.LLVM, "llvm", "", config.LLVMUsage)
 	fs.BoolVar(&o.Keep, "keep", false, "keep each test's directory")
 	fs.BoolVar(&o.Update, "update", false, "renew the generated checks and golden files of failing scripts")
@@ -79,13 +84,19 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	} else {
 		defer s.Close()
 	}
+	if err := o.Against.open(ctx, fs, s); err != nil {
+		return nil, err
+	}
 	notes := slices.Concat(o.Lit.Notes, o.findExpectations(tests), stalePatterns(tests))
 	jobs := make([]runner.Job, len(tests))
 	for i, test := range tests {
 		jobs[i] = o.Job(s, test)
 	}
 	r := runner.Runner{Options: &o.Options, Session: s, Out: out, Tree: filepath.Dir(tests[0].Path),
-		Paths: paths, Judging: o.judging(tests), Notes: notes, Finish: o.Lit.Lists}
+		Paths: paths, Judging: o.judging(tests), Notes: notes, Finish: func(rep *result.Report) string {
+			rep.Against = o.Against.identity
+			return summary.Options{}.Text(rep, terminal.Width(out)) + o.Lit.Lists(rep)
+		}}
 	if rep, err = r.Run(ctx, jobs); rep == nil {
 		return nil, err
 	}

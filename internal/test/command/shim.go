@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hotlit/hotlit/hotswap"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/config"
@@ -115,6 +116,10 @@ func collect(ctx context.Context, t *session.Test, path string) error {
 		return err
 	}
 	for _, r := range report.Rewrites {
+		// The shim's variables are not known, so its output is nothing to compare with another's.
+		req := r.Task.Request(r.Input)
+		req.Env = t.Rewriter.Env
+		t.NoteRewrite(req, hotswap.Result{})
 		if err := t.Oversee(ctx, r.Input, r.Output, r.Task, nil); err != nil {
 			return err
 		}

@@ -124,17 +124,17 @@ func (s *stanza) explain(src filecheck.Source, err error) error {
 			addr = uint64(line.Inst.End())
 		}
 	}
-	return e.Checked(src, s.checkArgs).Attach(session.Failuref("%w%s", err, s.changesNear(addr)))
+	return e.Checked(src, s.checkArgs).Attach(s.failureNear(addr, err))
 }
 
-func (s *stanza) changesNear(addr uint64) string {
-	return session.ChangesNear(s.in, s.out, s.WithSuite(s.task), addr)
+func (s *stanza) failureNear(addr uint64, err error) error {
+	return &session.Failure{Err: session.WithSiteNear(err, s.in, s.out, s.WithSuite(s.task), addr)}
 }
 
 func (s *stanza) sameCode() error {
 	if session.SameCode(s.in, s.out) {
 		return nil
 	}
-	err := session.Failuref("the rewrite changed the code, and the stanza says --unchanged%s", s.changesNear(0))
+	err := s.failureNear(0, errors.New("the rewrite changed the code, and the stanza says --unchanged"))
 	return s.evidence(evidence.Unchanged).Attach(err)
 }

@@ -74,6 +74,9 @@ func FailuresOf(file string, err error) (all []result.Failure) {
 		if located, ok := errors.AsType[*Located](part); ok {
 			f.Step = located.Step
 		}
+		if shown, ok := errors.AsType[illustrated](part); ok {
+			shown.illustrate(&f)
+		}
 		all = append(all, f)
 	}
 	return all
@@ -83,10 +86,9 @@ func FailuresOf(file string, err error) (all []result.Failure) {
 func (t *Test) Unproven() (all []result.Failure) {
 	for _, v := range t.Record().Verified {
 		undecided := &Rejected{Report: v.Report, Verdicts: []verify.Verdict{verify.Unproven}}
-		causes := undecided.Causes()
 		expectedToBeWrong := v.Step.Negated && v.Report.Count(verify.Wrong) > 0
-		if len(causes) > 0 && !v.Task.Strict && !expectedToBeWrong {
-			all = append(all, result.Failure{Step: v.Step.Name, Line: v.Step.Line, Message: undecided.Error(), Causes: causes})
+		if len(undecided.Causes()) > 0 && !v.Task.Strict && !expectedToBeWrong {
+			all = append(all, result.Failure{Step: v.Step.Name, Line: v.Step.Line, Message: undecided.Error(), Causes: undecided.findings()})
 		}
 	}
 	return all

@@ -4,10 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
-	"slices"
-	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/elfcheck"
 	"github.com/hotlit/hotlit/elfcheck/verify"
@@ -26,15 +22,6 @@ type Verified struct {
 	Report *verify.Report `json:"-"`
 }
 
-// Rejected is a rewrite that the verifier did not accept.
-type Rejected struct {
-	Report *verify.Report
-	// Verdicts are those in the report that count against it, the worst first.
-	Verdicts []verify.Verdict
-	// explain, if set, gives what is worth a second look at the objects only when someone reads it.
-	explain func() string
-}
-
 // Rules returns the names of the rules, not waived, that gave a verdict.
 func Rules(r *verify.Report, verdict verify.Verdict) (names []string) {
 	for _, rule := range r.Rules {
@@ -43,29 +30,6 @@ func Rules(r *verify.Report, verdict verify.Verdict) (names []string) {
 		}
 	}
 	return names
-}
-
-// Causes returns those of the findings that count.
-func (e *Rejected) Causes() (causes []result.CauseCount) {
-	for _, verdict := range e.Verdicts {
-		causes = append(causes, result.VerifierCauses(e.Report, verdict)...)
-	}
-	return causes
-}
-
-func (e *Rejected) Error() string {
-	var broken verify.Report
-	for _, rule := range e.Report.Rules {
-		if slices.Contains(e.Verdicts, rule.Verdict) {
-			broken.Rules = append(broken.Rules, rule)
-		}
-	}
-	worst := e.Verdicts[0]
-	text := fmt.Sprintf("verify: %v: %s\n%v", worst, strings.Join(Rules(e.Report, worst), ", "), &broken)
-	if e.explain != nil {
-		text += e.explain()
-	}
-	return strings.TrimRight(text, "\n")
 }
 
 // WithSuite adds the suite's settings to a task.
@@ -79,12 +43,9 @@ func (t *Test) Judge(ctx context.Context, in, out []byte, task rewriter.Task) (*
 		return nil, err
 	}
 	t.noteVerified(Verified{Input: in, Output: out, Task: task, Report: report})
-	rejected := &Rejected{Report: report}
+	rejected := &Rejected{Report: report, rewrite: &judged{t.Session, in, out, task.Options()}}
 	if report.Count(verify.Wrong) > 0 {
 		rejected.Verdicts = append(rejected.Verdicts, verify.Wrong)
-		rejected.explain = sync.OnceValue(func() string {
-			return ChangesNear(in, out, task, firstFinding(report, verify.Wrong))
-		})
 	}
 	if task.Strict && len(result.VerifierCauses(report, verify.Unproven)) > 0 {
 		rejected.Verdicts = append(rejected.Verdicts, verify.Unproven)
@@ -121,39 +82,4 @@ func (t *Test) Oversee(ctx context.Context, in, out []byte, task rewriter.Task, 
 		return nil
 	}
 	return err
-}
-
-func firstFinding(r *verify.Report, verdict verify.Verdict) uint64 {
-	for _, rule := range r.Rules {
-		for _, f := range rule.Findings {
-			if f.Verdict == verdict && !rule.Waived && f.Address != 0 {
-				return f.Address
-			}
-		}
-	}
-	return 0
-}
-
-// ChangesNear returns the part of the diff that starts with the site at or before addr.
-func ChangesNear(in, out []byte, task rewriter.Task, addr uint64) string {
-	const shown, worthASecondPass = 2, 16 << 20
-	if len(in) > worthASecondPass {
-		return ""
-	}
-	changes, _ := verify.Diff(in, out, task.Options())
-	if len(changes) == 0 {
-		return ""
-	}
-	first := 0
-	for i, change := range changes {
-		if change.Address != 0 && change.Address <= addr {
-			first = i
-		}
-	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "\nwhat the rewrite changed (%d of %d):\n", min(shown, len(changes)-first), len(changes))
-	for _, change := range changes[first:min(first+shown, len(changes))] {
-		b.WriteString(strings.TrimRight(change.String(), "\n") + "\n")
-	}
-	return strings.TrimRight(b.String(), "\n")
 }

@@ -45,12 +45,22 @@ func (t *Test) noteRetry(crash error) {
 	t.locked(func() { t.record.Retries = append(t.record.Retries, why+"\n"+crash.Error()) })
 }
 
+// Rewritten is a request that a test made, with the output if one was seen.
+type Rewritten struct {
+	Step    Step
+	Request hotswap.Request
+	Output  []byte
+}
+
 // NoteRewrite adds a rewrite's time and answer to the record.
 func (t *Test) NoteRewrite(req hotswap.Request, res hotswap.Result) {
 	key := files.HashStrings(files.Hash(req.Object), req.Source, req.Target, fmt.Sprint(req.Options))
 	answer := files.Hash(res.Object)
 	t.locked(func() {
 		t.record.RewriteTime += res.Usage.Wall
+		if _, repeated := t.record.Outputs[key]; t.KeepRewrites && !repeated {
+			t.record.Rewrites = append(t.record.Rewrites, Rewritten{t.step, req, res.Object})
+		}
 		t.record.Outputs[key] = files.HashStrings(t.record.Outputs[key], res.Status.String(), answer)
 	})
 }

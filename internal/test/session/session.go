@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/cache"
@@ -39,6 +40,11 @@ type Session struct {
 	KeepGoing bool
 	// InShim is set in a shim's process, which leaves its rewrites for its test to verify.
 	InShim bool
+	// KeepRewrites puts each request, with its answer, into its test's record.
+	KeepRewrites bool
+
+	// llvmRejects remembers, by an instruction's shape, whether LLVM cannot decode it.
+	llvmRejects sync.Map
 }
 
 // Open starts a session with tools that have been resolved.

@@ -56,6 +56,8 @@ type Record struct {
 	RewriteTime time.Duration
 	// Outputs maps a hash of each request to one of its answer.
 	Outputs map[string]string
+	// Rewrites has each distinct request in order, if the session keeps them.
+	Rewrites []Rewritten
 	// Verified has every rewrite that was put before the verifier, in order.
 	Verified []Verified
 	// Warnings are about checks that were never run.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"runtime/debug"
 	"strconv"
 
@@ -20,6 +19,8 @@ import (
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/summary"
+	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/runner"
 	"github.com/hotlit/hotlit/internal/test/config"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
@@ -33,7 +34,7 @@ type Options struct {
 	runner.Options
 	task                      rewriter.Task
 	againstSpec, baselineFile string
-	markdown                  MarkdownFile
+	summary                   summary.Options
 	memoryMiB                 int64
 	// settingsFile is the hotlit.toml that was read, if any.
 	settingsFile string
@@ -43,7 +44,7 @@ type Options struct {
 func (o *Options) Flags(fs *pflag.FlagSet) {
 	o.Options.Flags(fs)
 	o.task.Flags(fs)
-	o.markdown.Flag(fs)
+	o.summary.Flags(fs)
 	fs.StringVar(&o.againstSpec, "against", "", "try the rewriter `SPEC` on the same objects, and compare")
 	fs.StringVar(&o.baselineFile, "baseline", "", "compare with an earlier audit's JSON `REPORT`, and excuse the failures that it holds")
 	fs.Int64Var(&o.memoryMiB, "memory-limit", defaultMemoryMiB, "end a rewrite whose resident memory passes `MIB`; 0 for no limit")
@@ -78,9 +79,8 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	if err := c.find(ctx, paths, o.Jobs); err != nil {
 		return nil, err
 	}
-	// If this run dies, an earlier one's summary must not stand for it.
-	if info, err := os.Stat(string(o.markdown)); err == nil && info.Mode().IsRegular() && !o.List {
-		if err := files.Replace(string(o.markdown), []byte(markdownTitle+"did not finish\n")); err != nil {
+	if !o.List {
+		if err := o.summary.Supersede(); err != nil {
 			return nil, err
 		}
 	}
@@ -95,11 +95,11 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 		Paths: paths, Judging: o.task.Identity(), Notes: a.notes(),
 		Finish: func(rep *result.Report) string {
 			a.complete(rep, c)
-			return Summary(rep)
+			return o.summary.Text(rep, terminal.Width(out))
 		}}
 	rep, err := r.Run(ctx, jobs)
 	if rep != nil {
-		err = cmp.Or(err, o.markdown.Write(rep))
+		err = cmp.Or(err, o.summary.WriteMarkdown(rep))
 	}
 	return rep, err
 }
@@ -114,8 +114,8 @@ func (o *Options) check(fs *pflag.FlagSet) (processor string, err error) {
 	if o.memoryMiB < 0 || o.memoryMiB > math.MaxInt64>>20 {
 		return "", fmt.Errorf("--memory-limit %d: want a number of MiB, or 0 for no limit", o.memoryMiB)
 	}
-	for _, other := range []string{o.Reports.JSON, o.Reports.JUnit, o.State} {
-		if other != "" && proc.Abs("", other) == proc.Abs("", string(o.markdown)) {
+	for _, other := range append(o.Reports.Paths(), o.State) {
+		if other != "" && proc.Abs("", other) == proc.Abs("", o.summary.Markdown) {
 			return "", fmt.Errorf("%s is named for both the Markdown and another file of this run", other)
 		}
 	}
@@ -126,12 +126,12 @@ func (o *Options) check(fs *pflag.FlagSet) (processor string, err error) {
 	o.task, o.settingsFile = o.task.With(cfg.Judging()), cfg.Path
 	from, _, err := hotswap.ParsePair(o.task.From, o.task.To)
 	// A baseline that took in this run's failures would excuse them in the next.
-	return from.Processor, cmp.Or(err, o.task.Options().Validate(), o.Check(fs, cfg.Defaults), o.markdown.Check(), o.overwrites(o.baselineFile))
+	return from.Processor, cmp.Or(err, o.task.Options().Validate(), o.Check(fs, cfg.Defaults), o.summary.Check(), o.overwrites(o.baselineFile))
 }
 
 func (o *Options) overwrites(input string) error {
-	if files.Same(string(o.markdown), input) {
-		return fmt.Errorf("%s is an input of this run, and would be overwritten", o.markdown)
+	if files.Same(o.summary.Markdown, input) {
+		return fmt.Errorf("%s is an input of this run, and would be overwritten", o.summary.Markdown)
 	}
 	return o.Overwrites(input)
 }

@@ -26,7 +26,7 @@ func readBaseline(path string, request []string) (*baseline, error) {
 	for _, e := range rep.Objects {
 		if e.Object != nil && e.SHA256 != "" {
 			b.objects[e.SHA256] = e.Object
-			b.rulesOnly = b.rulesOnly || e.Outcome == result.Wrong && rulesOnly(e.Trial)
+			b.rulesOnly = b.rulesOnly || e.Outcome == result.Wrong && e.RulesOnly()
 		}
 	}
 	switch {
@@ -49,38 +49,11 @@ func (b *baseline) describe(c *corpus) result.Baseline {
 	return described
 }
 
-// excusable are the outcomes that a baseline can hold. The others may not be the rewriter's fault, or may not recur.
-var excusable = []result.Outcome{result.Unproven, result.Refused, result.Wrong, result.Crashed, result.TimedOut}
-
-// holds reports whether a failure is nothing new beside an earlier trial of the same object.
-func holds(was, now result.Trial) bool {
-	if was.Outcome != now.Outcome || !slices.Contains(excusable, now.Outcome) {
-		return false
-	}
-	// The first release's reports have only rules. This verifier may put the
-	// same fault under another rule, but the same bytes have no new fault.
-	if rulesOnly(was) && was.OutputSHA256 == now.OutputSHA256 {
-		return true
-	}
-	newRule := slices.ContainsFunc(now.Causes, func(cause string) bool { return !slices.Contains(was.Causes, cause) })
-	return !newRule && (len(was.Found) == 0 || beyond(was.Found, now.Found) == "")
-}
-
-// rulesOnly reports whether a trial names the verifier's rules that failed, and not their causes.
-func rulesOnly(t result.Trial) bool {
-	return len(t.Found) == 0 && (t.Outcome == result.Wrong || t.Outcome == result.Unproven)
-}
-
-// covers reports whether a cause was found before, at as many sites.
-func covers(was []result.CauseCount, now result.CauseCount) bool {
-	return now.Sites <= result.SitesOf(was, now.Cause)
-}
-
 // beyond returns a line for each cause that is new, or at more sites. Each starts with a line break.
-func beyond(was, now []result.CauseCount) (lines string) {
+func beyond(was result.Trial, now []result.CauseCount) (lines string) {
 	for _, count := range now {
-		switch before := result.SitesOf(was, count.Cause); {
-		case covers(was, count):
+		switch before := result.SitesOf(was.Found, count.Cause); {
+		case was.Covers(count):
 		case before == 0:
 			lines += fmt.Sprintf("\nnot in the baseline: %s", count.Cause)
 		default:

@@ -18,9 +18,9 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/container"
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
+	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/summary"
 )
-
-const otherFile = "other file"
 
 // An item is a distinct object, or with a problem an input that cannot be read.
 type item struct {
@@ -69,7 +69,7 @@ func (c *corpus) find(ctx context.Context, paths []string, workers int) error {
 	w := walker{
 		file:    func(name string) { group.Go(func() error { return c.scan(scanning, name) }) },
 		problem: func(name string, err error) { c.addProblem(place{name: name, path: name}, err) },
-		special: func() { c.passOver(otherFile) },
+		special: func() { c.passOver(result.OtherFile) },
 	}
 	w.walk(scanning, paths)
 	if err := cmp.Or(group.Wait(), context.Cause(ctx)); err != nil {
@@ -83,7 +83,7 @@ func (c *corpus) find(ctx context.Context, paths []string, workers int) error {
 	}
 	lines := []string{"found no " + c.processor + " code object"}
 	if len(c.passedOver) > 0 {
-		lines[0] += "; passed over: " + counts(c.passedOver)
+		lines[0] += "; passed over: " + summary.PassedOver(c.passedOver)
 	}
 	for _, it := range c.items {
 		lines = append(lines, "  "+it.problem.Error())
@@ -112,7 +112,7 @@ func (c *corpus) scan(ctx context.Context, name string) (err error) {
 	if err := container.CheckName(path); err != nil {
 		c.addProblem(place{name: path, path: path}, err)
 	} else {
-		c.passOver(otherFile)
+		c.passOver(result.OtherFile)
 	}
 	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
@@ -67,6 +66,7 @@ func (a *audit) examine(ctx context.Context, it *item) (result.Entry, error) {
 		if errors.Is(t.err, hotswap.ErrUnusable) {
 			return entry, t.err
 		}
+		entry.RewriteTotal += t.call.Record().RewriteTime
 	}
 	own := trials[0]
 	a.compare(ctx, entry.Object, object, trials, a.held(it))
@@ -74,13 +74,13 @@ func (a *audit) examine(ctx context.Context, it *item) (result.Entry, error) {
 	own.fill(&entry)
 	switch {
 	case own.err == nil:
-	case entry.Baseline != nil && holds(entry.Baseline.Trial, own.Trial):
-		entry.Result, entry.Message = result.XFail, fmt.Sprintf("as in the baseline: %s", describe(own.Trial))
+	case entry.Baseline != nil && entry.Baseline.Holds(own.Trial):
+		entry.Result, entry.Message = result.XFail, fmt.Sprintf("as in the baseline: %s", own.Describe())
 		markKnown(entry.Failures, func(result.CauseCount) bool { return true })
 	default:
 		if was := entry.Baseline; was != nil && len(was.Found) > 0 {
-			markKnown(entry.Failures, func(count result.CauseCount) bool { return covers(was.Found, count) })
-			entry.Message += beyond(was.Found, own.Found)
+			markKnown(entry.Failures, was.Covers)
+			entry.Message += beyond(was.Trial, own.Found)
 		}
 		if it.within != "" {
 			entry.Notes = append(entry.Notes, "found in: "+it.within)
@@ -138,15 +138,8 @@ func (t *trial) fill(entry *result.Entry) {
 		entry.Message, entry.Log = t.err.Error(), session.Excerpt(t.call.Log.String())
 		entry.Failures = session.FailuresOf(t.call.File, t.err)
 	}
+	if t.Outcome == result.Crashed || t.Outcome == result.TimedOut {
+		entry.Notes = append(entry.Notes, fmt.Sprint(t.Outcome, " ", t.Causes[0]))
+	}
 	entry.Unproven = t.call.Unproven()
-}
-
-func describe(t result.Trial) string {
-	if len(t.Found) > 0 {
-		return result.Headline(t.Found)
-	}
-	if len(t.Causes) == 0 {
-		return string(t.Outcome)
-	}
-	return fmt.Sprintf("%s (%s)", t.Outcome, strings.Join(t.Causes, ", "))
 }

@@ -127,3 +127,8 @@ func (a *audit) again(ctx context.Context, t *trial, object []byte) {
 	}
 	t.Outcome, t.Causes, t.Found = result.Varied, nil, nil
 }
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return line
+}

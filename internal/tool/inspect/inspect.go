@@ -11,6 +11,7 @@ import (
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/container"
 	"github.com/hotlit/hotlit/internal/report/result"
+	"github.com/hotlit/hotlit/internal/report/sites"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 )
 
@@ -31,11 +32,11 @@ func File(w io.Writer, name string, opts verify.Options, asJSON bool) error {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if strings.HasPrefix(d.Processor, "gfx125") || d.Processor == "gfx12-5-generic" {
-		sites, err := verify.Sites(data, opts)
+		found, err := verify.Sites(data, opts)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		d.Sites = append(d.Sites, sites...)
+		d.Sites = append(d.Sites, found...)
 	}
 	if asJSON {
 		return result.WriteJSON(w, d)
@@ -77,8 +78,9 @@ func Diff(w io.Writer, inFile, outFile string, opts verify.Options) error {
 	if err != nil {
 		return err
 	}
+	width := terminal.Width(w)
 	for _, change := range changes {
-		fmt.Fprintln(w, terminal.Text(strings.TrimRight(change.String(), "\n"))+"\n")
+		fmt.Fprintln(w, terminal.Site(sites.Of(change), "", width))
 	}
 	fmt.Fprintln(w, terminal.Count(len(changes), "change"))
 	return nil

@@ -1,4 +1,4 @@
-package audit
+package summary
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hotlit/hotlit/internal/report/result"
-	"github.com/hotlit/hotlit/internal/report/terminal"
 )
 
 const (
@@ -24,6 +23,8 @@ const (
 	minMemoryRatio = 1.5
 
 	shownDiffs = 3
+	// The signs are those of a site whose sides do not fit beside each other.
+	differencesTitle = "First differences: there (left or -) and here (right or +)"
 )
 
 // A cost is the CPU time of one object, or of many, in nanoseconds.
@@ -78,7 +79,7 @@ func succeeded(t result.Trial) bool {
 }
 
 // comparison returns the facts first, then the tables and listings.
-func comparison(other string, identity fact, tried []result.Entry, pick func(result.Entry) *result.Comparison) []section {
+func (o Options) comparison(other string, identity Fact, tried []result.Entry, pick func(result.Entry) *result.Comparison) []Section {
 	var pairs []pairing
 	unpaired := 0
 	for _, e := range tried {
@@ -88,51 +89,61 @@ func comparison(other string, identity fact, tried []result.Entry, pick func(res
 			unpaired++
 		}
 	}
-	facts := section{title: "Compared with " + other, facts: []fact{identity}}
+	facts := Section{Title: "Compared with " + other, Facts: []Fact{identity}}
 	facts.add("objects in both", fmt.Sprint(len(pairs)))
 	facts.add("only here", nonzero(unpaired))
-	details := slices.Concat(outcomeChanges(&facts, pairs), byteChanges(&facts, pairs), costChanges(&facts, pairs))
-	return append([]section{facts}, details...)
+	details := slices.Concat(outcomeChanges(&facts, pairs), byteChanges(&facts, pairs), o.costChanges(&facts, pairs))
+	return append([]Section{facts}, details...)
 }
 
-func outcomeChanges(facts *section, pairs []pairing) []section {
+func outcomeChanges(facts *Section, pairs []pairing) []Section {
 	columns := []string{"object", "there", "here"}
-	worse, better := section{title: "New here", columns: columns}, section{title: "Mended here", columns: columns}
+	worse, better := Section{Title: "New here", Columns: columns}, Section{Title: "Mended here", Columns: columns}
 	refusals := 0
 	for _, p := range pairs {
-		row := []string{p.name, describe(p.was.Trial), describe(p.now)}
+		row := []string{p.name, p.was.Describe(), p.now.Describe()}
 		switch {
 		case succeeded(p.now) && !succeeded(p.was.Trial):
-			better.rows = append(better.rows, row)
-		case !succeeded(p.now) && !holds(p.was.Trial, p.now):
-			if worse.rows = append(worse.rows, row); p.now.Outcome == result.Refused {
+			better.addRow(row...)
+		case !succeeded(p.now) && !p.was.Holds(p.now):
+			worse.addRow(row...)
+			if p.now.Outcome == result.Refused {
 				refusals++
 			}
 		}
 	}
 	facts.add("new refusals", fmt.Sprint(refusals))
-	facts.add("other new faults", fmt.Sprint(len(worse.rows)-refusals))
-	facts.add("mended", nonzero(len(better.rows)))
-	return []section{worse, better}
+	facts.add("other new faults", fmt.Sprint(worse.rowCount()-refusals))
+	facts.add("mended", nonzero(better.rowCount()))
+	return []Section{worse, better}
 }
 
-func byteChanges(facts *section, pairs []pairing) (listings []section) {
-	changed := section{title: "Changed bytes", columns: []string{"object", "there", "here"}}
-	first := section{title: "First differences (there | here)"}
+func byteChanges(facts *Section, pairs []pairing) []Section {
+	changed := Section{Title: "Changed bytes", Columns: []string{"object", "there", "here"}}
+	first := Section{Title: differencesTitle}
 	for _, p := range pairs {
-		if !changedBytes(p.was.Trial, p.now) {
+		if !p.was.OtherBytes(p.now) {
 			continue
 		}
-		if changed.rows = append(changed.rows, []string{p.name, string(p.was.Outcome), string(p.now.Outcome)}); len(changed.rows) <= shownDiffs {
-			first.listing += terminal.Name(p.name) + "\n" + terminal.Indent(p.was.Differences, "  ")
+		changed.addRow(p.name, string(p.was.Outcome), string(p.now.Outcome))
+		if len(first.Diffs) < shownDiffs {
+			first.Diffs = append(first.Diffs, Diff{p.name, differenceOf(p.was)})
 		}
 	}
-	facts.add("changed bytes", fmt.Sprint(len(changed.rows)))
-	return []section{changed, first}
+	facts.add("changed bytes", fmt.Sprint(changed.rowCount()))
+	return []Section{changed, first}
+}
+
+// differenceOf also reads a report of the first release, which has only the text.
+func differenceOf(c *result.Comparison) result.Difference {
+	if len(c.Difference.Sites) == 0 {
+		return result.Difference{Remark: c.Differences}
+	}
+	return c.Difference
 }
 
 // costChanges leaves out an object that either side gave no output for: giving up is quick.
-func costChanges(facts *section, pairs []pairing) []section {
+func (o Options) costChanges(facts *Section, pairs []pairing) []Section {
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pairing) bool {
 		return p.was.OutputSHA256 == "" || p.now.OutputSHA256 == "" || p.was.CPU == 0 || p.now.CPU == 0
 	})
@@ -145,31 +156,51 @@ func costChanges(facts *section, pairs []pairing) []section {
 		was, now = was.plus(costOf(p.was.Trial)), now.plus(costOf(p.now))
 		wasPeak, nowPeak = max(wasPeak, p.was.PeakMemory), max(nowPeak, p.now.PeakMemory)
 	}
-	facts.add("CPU time", fmt.Sprintf("%.2fx (%s there, %s here): %s", now.time/was.time, timeText(time.Duration(was.time)), timeText(time.Duration(now.time)), judgeTime(was, now)))
+	timeVerdict := judgeTime(was, now)
+	if o.Stats || now.exceeds(was) || was.exceeds(now) {
+		timeVerdict = fmt.Sprintf("%.2fx (%s there, %s here): %s", now.time/was.time, timeText(time.Duration(was.time)), timeText(time.Duration(now.time)), timeVerdict)
+	}
+	facts.add("CPU time", timeVerdict)
 	if wasPeak > 0 && nowPeak > 0 {
-		facts.add("peak memory", fmt.Sprintf("%.2fx (%s there, %s here)", float64(nowPeak)/float64(wasPeak), bytesText(wasPeak), bytesText(nowPeak)))
+		if ratio := float64(nowPeak) / float64(wasPeak); o.Stats || max(ratio, 1/ratio) >= minMemoryRatio {
+			facts.add("peak memory", fmt.Sprintf("%.2fx (%s there, %s here)", ratio, bytesText(wasPeak), bytesText(nowPeak)))
+		}
 	}
 
-	columns := []string{"ratio", "there", "here", "object"}
-	slower, larger := section{title: "Slower, beyond the noise", columns: columns}, section{title: "More memory", columns: columns}
-	judged := !was.plus(now).noiseUnknown
-	if !judged {
-		slower.title = "More CPU time, which may be noise"
+	sections := []Section{moreMemory(pairs)}
+	if judged := !was.plus(now).noiseUnknown; judged || o.Stats {
+		sections = slices.Insert(sections, 0, slower(pairs, judged))
+	}
+	return sections
+}
+
+var ratioColumns = []string{"ratio", "there", "here", "object"}
+
+// slower lists every object that is slower beyond the noise, or if that is unknown the worst few.
+func slower(pairs []pairing, noiseKnown bool) Section {
+	s := Section{Title: "Slower, beyond the noise", Columns: ratioColumns}
+	if !noiseKnown {
+		s.Title = "More CPU time, which may be noise"
 	}
 	slices.SortStableFunc(pairs, func(a, b pairing) int { return cmp.Compare(b.timeRatio(), a.timeRatio()) })
 	for _, p := range pairs {
 		was, now := costOf(p.was.Trial), costOf(p.now)
-		if !judged {
+		if !noiseKnown {
 			was, now = cost{time: was.time}, cost{time: now.time}
 		}
-		if now.exceeds(was) && (judged || len(slower.rows) < top) {
-			slower.rows = append(slower.rows, []string{fmt.Sprintf("%.2fx", p.timeRatio()), timeText(p.was.CPU), timeText(p.now.CPU), p.name})
+		if now.exceeds(was) && (noiseKnown || len(s.Rows) < top) {
+			s.addRow(fmt.Sprintf("%.2fx", p.timeRatio()), timeText(p.was.CPU), timeText(p.now.CPU), p.name)
 		}
 	}
-	pairs = slices.DeleteFunc(pairs, func(p pairing) bool { return p.was.PeakMemory == 0 || p.memoryRatio() < minMemoryRatio })
+	return s
+}
+
+func moreMemory(pairs []pairing) Section {
+	s := Section{Title: "More memory", Columns: ratioColumns}
+	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pairing) bool { return p.was.PeakMemory == 0 || p.memoryRatio() < minMemoryRatio })
 	slices.SortStableFunc(pairs, func(a, b pairing) int { return cmp.Compare(b.memoryRatio(), a.memoryRatio()) })
 	for _, p := range pairs {
-		larger.rows = append(larger.rows, []string{fmt.Sprintf("%.2fx", p.memoryRatio()), bytesText(p.was.PeakMemory), bytesText(p.now.PeakMemory), p.name})
+		s.addRow(fmt.Sprintf("%.2fx", p.memoryRatio()), bytesText(p.was.PeakMemory), bytesText(p.now.PeakMemory), p.name)
 	}
-	return []section{slower, larger}
+	return s
 }

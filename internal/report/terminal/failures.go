@@ -1,0 +1,149 @@
+package terminal
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hotlit/hotlit/internal/report/result"
+)
+
+// An ending is what is printed of a run's failures once it is over.
+type ending struct {
+	*Display
+	noun   string
+	groups result.Groups
+	failed []*result.Entry
+	// exemplified has the group that each example stands for.
+	exemplified map[*result.CauseCount]*result.Group
+	// printed has the entries whose details and rerun line have been given.
+	printed map[*result.Entry]bool
+	// folded is set if a failure was only counted.
+	folded bool
+}
+
+// End prints each new cause once, the other causes in brief, the caller's
+// summary, the notes, the list of what failed, and the counts.
+func (d *Display) End(r *result.Report, summary string) {
+	end := ending{Display: d, noun: r.Noun(), groups: r.Groups(),
+		exemplified: map[*result.CauseCount]*result.Group{}, printed: map[*result.Entry]bool{}}
+	entries := r.Entries()
+	for i := range entries {
+		e := &entries[i]
+		if e.NotRun {
+			continue
+		}
+		if d.github {
+			d.annotate(*e)
+		}
+		if e.Result.Failed() {
+			end.failed = append(end.failed, e)
+		}
+	}
+	end.printExamples()
+	end.printCauses("Known causes", end.groups.Known)
+	end.printCauses("Unproven, by cause", end.groups.Unproven)
+	d.Printf("%s", Text(summary))
+	d.notes(r)
+	end.printList()
+	d.counts(r)
+}
+
+// printExamples starts with the example of the commonest cause.
+func (end *ending) printExamples() {
+	for _, group := range end.groups.New {
+		end.exemplified[group.Occurrences[0].Count] = group
+	}
+	for _, group := range end.groups.New {
+		end.printEntry(group.Occurrences[0].Entry)
+		end.folded = end.folded || len(group.Occurrences) > 1
+	}
+	for _, e := range end.failed {
+		// Without a new failure it has mended a known one, or comes from a report that holds no causes.
+		if end.showsLogs() || e.FirstNew() < 0 {
+			end.printEntry(e)
+		}
+	}
+}
+
+// showsLogs is true when the user has asked for every failing test in full.
+func (d *Display) showsLogs() bool { return d.Verbose || d.All }
+
+func (end *ending) printEntry(e *result.Entry) {
+	if end.printed[e] {
+		return
+	}
+	end.printed[e] = true
+	text := "\n" + end.heading(*e)
+	if end.showsLogs() {
+		text += Indent(e.Log, "  | ")
+	}
+	for i := range e.Failures {
+		text += end.failure(&e.Failures[i])
+	}
+	text += Indent(e.Remarks(), "  ") + end.remarks(*e)
+	if e.Resumed {
+		text += "  this result is from the state file; --retry-failed runs it again\n"
+	}
+	if e.Bundle != "" {
+		text += "  bundle: " + Name(e.Bundle) + "\n"
+	}
+	end.Printf("%s  rerun: %s\n", text, Name(e.Rerun))
+}
+
+// failure returns the causes of which a failure is the example. The others are printed elsewhere.
+func (end *ending) failure(f *result.Failure) string {
+	var causes string
+	var shown bool
+	for i := range f.Causes {
+		count := &f.Causes[i]
+		group := end.exemplified[count]
+		if count.Known || group == nil && !end.showsLogs() {
+			continue
+		}
+		shown = true
+		if count.Finding != nil {
+			causes += Finding(*count, "  ", end.width)
+		}
+		if group != nil && len(group.Occurrences) > 1 && !strings.HasSuffix(causes, end.spread(group)) {
+			causes += end.spread(group)
+		}
+	}
+	if !shown {
+		return ""
+	}
+	return Indent(f.Words(), "  ") + Changed(f.Site, "  ", end.width) + causes
+}
+
+// spread says how much an example stands for.
+func (end *ending) spread(group *result.Group) string {
+	return fmt.Sprintf("    in all, %s have this cause\n", Spread(group, end.noun))
+}
+
+// Spread counts what has a cause, as in "12 sites in 5 objects".
+func Spread(group *result.Group, noun string) string {
+	entries := Count(group.Entries, noun)
+	switch {
+	case group.Sites == group.Entries:
+		return entries
+	case group.Cause.FromVerifier():
+		return Count(group.Sites, "site") + " in " + entries
+	}
+	return Count(group.Sites, "failure") + " in " + entries
+}
+
+// printCauses gives two lines to each cause that does not fail the run.
+func (end *ending) printCauses(title string, groups []*result.Group) {
+	if len(groups) == 0 {
+		return
+	}
+	text := "\n" + title + "\n"
+	for _, group := range groups {
+		text += Wrap(group.Cause.String(), "  ", "      ", end.width)
+		where := Spread(group, end.noun) + ": " + group.Occurrences[0].Place()
+		if len(group.Occurrences) > 1 {
+			where += " and others"
+		}
+		text += Wrap(where, "    ", "      ", end.width)
+	}
+	end.Printf("%s", text)
+}
