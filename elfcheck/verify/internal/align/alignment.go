@@ -19,7 +19,7 @@ type Alignment struct {
 	Moved bool
 	// Faults has the places where the two programs part.
 	Faults []Fault
-	// References has each copy of an s_get_pc_i64.
+	// References has each copy of an s_get_pc_i64, but for those of which the walk has checked everything.
 	References []Reference
 	// Slots has the entries of the input's jump tables that have been followed, with their sizes.
 	Slots map[isa.Addr]uint8
@@ -92,13 +92,17 @@ func newAlignment(in, out *image.Image) *Alignment {
 // ByName matches each item of was with the one of is that has the same name and
 // as many of that name before it. It returns indexes into is, or -1.
 func ByName[T any](was, is []T, name func(*T) string) []int {
-	first, next := make(map[string]int, len(is)), make([]int, len(is))
-	for i := len(is) - 1; i >= 0; i-- {
+	// Mostly the order is kept, and new items come last.
+	matches, same := make([]int, len(was)), 0
+	for ; same < min(len(was), len(is)) && name(&was[same]) == name(&is[same]); same++ {
+		matches[same] = same
+	}
+	first, next := make(map[string]int, len(is)-same), make([]int, len(is))
+	for i := len(is) - 1; i >= same; i-- {
 		key := name(&is[i])
 		next[i], first[key] = first[key], i+1
 	}
-	matches := make([]int, len(was))
-	for i := range was {
+	for i := same; i < len(was); i++ {
 		key := name(&was[i])
 		matches[i] = first[key] - 1
 		if matches[i] >= 0 {

@@ -135,7 +135,7 @@ func (s *search) accept(c cut) bool {
 	jumped := false
 	for i := range passed {
 		in := &passed[i]
-		s.addPiece(region.Start, &in.Inst, inSize)
+		s.addPiece(pair{region.Start, in.Addr}, isa.Addr(in.Size), inSize)
 		if jumped = jumped || in.Flow() != isa.Next && in.Role != Fork; in.layout && !s.out.InSum(in.Addr) && !s.isInputsJump(&in.Inst, c) {
 			s.out.MarkInserted(in.Addr)
 		}
@@ -147,7 +147,7 @@ func (s *search) accept(c cut) bool {
 				s.out.MarkInserted(step.Addr)
 			}
 			if n > 0 {
-				s.addPiece(region.Start, &step.Inst, inSize)
+				s.addPiece(pair{region.Start, step.Addr}, isa.Addr(step.Size), inSize)
 			}
 		}
 	}

@@ -22,11 +22,11 @@ const (
 	dword  = 4
 )
 
-// addPiece records that an instruction of the output is a copy, or belongs to a region of inSize dwords.
-func (a *Alignment) addPiece(in isa.Addr, is *isa.Inst, inSize image.Index) {
-	p := piece{size: image.Index(is.Size / dword), inSize: inSize}
-	p.in, _ = a.in.IndexOf(in)
-	p.out, _ = a.out.IndexOf(is.Addr)
+// addPiece records that size bytes of the output are a copy, or belong to a region of inSize dwords.
+func (a *Alignment) addPiece(at pair, size isa.Addr, inSize image.Index) {
+	p := piece{size: image.Index(size / dword), inSize: inSize}
+	p.in, _ = a.in.IndexOf(at.in)
+	p.out, _ = a.out.IndexOf(at.out)
 	if n := len(a.pieces); n > 0 {
 		last := &a.pieces[n-1]
 		nextIn := last.in
@@ -38,7 +38,7 @@ func (a *Alignment) addPiece(in isa.Addr, is *isa.Inst, inSize image.Index) {
 			return
 		}
 	}
-	a.pieces = append(roomForAll(a, a.pieces, in), p)
+	a.pieces = append(roomForAll(a, a.pieces, at.in), p)
 }
 
 // roomForAll grows a long list that is full to what the whole walk is likely to need, judging

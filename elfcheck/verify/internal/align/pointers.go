@@ -22,11 +22,17 @@ func (w *walker) pairSums() {
 		if w.pointers == nil {
 			w.pointers = map[isa.Addr]isa.Addr{}
 		}
-		w.pointers[ref.Was.Value] = ref.Is.Value
+		if ref.Was.Use.Flow() == isa.Next { // it may be a jump table, or the base of one
+			w.pointers[ref.Was.Value] = ref.Is.Value
+		}
 		ref.Followed = w.isDestination(ref.Was.Value) && !ref.Was.Loads()
 	}
 	if ref.Followed {
 		w.push(newEdge(pair{ref.Was.Value, ref.Is.Value}, Pointer, finding.At(w.in, ref.GetPC)))
+	}
+	// A pointer to code is checked by walking on from it. Most leave nothing else to check.
+	if ref.Followed && ref.Was.Writes.Or(ref.Is.Writes) == isa.ScalarRun(ref.Was.Pair, 2) {
+		return
 	}
 	w.References = append(w.References, ref)
 }
@@ -39,7 +45,7 @@ func (w *walker) passSummand(was, is *isa.Inst) {
 	case inSum:
 		w.advance(pair{was.End(), is.Addr})
 	default:
-		w.addPiece(was.Addr, is, 0)
+		w.addPiece(w.at, isa.Addr(is.Size), 0)
 		w.advance(pair{was.Addr, is.End()})
 	}
 }

@@ -66,6 +66,10 @@ func (w *walker) walkFunctions() (functions []isa.Addr) {
 				continue
 			}
 			at := pair{was.Value, tables[1][j].Value}
+			if w.visits[at] {
+				functions = append(functions, at.out)
+				continue
+			}
 			if !used[was.Value] && w.isStale(at) {
 				w.Dropped[was.Value] = true
 				continue

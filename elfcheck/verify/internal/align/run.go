@@ -46,7 +46,7 @@ func IsPadding(in *isa.Inst) bool {
 
 // IsWait reports whether in waits for a counter.
 func IsWait(in *isa.Inst) bool {
-	return in.Family == isa.SOPP && strings.HasPrefix(in.Mnemonic(), "s_wait_")
+	return in.Family == isa.SOPP && strings.HasPrefix(in.Op.Mnemonic(), "s_wait_")
 }
 
 // startAt makes the run begin at addr.
@@ -112,8 +112,13 @@ func (r *run) index(addr isa.Addr) int {
 	if addr-r.items[r.first].Addr > reach {
 		return -1
 	}
-	r.extend(maxAnchors)
-	for i := r.first; i < len(r.items) && i < r.first+reach/4; i++ {
+	for i := r.first; i < r.first+reach/dword; i++ {
+		if i == len(r.items) && !r.ended && len(r.anchors) < maxAnchors {
+			r.read()
+		}
+		if i == len(r.items) {
+			break
+		}
 		if r.items[i].Addr == addr {
 			return i
 		}

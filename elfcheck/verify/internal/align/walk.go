@@ -124,7 +124,7 @@ func (w *walker) follow(e edge) {
 	}
 	w.Moved = w.Moved || e.via != Control && e.home != 0
 	var was, is isa.Inst
-	for w.spend(1) && w.in.Decode(&was, w.at.in) {
+	for w.keepPlainCode() && w.in.Decode(&was, w.at.in) {
 		before := w.at
 		w.out.Decode(&is, w.at.out)
 		if !w.step(&was, &is) {
@@ -143,6 +143,17 @@ func (w *walker) atEntry() bool { return w.via == Descriptor && w.at == w.edge.p
 func (w *walker) isOtherFunction(at pair) bool {
 	was, is := w.in.Function(at.in), w.out.Function(at.out)
 	return was != nil && is != nil && was.Addr == at.in && is.Addr == at.out && was.Name != is.Name
+}
+
+// keepPlainCode passes, without decoding it, what is plainly the same on both sides. It reports whether the walk may go on.
+func (w *walker) keepPlainCode() bool {
+	size, lastSize := w.in.PairPlainCode(w.at.in, w.out, w.at.out)
+	if size > 0 {
+		w.addPiece(w.at, size, copied)
+		w.at = pair{w.at.in + size, w.at.out + size}
+		w.in.Decode(&w.previous, w.at.in-lastSize)
+	}
+	return w.spend(1 + int(size/dword))
 }
 
 // step passes an instruction or a region, and reports whether the straight line goes on.
@@ -188,9 +199,9 @@ func (w *walker) keep(was, is *isa.Inst) {
 	w.in.MarkPaired(was.Addr)
 	w.out.MarkPaired(is.Addr)
 	if was.Size == is.Size {
-		w.addPiece(was.Addr, is, copied)
+		w.addPiece(w.at, isa.Addr(is.Size), copied)
 	} else {
-		w.addPiece(was.Addr, is, image.Index(was.Size/dword))
+		w.addPiece(w.at, isa.Addr(is.Size), image.Index(was.Size/dword))
 	}
 	w.advance(pair{was.End(), is.End()})
 	w.previous = *was

@@ -124,7 +124,7 @@ func (s *maskSearch) leaveBlock(i int) {
 	if call := at.block - 1; len(previous) > 0 && call >= 0 && s.blocks[call].Calls() && s.After(call) == at.block && s.callWrites(call, at.reg) != Yes {
 		previous = append(previous[:0], call)
 		for _, e := range s.jumpsTo(at.block) {
-			previous = append(previous, e.from)
+			previous = append(previous, e.from())
 		}
 	}
 	if open {

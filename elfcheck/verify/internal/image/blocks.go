@@ -3,7 +3,6 @@ package image
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -42,17 +41,27 @@ func (b *Block) Calls() bool { return b.Flow == isa.Call || b.Flow == isa.Indire
 type graph struct {
 	blocks      []Block // by address
 	recentBlock BlockID
+	// current says that no block has been found or split since they were made.
+	current bool
 	// edges has every jump and call, by destination. It is made when it is first needed.
 	edges    []edge
 	routines []routine
 }
 
-type edge struct{ to, from BlockID }
+// An edge has the block that it leads to in its high half, so that edges sort as numbers.
+type edge uint64
+
+func (e edge) to() BlockID   { return BlockID(e >> 32) }
+func (e edge) from() BlockID { return BlockID(uint32(e)) }
 
 // Blocks returns the reachable code, by address.
 func (m *Image) Blocks() []Block { return m.blocks }
 
 func (m *Image) buildGraph() {
+	m.edges, m.definitions = nil, definitionCache{}
+	if m.current {
+		return
+	}
 	count := 0
 	for _, s := range m.spans {
 		s.marks[0] |= leader
@@ -62,8 +71,7 @@ func (m *Image) buildGraph() {
 			}
 		}
 	}
-	m.graph = graph{blocks: slices.Grow(m.blocks[:0], count)}
-	m.definitions = definitionCache{}
+	m.graph = graph{blocks: slices.Grow(m.blocks[:0], count), current: true}
 	for _, s := range m.spans {
 		for i, marks := range s.marks {
 			addr := s.addr + isa.Addr(dword*i)
@@ -120,7 +128,7 @@ func (m *Image) After(id BlockID) BlockID {
 // Indirect returns what is known of the indirect jump or call that ends a block, or nil if there is none.
 func (m *Image) Indirect(id BlockID) *Indirect {
 	if b := &m.blocks[id]; b.Flow == isa.IndirectJump || b.Flow == isa.IndirectCall {
-		return m.indirect[b.Last()]
+		return cmp.Or(m.indirect[b.Last()], &plainReturn)
 	}
 	return nil
 }
@@ -148,9 +156,9 @@ func (m *Image) jumpsTo(id BlockID) []edge {
 	if m.edges == nil {
 		m.collectEdges()
 	}
-	first := sort.Search(len(m.edges), func(i int) bool { return m.edges[i].to >= id })
+	first, _ := slices.BinarySearch(m.edges, edge(id)<<32)
 	end := first
-	for end < len(m.edges) && m.edges[end].to == id {
+	for end < len(m.edges) && m.edges[end].to() == id {
 		end++
 	}
 	return m.edges[first:end]
@@ -162,10 +170,10 @@ func (m *Image) collectEdges() {
 	for from := range BlockID(len(m.blocks)) {
 		targets = m.Targets(targets[:0], from)
 		for _, to := range targets {
-			m.edges = append(m.edges, edge{to, from})
+			m.edges = append(m.edges, edge(to)<<32|edge(from))
 		}
 	}
-	slices.SortFunc(m.edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.to, b.to), cmp.Compare(a.from, b.from)) })
+	slices.Sort(m.edges)
 }
 
 // before appends the blocks that fall or return into id. There are several only where instructions overlap.
@@ -218,7 +226,7 @@ func (m *Image) PreviousBlocks(list []BlockID, id BlockID) (_ []BlockID, open bo
 		}
 	}
 	for _, e := range m.jumpsTo(id) {
-		list = append(list, e.from)
+		list = append(list, e.from())
 	}
 	return list, open || m.IsEntry(m.blocks[id].Addr)
 }

@@ -83,8 +83,8 @@ func (m *Image) define(addr isa.Addr, c cell) definitions {
 		return definitions{addrs: []isa.Addr{in.Addr}}
 	}
 	var all definitions
-	visited, seen := []BlockID{id}, map[BlockID]bool{id: true}
-	var previous []BlockID
+	visited, seen := append(make([]BlockID, 0, 8), id), map[BlockID]bool{id: true}
+	previous := make([]BlockID, 0, 4)
 	for i := 0; i < len(visited); i++ {
 		if known, ok := m.definitions[definitionKey{visited[i], c}]; ok {
 			all.add(known.addrs...)
@@ -107,7 +107,7 @@ func (m *Image) define(addr isa.Addr, c cell) definitions {
 	// all of them loses a little, and keeps the work for many questions linear.
 	const longWay = 64
 	if len(visited) < longWay {
-		visited = visited[:1]
+		return all
 	}
 	for _, id := range visited {
 		m.definitions[definitionKey{id, c}] = all
@@ -120,10 +120,10 @@ func (m *Image) define(addr isa.Addr, c cell) definitions {
 func (m *Image) previousInFunction(list []BlockID, id BlockID, d *definitions) []BlockID {
 	list = m.before(list, id)
 	for _, e := range m.jumpsTo(id) {
-		if m.blocks[e.from].Calls() {
+		if m.blocks[e.from()].Calls() {
 			d.incoming = true
 		} else {
-			list = append(list, e.from)
+			list = append(list, e.from())
 		}
 	}
 	_, isEntry := m.entries[m.blocks[id].Addr]

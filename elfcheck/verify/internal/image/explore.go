@@ -13,7 +13,7 @@ import (
 type transfers struct {
 	// entries has the places where control may start: true if code outside the object may go there.
 	entries map[isa.Addr]bool
-	// indirect has the jumps and calls whose address is not computed just before them.
+	// indirect has the jumps and calls whose address is not computed just before them, but for plain returns.
 	indirect map[isa.Addr]*Indirect
 	// routes leads past long jumps that share instructions, as at a gateway.
 	routes map[isa.Addr]isa.Addr
@@ -116,6 +116,7 @@ func (m *Image) push(addr isa.Addr) {
 		if *s.mark(addr)&reached == 0 {
 			m.work = append(m.work, addr)
 		}
+		m.current = m.current && *s.mark(addr)&(reached|leader) == reached|leader
 		*s.mark(addr) |= target | leader
 	}
 }
@@ -126,12 +127,12 @@ func (m *Image) enterPointers() {
 	if m.Relocatable() {
 		return
 	}
-	unresolved := false
+	anyOpen := false
 	for _, jump := range m.indirect {
-		unresolved = unresolved || jump.Open
+		anyOpen = anyOpen || jump.Open
 	}
 	enter := func(addr isa.Addr) {
-		if (unresolved || m.Function(addr) == nil) && m.ObjectAt(addr) == nil {
+		if (anyOpen || m.Function(addr) == nil) && m.ObjectAt(addr) == nil {
 			m.enter(addr, true)
 		}
 	}
@@ -205,8 +206,8 @@ func (m *Image) leave(in *isa.Inst) bool {
 		return true
 	case direct:
 		m.push(to)
-	case flow != isa.Stop:
-		m.indirect[in.Addr] = &Indirect{Open: true, Wild: true}
+	case flow != isa.Stop && !m.isPlainReturn(in):
+		m.indirect[in.Addr] = &unresolved
 	}
 	m.set(in.End(), leader)
 	if flow == isa.Call || flow == isa.IndirectCall {
@@ -218,33 +219,62 @@ func (m *Image) leave(in *isa.Inst) bool {
 	return flow.FallsThrough()
 }
 
-const getPCWord = 0xbe804700 // s_get_pc_i64 s[0:1]
+// The encoding of s_get_pc_i64 s[0:1], and the fields of a scalar instruction.
+const (
+	getPCWord = 0xbe804700
+	dstShift  = 16
+	dstField  = 0x7f << dstShift
+	srcField  = 0xff
+)
+
+// isGetPC reports whether some code starts with an s_get_pc_i64.
+func isGetPC(code []byte) bool {
+	return binary.LittleEndian.Uint32(code)&^(dstField|srcField) == getPCWord
+}
 
 // LongTransfer returns the jump or call to a constant address that starts with the
 // s_get_pc_i64 at an address, or one whose Flow is isa.Next.
 func (m *Image) LongTransfer(getPC isa.Addr) isa.PCRel {
-	// The usual long jump is known by its words, since a large object has millions.
-	const (
-		addWord   = 0xa980ff00 // s_add_nc_u64 s[0:1], s[0:1], and a literal of 32 bits
-		add64Word = 0xa980fe00 // the same with one of 64
-		setPCWord = 0xbe804800 // s_set_pc_i64 s[0:1]
-	)
-	code, le := m.Code(getPC), binary.LittleEndian
-	if len(code) >= 5*dword {
-		first, add := le.Uint32(code), le.Uint32(code[dword:])
-		pair := first >> 16 & 0x7e
-		offset, size := isa.Addr(le.Uint32(code[2*dword:])), 4*dword
-		isShort := add == addWord|pair<<16|pair && int32(offset) >= 0
-		isLong := add == add64Word|pair<<16|pair
-		if isLong {
-			offset, size = isa.Addr(le.Uint64(code[2*dword:])), 5*dword
-		}
-		if first == getPCWord|pair<<16 && pair < isa.NumSGPRs && (isShort || isLong) && le.Uint32(code[size-dword:]) == setPCWord|pair {
-			return isa.PCRel{Start: getPC, End: getPC + isa.Addr(size), Pair: isa.S0 + isa.Reg(pair), Value: getPC + dword + offset, Flow: isa.IndirectJump}
-		}
+	code := m.Code(getPC)
+	rel, ok := usualLongTransfer(code, getPC)
+	if !ok {
+		rel, _ = isa.MatchPCRel(code, getPC)
 	}
-	rel, _ := isa.MatchPCRel(code, getPC)
 	return rel
+}
+
+// usualLongTransfer knows the three instructions that LLVM and the rewriters use by their words, since a large object has millions.
+func usualLongTransfer(code []byte, getPC isa.Addr) (isa.PCRel, bool) {
+	const (
+		addWord    = 0xa980ff00 // s_add_nc_u64 s[0:1], s[0:1], and a literal of 32 bits
+		add64Word  = 0xa980fe00 // the same with one of 64
+		setPCWord  = 0xbe804800 // s_set_pc_i64 s[0:1]
+		swapPCWord = 0xbe804900 // s_swap_pc_i64 s[0:1], s[0:1]
+	)
+	if len(code) < 5*dword {
+		return isa.PCRel{}, false
+	}
+	le := binary.LittleEndian
+	pair := le.Uint32(code) & dstField >> dstShift
+	if le.Uint32(code)&^dstField != getPCWord || pair%2 != 0 || pair >= isa.NumSGPRs {
+		return isa.PCRel{}, false
+	}
+	rel := isa.PCRel{Start: getPC, Pair: isa.S0 + isa.Reg(pair), Value: getPC + dword}
+	switch add, literal := le.Uint32(code[dword:])^(pair<<dstShift|pair), code[2*dword:]; {
+	case add == addWord && int32(le.Uint32(literal)) >= 0:
+		rel.Value, rel.End = rel.Value+isa.Addr(le.Uint32(literal)), getPC+4*dword
+	case add == add64Word:
+		rel.Value, rel.End = rel.Value+isa.Addr(le.Uint64(literal)), getPC+5*dword
+	default:
+		return rel, false
+	}
+	switch last := le.Uint32(code[rel.End-getPC-dword:]) ^ pair; {
+	case last == setPCWord:
+		rel.Flow = isa.IndirectJump
+	case last&^dstField == swapPCWord:
+		rel.Flow = isa.IndirectCall
+	}
+	return rel, rel.Flow != isa.Next
 }
 
 // Transfer is in's flow and target. A long jump or call whose address is computed
@@ -273,16 +303,14 @@ func (m *Image) Transfer(in *isa.Inst) (flow isa.Flow, to isa.Addr, direct bool)
 
 // computedTarget returns where an indirect jump goes, if the instructions just before it say.
 func (m *Image) computedTarget(jump *isa.Inst) (isa.Addr, bool) {
-	const (
-		reach       = 96
-		getPCFields = 0x7f<<16 | 0xff // the destination, and the unused source
-	)
+	const reach = 96 // bytes
 	if m.Relocatable() {
 		return 0, false // the linker has yet to fill in the offset
 	}
-	for addr := jump.Addr - dword; jump.Addr-addr <= reach; addr -= dword {
-		code := m.Code(addr)
-		if code != nil && binary.LittleEndian.Uint32(code)&^getPCFields == getPCWord && m.Reached(addr) {
+	s := m.span(jump.Addr)
+	for addr := jump.Addr; addr > s.addr && jump.Addr-addr < reach; {
+		addr -= dword
+		if *s.mark(addr)&reached != 0 && isGetPC(s.code[addr-s.addr:]) {
 			rel := m.LongTransfer(addr)
 			return rel.Value, rel.Flow != isa.Next && rel.End == jump.End()
 		}

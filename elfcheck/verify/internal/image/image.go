@@ -342,3 +342,39 @@ func (m *Image) Unreached(fn *codeobj.Function) iter.Seq[*isa.Inst] {
 func IsPadding(in *isa.Inst) bool {
 	return in.Op == isa.S_NOP || in.Op == isa.S_CODE_END || in.Words[0] == 0
 }
+
+// PairPlainCode pairs the reachable instructions from addr on with those from otherAddr on in
+// another image, for as long as they are the same. It stops before anything that needs a
+// closer look: the end of a block, an address that is made from the PC, or a trap.
+// It returns the size of what it has paired, and that of the last instruction.
+func (m *Image) PairPlainCode(addr isa.Addr, other *Image, otherAddr isa.Addr) (size, lastSize isa.Addr) {
+	const trapWord = 0xbf900000 // s_trap 0
+	s, t := m.span(addr), other.span(otherAddr)
+	if s == nil || t == nil || *s.mark(addr)&reached == 0 {
+		return 0, 0
+	}
+	marks, otherMarks := s.marks[(addr-s.addr)/dword:], t.marks[(otherAddr-t.addr)/dword:]
+	code, otherCode := s.code[addr-s.addr:], t.code[otherAddr-t.addr:]
+	// An instruction is known to be whole, and no control flow, once another follows it in its block.
+	start, previous := 0, 0
+	for i := range min(len(marks), len(otherMarks)) {
+		if marks[i]&reached != 0 {
+			if i > 0 && marks[i]&leader != 0 {
+				break
+			}
+			if i > 0 {
+				marks[start] |= paired
+				otherMarks[start] |= paired
+			}
+			start, previous = i, start
+			isTrap := binary.LittleEndian.Uint32(code[dword*i:])&^0xffff == trapWord
+			if isTrap || isGetPC(code[dword*i:]) || (marks[i]|otherMarks[i])&summand != 0 {
+				break
+			}
+		}
+		if [dword]byte(code[dword*i:]) != [dword]byte(otherCode[dword*i:]) {
+			break
+		}
+	}
+	return isa.Addr(dword * start), isa.Addr(dword * (start - previous))
+}

@@ -20,6 +20,12 @@ type Indirect struct {
 	Wild bool
 }
 
+// Most indirect jumps share these values, which nothing may change.
+var (
+	plainReturn = Indirect{Returns: true}
+	unresolved  = Indirect{Open: true, Wild: true}
+)
+
 // A Target is a place to which an indirect jump or call can lead.
 type Target struct {
 	Addr isa.Addr
@@ -51,7 +57,7 @@ type resolver struct {
 	*Image
 	// relocated has the address that the loader puts at each place.
 	relocated map[isa.Addr]isa.Addr
-	// dataEnds has the end of the data symbol at each address, and bounds every address at which one starts.
+	// dataEnds has the end of the symbol that starts at each address. It is made when first needed.
 	dataEnds map[isa.Addr]isa.Addr
 	results  map[resultKey]*pointer
 	depth    int
@@ -67,7 +73,7 @@ const returnPair = isa.S0 + 30
 
 // resolveIndirect finds the targets of every indirect jump and call, and queues those that are new.
 func (m *Image) resolveIndirect() {
-	r := resolver{Image: m, relocated: map[isa.Addr]isa.Addr{}, dataEnds: map[isa.Addr]isa.Addr{}, results: map[resultKey]*pointer{}}
+	r := resolver{Image: m, relocated: map[isa.Addr]isa.Addr{}, results: map[resultKey]*pointer{}}
 	for _, relocation := range m.LoadedRelocations() {
 		addr, inObject := Pointee(relocation)
 		if !inObject {
@@ -75,29 +81,58 @@ func (m *Image) resolveIndirect() {
 		}
 		r.relocated[relocation.Place] = addr
 	}
-	for s := range m.AllSymbols {
-		if s.Defined() {
-			r.dataEnds[s.Value] = max(r.dataEnds[s.Value], s.Value+isa.Addr(s.Size))
-		}
-	}
 	// The graph must stay as it is until all are known.
-	resolved := make(map[isa.Addr]*Indirect, len(m.indirect))
-	for _, addr := range slices.Sorted(maps.Keys(m.indirect)) {
-		resolved[addr] = r.resolve(addr)
+	addrs := slices.Sorted(maps.Keys(m.indirect))
+	resolved := make([]*Indirect, len(addrs))
+	for i, addr := range addrs {
+		resolved[i] = r.resolve(addr)
 	}
-	m.indirect = resolved
-	for _, jump := range resolved {
+	for i, jump := range resolved {
+		m.indirect[addrs[i]] = jump
 		for _, t := range jump.Targets {
 			m.push(t.Addr)
 		}
 	}
 }
 
+// isPlainReturn reports whether a jump is the return of a function that makes no address of its own.
+func (m *Image) isPlainReturn(in *isa.Inst) bool {
+	if in.Op != isa.S_SET_PC_I64 || in.Operand(isa.Src0, 0).Reg != returnPair {
+		return false
+	}
+	fn := m.Function(in.Addr)
+	if fn == nil || m.kernelAt[fn.Addr] != nil {
+		return false
+	}
+	// To look at a long function for each of its returns would take too long.
+	const short = 1 << 12 // bytes
+	for code := m.Code(fn.Addr)[:min(fn.End-fn.Addr, short)&^(dword-1)]; len(code) > 0; code = code[dword:] {
+		if isGetPC(code) {
+			return false
+		}
+	}
+	return fn.End-fn.Addr <= short
+}
+
+// dataEnd returns the end of the symbol that starts at addr, if there is one.
+func (r *resolver) dataEnd(addr isa.Addr) (isa.Addr, bool) {
+	if r.dataEnds == nil {
+		r.dataEnds = map[isa.Addr]isa.Addr{}
+		for s := range r.AllSymbols {
+			if s.Defined() {
+				r.dataEnds[s.Value] = max(r.dataEnds[s.Value], s.Value+isa.Addr(s.Size))
+			}
+		}
+	}
+	end, ok := r.dataEnds[addr]
+	return end, ok
+}
+
 func (r *resolver) resolve(addr isa.Addr) *Indirect {
 	in, _ := r.Fetch(addr)
 	source := in.Operand(isa.Src0, 0)
 	if in.Op == isa.S_ADD_PC_I64 || source.Kind != isa.Register {
-		return &Indirect{Open: true, Wild: true}
+		return &unresolved
 	}
 	p := r.operand(&in, source)
 	jump := &Indirect{Wild: len(p.tables) > 0 || len(p.offsets) > 0}
@@ -276,11 +311,11 @@ func (r *resolver) load(in *isa.Inst) pointer {
 // loadTable adds every entry of a table. One that has no size ends at the next
 // symbol, or at the first entry that is too large to be a distance in this object.
 func (r *resolver) loadTable(p *pointer, table isa.Addr, size uint8) {
-	end := r.dataEnds[table]
+	end, _ := r.dataEnd(table)
 	sized := end > table
 	slot := table
 	for ; !sized || slot < end; slot += isa.Addr(size) {
-		_, atSymbol := r.dataEnds[slot]
+		_, atSymbol := r.dataEnd(slot)
 		_, isPointer := r.relocated[slot]
 		distance, _ := r.SlotValue(slot, size)
 		plausible := isPointer || distance%dword == 0 && distance != 0 && max(distance, -distance) < int64(len(r.Data))<<2

@@ -106,7 +106,7 @@ func (m *Image) liveAt(addr isa.Addr, reg isa.Reg) liveSet {
 	if l.recent.valid && l.recent.addr == addr && l.recent.bundle == of {
 		return l.recent.live
 	}
-	if all := m.naming(namingKey{nil, reg.IsVGPR()}); !all.regs.Has(reg) && !all.vague {
+	if !m.naming(namingKey{nil, reg.IsVGPR()}).possible.Has(reg) {
 		return liveSet{}
 	}
 	id := m.BlockAt(addr)

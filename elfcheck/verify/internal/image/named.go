@@ -10,8 +10,8 @@ import (
 // A naming is the registers of one kind that some code names.
 type naming struct {
 	regs isa.RegSet
-	// vague says that some instruction could use others.
-	vague bool
+	// possible has those too that an instruction could use whose operands are not known.
+	possible isa.RegSet
 }
 
 // A namingKey is a function, or nil for all the code, and a kind of register. Scalars are quicker to collect.
@@ -41,6 +41,7 @@ func (m *Image) naming(key namingKey) *naming {
 	for i := range blocks {
 		m.addNamed(found, &blocks[i], key.vectors)
 	}
+	found.possible.Union(&found.regs)
 	m.namings[key] = found
 	return found
 }
@@ -59,9 +60,12 @@ func (m *Image) addNamed(found *naming, b *Block, vectors bool) {
 		}
 		for mode := range modes.All() {
 			accesses, exact := m.accesses(buf[:0], &in, mode)
-			found.vague = found.vague || !exact
-			for i := 0; exact && i < len(accesses); i++ {
-				found.regs.Add(accesses[i].Reg, int(accesses[i].Count))
+			set := &found.regs
+			if !exact {
+				set = &found.possible
+			}
+			for _, a := range accesses {
+				set.Add(a.Reg, int(a.Count))
 			}
 		}
 		modes = nextModes(&in, modes)
