@@ -1,6 +1,9 @@
 package isa
 
-import "slices"
+import (
+	"encoding/binary"
+	"slices"
+)
 
 // A shape is what the top nine bits of an instruction say about its size.
 // Looking that up, where branches would be mispredicted, halves the cost of a sweep.
@@ -158,4 +161,10 @@ func hasDualLiteral(w0 uint32) bool {
 func isSendMessageReturn(w0 uint32) bool {
 	const familyAndOpcode, sendMessageReturn = 0xff80fe00, 0xbe804c00
 	return w0&familyAndOpcode == sendMessageReturn
+}
+
+// Measure returns the family and size of the instruction at the start of some bytes, in half the time of Decode.
+func Measure(code *[16]byte) (Family, uint8) {
+	le := binary.LittleEndian
+	return measure(&[4]uint32{le.Uint32(code[:]), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])})
 }

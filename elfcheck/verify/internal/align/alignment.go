@@ -1,8 +1,7 @@
 package align
 
 import (
-	"cmp"
-	"slices"
+	"iter"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
@@ -26,11 +25,12 @@ type Alignment struct {
 	// Dropped has the functions that nothing calls, and whose symbols in the output name no copy of them.
 	Dropped map[isa.Addr]bool
 
-	// pieces and changes are ordered by the output's address once the walk is over.
-	pieces  []piece
-	changes []Change
+	// pieces is ordered by the output's address once the walk is over.
+	pieces []piece
 	// sorted is how many pieces there were when they were last ordered.
 	sorted int
+	// removals has the starts of the regions that do not begin with an instruction of the rewriter's.
+	removals map[pair]bool
 	// visits has the pairs at which a jump, a call or a symbol can arrive: true once they have been walked.
 	visits map[pair]bool
 }
@@ -39,9 +39,6 @@ type Alignment struct {
 type pair struct{ in, out isa.Addr }
 
 func (p pair) shift() isa.Addr { return p.out - p.in }
-
-// A Change is where a Region was.
-type Change struct{ Start, Next, OutStart, OutNext isa.Addr }
 
 // A Fault is a place where the output does not go on as the input does.
 type Fault struct {
@@ -78,7 +75,7 @@ type Reference struct {
 func newAlignment(in, out *image.Image) *Alignment {
 	a := &Alignment{
 		in: in, out: out, Sections: make([]*codeobj.Section, len(in.Sections)),
-		Slots: map[isa.Addr]uint8{}, Dropped: map[isa.Addr]bool{}, visits: map[pair]bool{},
+		Slots: map[isa.Addr]uint8{}, Dropped: map[isa.Addr]bool{}, visits: map[pair]bool{}, removals: map[pair]bool{},
 	}
 	for i, j := range ByName(in.Sections, out.Sections, func(s *codeobj.Section) string { return s.Name }) {
 		if j >= 0 {
@@ -125,16 +122,24 @@ func (a *Alignment) InSection(addr isa.Addr) isa.Addr {
 	return addr
 }
 
-// Changes returns where the regions were, by their address in the output.
-func (a *Alignment) Changes() []Change { return a.changes }
-
 // InStep reports whether going to out in the output is known to be going to in in the input.
 func (a *Alignment) InStep(in, out isa.Addr) bool {
-	if origin, _ := a.Origin(out); a.visits[pair{in, out}] || origin == (Origin{Start: in, Kept: true}) {
-		return true
+	origin, walked := a.Origin(out)
+	if walked && origin.Start == in {
+		// In a region, that holds only of its first instruction.
+		before, _ := a.Origin(out - dword)
+		return origin.Kept || before != origin
 	}
-	_, found := slices.BinarySearchFunc(a.changes, pair{in, out}, func(c Change, p pair) int {
-		return cmp.Or(cmp.Compare(c.OutStart, p.out), cmp.Compare(c.Start, p.in))
-	})
-	return found
+	return a.visits[pair{in, out}] || a.removals[pair{in, out}]
+}
+
+// AfterRemovals yields the output's instructions before which some of the input is gone, with nothing in its place.
+func (a *Alignment) AfterRemovals() iter.Seq[isa.Addr] {
+	return func(yield func(isa.Addr) bool) {
+		for at := range a.removals {
+			if !yield(at.out) {
+				return
+			}
+		}
+	}
 }

@@ -124,19 +124,36 @@ func (s *search) noteUnjoined(v finding.Verdict, kind finding.Kind, format strin
 
 // accept records the region and passes it. It reports whether the straight line goes on.
 func (s *search) accept(c cut) bool {
-	region, passed := &s.region, s.trace.passed[:c.traced]
-	s.judge.Accept(region)
+	s.judge.Accept(&s.region)
+	s.record(c)
+	s.trace.recordRoutes(c.traced)
+
+	end := pair{s.region.Next, s.region.OutNext}
+	s.at = s.start
+	if slices.ContainsFunc(s.region.traced, func(t traced) bool { return t.Role != Fork && t.Flow() != isa.Next }) {
+		s.at, s.previous.Size = end, 0 // a detour moves nothing else
+	} else {
+		s.advance(end)
+	}
+	s.computed = c.computed
+	// Others may come the same way from a label in the region. The walk looks for a label at its end.
+	passesLabel := slices.ContainsFunc(s.run.items[s.run.first:c.item], func(it item) bool { return s.in.IsTarget(it.Addr) })
+	return !passesLabel || s.in.IsTarget(end.in) || s.visit()
+}
+
+// record notes which instructions of the output belong to the region, and which of them are the rewriter's.
+func (s *search) record(c cut) {
+	region := &s.region
 	s.in.MarkPaired(region.Start)
-	s.changes = append(roomForAll(s.Alignment, s.changes, region.Start), Change{region.Start, region.Next, region.OutStart, region.OutNext})
 	inSize := image.Index(0)
 	if n := len(region.Input); n > 0 {
 		inSize = image.Index((max(region.Input[n-1].End(), region.Start) - region.Start) / dword)
 	}
-	jumped := false
-	for i := range passed {
-		in := &passed[i]
-		s.addPiece(pair{region.Start, in.Addr}, isa.Addr(in.Size), inSize)
-		if jumped = jumped || in.Flow() != isa.Next && in.Role != Fork; in.layout && !s.out.InSum(in.Addr) && !s.isInputsJump(&in.Inst, c) {
+	add := func(in *isa.Inst) { s.addPiece(pair{region.Start, in.Addr}, isa.Addr(in.Size), inSize) }
+	for i := range region.traced {
+		in := &region.traced[i]
+		add(&in.Inst)
+		if in.layout && !s.out.InSum(in.Addr) && !s.isInputsJump(&in.Inst, c) {
 			s.out.MarkInserted(in.Addr)
 		}
 	}
@@ -147,23 +164,13 @@ func (s *search) accept(c cut) bool {
 				s.out.MarkInserted(step.Addr)
 			}
 			if n > 0 {
-				s.addPiece(pair{region.Start, step.Addr}, isa.Addr(step.Size), inSize)
+				add(&step.Inst)
 			}
 		}
 	}
-	s.trace.recordRoutes(c.traced)
-
-	end := pair{region.Next, region.OutNext}
-	if s.at = s.start; jumped {
-		s.at, s.previous.Size = end, 0
-	} else {
-		s.advance(end)
+	if !s.out.Inserted(region.OutStart) {
+		s.removals[s.start] = true
 	}
-	s.computed = c.computed
-	// Others may come the same way from a label in the region. The walk looks for a label at its end.
-	r := &s.run
-	passesLabel := slices.ContainsFunc(r.items[r.first:c.item], func(it item) bool { return s.in.IsTarget(it.Addr) })
-	return !passesLabel || s.in.IsTarget(end.in) || s.visit()
 }
 
 // isInputsJump reports whether a jump of the output is a copy of an s_add_pc_i64 that the run has followed.

@@ -38,19 +38,18 @@ func (a *Alignment) addPiece(at pair, size isa.Addr, inSize image.Index) {
 			return
 		}
 	}
-	a.pieces = append(roomForAll(a, a.pieces, at.in), p)
+	a.makeRoom(p.in)
+	a.pieces = append(a.pieces, p)
 }
 
-// roomForAll grows a long list that is full to what the whole walk is likely to need, judging
+// makeRoom grows a long list of pieces that is full to what the whole walk is likely to need, judging
 // by how far into the input it has got. To grow it step by step would leave several copies behind.
-func roomForAll[T any](a *Alignment, list []T, reached isa.Addr) []T {
-	const long, mostGrowth = 1 << 14, 512
-	if len(list) < long || len(list) < cap(list) {
-		return list
+func (a *Alignment) makeRoom(done image.Index) {
+	const long, mostGrowth, margin = 1 << 14, 512, 1.1
+	if n := len(a.pieces); n >= long && n == cap(a.pieces) {
+		growth := min(mostGrowth, float64(a.in.CodeSize())/float64(dword*(uint64(done)+1)))
+		a.pieces = slices.Grow(a.pieces, int(float64(n)*(growth*margin-1)))
 	}
-	done, _ := a.in.IndexOf(reached)
-	growth := min(mostGrowth, float64(a.in.CodeSize())/float64(dword*(uint64(done)+1)))
-	return slices.Grow(list, int(float64(len(list))*(growth*1.1-1)))
 }
 
 // sort orders the pieces, and cuts from each what an earlier one has: a gateway serves many regions.
@@ -78,9 +77,6 @@ func (a *Alignment) sort() {
 	// An empty piece at the end keeps addPiece from extending one that has been sorted.
 	a.pieces = append(kept, piece{out: copied})
 	a.sorted = len(a.pieces)
-	slices.SortFunc(a.changes, func(x, y Change) int {
-		return cmp.Or(cmp.Compare(x.OutStart, y.OutStart), cmp.Compare(x.Start, y.Start))
-	})
 }
 
 // An Origin is the part of the input that an instruction of the output stands for.

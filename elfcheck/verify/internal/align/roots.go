@@ -50,10 +50,6 @@ func (w *walker) isDestination(addr isa.Addr) bool { return w.in.Reached(addr) &
 // walkFunctions starts from the symbols of functions, and returns their addresses in the output.
 func (w *walker) walkFunctions() (functions []isa.Addr) {
 	w.sort()
-	used := map[isa.Addr]bool{}
-	for at := range w.visits {
-		used[at.in] = true
-	}
 	var roots []edge
 	for _, tables := range [][2][]codeobj.Symbol{{w.in.DynSymbols, w.out.DynSymbols}, {w.in.Symbols, w.out.Symbols}} {
 		for i, j := range SymbolsByName(tables[0], tables[1]) {
@@ -61,8 +57,9 @@ func (w *walker) walkFunctions() (functions []isa.Addr) {
 			if !w.in.NamesFunction(was) {
 				continue
 			}
+			used := w.in.Paired(was.Value)
 			if j < 0 || !tables[1][j].Defined() {
-				w.Dropped[was.Value] = !used[was.Value]
+				w.Dropped[was.Value] = !used
 				continue
 			}
 			at := pair{was.Value, tables[1][j].Value}
@@ -70,7 +67,7 @@ func (w *walker) walkFunctions() (functions []isa.Addr) {
 				functions = append(functions, at.out)
 				continue
 			}
-			if !used[was.Value] && w.isStale(at) {
+			if !used && w.isStale(at) {
 				w.Dropped[was.Value] = true
 				continue
 			}

@@ -106,10 +106,9 @@ func (w *walker) hasStrayed() bool {
 // trigger that it has kept is part of that trigger's replacement, as it would be in a detour.
 func (w *walker) includeTrigger() pair {
 	is, _ := w.out.Fetch(w.at.out)
-	was, _ := w.in.Fetch(w.at.in)
 	size := isa.Addr(w.previous.Size)
 	leaves := is.Flow() != isa.Next || is.Op == isa.S_GET_PC_I64
-	if size == 0 || leaves || w.in.InSum(w.previous.Addr) || !w.judge.MayChange(&w.previous) || w.judge.MayChange(&was) {
+	if size == 0 || leaves || w.in.InSum(w.previous.Addr) || !w.judge.MayChange(&w.previous) || w.isTrigger(w.at.in) {
 		return w.at
 	}
 	w.pieces[len(w.pieces)-1].size -= image.Index(size / dword)
@@ -302,7 +301,7 @@ func (s *search) isConfirmed(i int) bool {
 	}
 	was, _ := s.in.Fetch(r.items[i].End())
 	is, _ := s.out.Fetch(s.trace.next.End())
-	return was.Words == is.Words || was.Flow() != isa.Next || is.Flow() == isa.Branch || isIdle(&is) || s.judge.MayChange(&was)
+	return was.Words == is.Words || was.Flow() != isa.Next || is.Flow() == isa.Branch || isIdle(&is) || s.isTrigger(was.Addr)
 }
 
 // isElsewhere reports whether the tracer has come to a copy of code that the run does not have.

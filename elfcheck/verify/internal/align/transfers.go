@@ -85,11 +85,12 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 	case isJump(was) && single && is.Flow() == isa.Branch:
 	case isJump(was) && single && to != was.Addr && !w.atEntry():
 		// The output gets there by a long jump, or has the target next.
+		w.in.MarkPaired(was.Addr)
 		e := newEdge(pair{to, is.Addr}, Control, finding.At(w.in, was.Addr))
 		e.home = w.home
 		w.push(e)
 		return false
-	case was.Flow() == is.Flow() && was.Flow() == isa.CondBranch && !w.judge.MayChange(was):
+	case was.Flow() == is.Flow() && was.Flow() == isa.CondBranch && !w.isTrigger(was.Addr):
 		w.fault(changedBranch, "it has become %v", *is)
 	default:
 		return w.passRegion()
@@ -164,7 +165,7 @@ func (w *walker) branchesAlike(was, is *isa.Inst) bool {
 
 func (w *walker) seemsInStep(at pair) bool {
 	was, _ := w.in.Fetch(at.in)
-	return w.likeness(at) > 0 || was.Flow() != isa.Next || w.judge.MayChange(&was)
+	return w.likeness(at) > 0 || was.Flow() != isa.Next || w.isTrigger(at.in)
 }
 
 // skipsJump reports whether a branch of the output leads just past an unconditional jump that is not the input's.

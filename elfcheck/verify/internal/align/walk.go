@@ -35,6 +35,8 @@ type walker struct {
 	// trace is the output's way through a region when no fork is taken, and other each of the rest in turn.
 	trace, other tracer
 	region       Region
+	// asked is where isTrigger decodes, which spares it an allocation.
+	asked isa.Inst
 }
 
 // An edge is a pair that something leads to.
@@ -134,6 +136,11 @@ func (w *walker) follow(e edge) {
 			return
 		}
 	}
+}
+
+// isTrigger reports whether the input's instruction at addr may change.
+func (w *walker) isTrigger(addr isa.Addr) bool {
+	return w.in.Decode(&w.asked, addr) && w.judge.MayChange(&w.asked)
 }
 
 // atEntry reports whether the path is at the very start of a kernel.

@@ -64,11 +64,9 @@ func (r *Rewrite) outputSites() sites {
 	}
 	// Where the rewriter has only removed something, the next instruction stands for the change.
 	afterRemoval := map[isa.Addr]bool{}
-	for _, change := range r.Alignment.Changes() {
-		if !r.Out.Inserted(change.OutStart) {
-			afterRemoval[change.OutStart] = true
-			want(wanted, r.Out, change.OutStart)
-		}
+	for addr := range r.Alignment.AfterRemovals() {
+		afterRemoval[addr] = true
+		want(wanted, r.Out, addr)
 	}
 	changed := func(addr isa.Addr, nearChange bool) bool {
 		return r.Out.Inserted(addr) || afterRemoval[addr] || nearChange && r.isMoved(addr)

@@ -24,13 +24,17 @@ func (c comparison) repeatsInput(in *isa.Inst) bool {
 // hasBadOperand reports whether an operand is a reserved code, or a tuple that is not aligned.
 func hasBadOperand(in *isa.Inst) bool {
 	switch in.Family {
+	case isa.SOPP:
+		return false
 	case isa.SOP1, isa.SOP2, isa.SOPC:
 		// Decoding drops the low bit of an SGPR pair, so look at the fields.
 		for role, shift := range [...]int{isa.Dst: 16, isa.Src0: 0, isa.Src1: 8} {
-			if o := in.Operand(isa.Role(role), 0); o.Kind == isa.Register && o.Width > 1 && in.Words[0]>>shift&1 != 0 {
+			o := in.Operand(isa.Role(role), 0)
+			if o.Kind == isa.Register && o.Width > 1 && in.Words[0]>>shift&1 != 0 || o.Kind == isa.Special && isReserved(o.Value) {
 				return true
 			}
 		}
+		return false
 	case isa.VOP3P, isa.VOP3PX2:
 		if in.Op.IsMatrix() && (!in.Operand(isa.Src0, 0).IsVGPR() || !in.Operand(isa.Src1, 0).IsVGPR()) {
 			return true

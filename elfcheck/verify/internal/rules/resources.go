@@ -70,7 +70,11 @@ func checkScratch(p *Pass) {
 		if in.Family == isa.SOPP || in.Op == isa.Unknown {
 			continue
 		}
-		for mode := range p.Out.Modes(in.Addr).All() {
+		modes := image.OnlyMode(0)
+		if !in.Family.IsScalar() {
+			modes = p.Out.Modes(in.Addr)
+		}
+		for mode := range modes.All() {
 			if mode == isa.UnknownMode {
 				mode = 0 // the lowest registers that it can mean
 			}

@@ -125,6 +125,9 @@ func (c *counting) record(pair *equivalence.Comparison) {
 	c.scratch = next
 	if len(next.in)+len(next.out) > 0 {
 		site.change = c.share(next)
+		if len(c.sites) == cap(c.sites) {
+			c.sites = slices.Grow(c.sites, len(c.sites)) // append grows a long list in small steps, each of which is garbage
+		}
 		c.sites = append(c.sites, site)
 	}
 }
