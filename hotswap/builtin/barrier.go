@@ -16,7 +16,7 @@ var plainBarrier = patch{
 			return nil
 		}
 		if !s.plainlyDead(s.in.End(), isa.SCC) {
-			if live, _ := s.scratch.liveness().at(s.in.End()); live.Has(isa.SCC) {
+			if s.scratch.liveness().at(s.in.End()).live.Has(isa.SCC) {
 				return errors.New("its SCC result may be read, and s_barrier_signal gives none")
 			}
 		}

@@ -75,12 +75,12 @@ func solveForward[S growingSet[S]](g *graph, through func(int32, S) S) []S {
 }
 
 // solveBackward returns the set on exit from each block. Nothing passes back through the hub.
-func solveBackward(g *graph, through func(int32, scalars) scalars) []scalars {
+func solveBackward(g *graph, predecessors func(int32) []int32, through func(int32, scalars) scalars) []scalars {
 	work := newWorklist(len(g.blocks))
 	for i := range int32(len(g.blocks)) {
 		work.push(i)
 	}
-	return solve(work, g.predecessors(), through)
+	return solve(work, predecessors, through)
 }
 
 // predecessors turns the edges round, but for those that leave the hub.

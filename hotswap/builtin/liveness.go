@@ -9,55 +9,67 @@ import (
 // liveness knows which scalar registers can be overwritten at each instruction.
 type liveness struct {
 	*program
-	// liveOut is what may be read after each block, and loading what a scalar
-	// load may still be writing before it.
-	liveOut, loading []scalars
+	// liveOut and waryOut hold after each block, and loading before it.
+	liveOut, waryOut, loading []scalars
 	// The answers for each word of the block that was last asked about.
-	cached     int32
-	live, busy [maxBlock/4 + 4]scalars
+	cached  int32
+	answers [maxBlock/4 + 4]scalarState
+}
+
+// A scalarState describes the moment before an instruction.
+type scalarState struct {
+	// live may be read later. wary is the same if no indirect jump is taken on trust.
+	live, wary scalars
+	// loading may yet be written by a scalar load.
+	loading scalars
 }
 
 func newLiveness(p *program, s *summary) *liveness {
-	return &liveness{
-		program: p,
-		liveOut: solveBackward(&p.graph, func(i int32, live scalars) scalars { return s.live[i].apply(live) }),
-		loading: solveForward(&p.graph, func(i int32, loading scalars) scalars { return s.loads[i].apply(loading) }),
-		cached:  noBlock,
+	l := &liveness{program: p, cached: noBlock}
+	l.loading = solveForward(&p.graph, func(i int32, loading scalars) scalars { return s.loads[i].apply(loading) })
+	predecessors := p.predecessors()
+	l.liveOut = solveBackward(&p.graph, predecessors, func(i int32, live scalars) scalars { return s.live[i].apply(live) })
+	if l.waryOut = l.liveOut; len(p.fans) > 1 {
+		l.waryOut = solveBackward(&p.graph, predecessors, func(i int32, live scalars) scalars {
+			if i > p.hub {
+				return allScalars
+			}
+			return s.live[i].apply(live)
+		})
 	}
+	return l
 }
 
-// at returns, for the moment before the instruction at addr, the registers that
-// may be read later, and those that a load may yet write.
-func (l *liveness) at(addr isa.Addr) (live, loading scalars) {
+func (l *liveness) at(addr isa.Addr) scalarState {
 	if !l.has(addr, isInst) {
-		return allScalars, allScalars
+		return scalarState{allScalars, allScalars, allScalars}
 	}
 	i := l.blockAt(addr)
 	if i != l.cached {
 		l.fill(i)
 	}
-	word := (addr - l.blocks[i].start) / 4
+	state := l.answers[(addr-l.blocks[i].start)/4]
 	if l.function(addr).opaque {
-		return l.live[word], l.busy[word].Or(l.loading[l.hub])
+		state.loading = state.loading.Or(l.loading[l.hub])
 	}
-	return l.live[word], l.busy[word]
+	return state
 }
 
 func (l *liveness) fill(i int32) {
 	b := &l.blocks[i]
-	var transfers [len(l.live)]transfer
+	var transfers [len(l.answers)]transfer
 	var in isa.Inst
-	busy := l.loading[i]
+	loading := l.loading[i]
 	for addr := range l.within(b, isInst) {
 		l.decode(&in, addr)
 		word := (addr - b.start) / 4
-		transfers[word], l.busy[word] = liveTransfer(&in), busy
-		busy = loadTransfer(&in, transfers[word].kill).apply(busy)
+		transfers[word], l.answers[word].loading = liveTransfer(&in), loading
+		loading = loadTransfer(&in, transfers[word].kill).apply(loading)
 	}
-	live := l.liveOut[i]
+	state := scalarState{live: l.liveOut[i], wary: l.waryOut[i]}
 	for word := int(b.size/4) - 1; word >= 0; word-- {
-		live = transfers[word].apply(live)
-		l.live[word] = live
+		state = scalarState{transfers[word].apply(state.live), transfers[word].apply(state.wary), l.answers[word].loading}
+		l.answers[word] = state
 	}
 	l.cached = i
 }

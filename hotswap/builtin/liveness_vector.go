@@ -55,23 +55,31 @@ type vectorLiveness struct {
 	junctions map[int32]*liveVectorSets
 }
 
+// A trust says whether an analysis follows the jumps that go to junctions. What holds without them is easier to prove.
+type trust int
+
+const (
+	wary trust = iota
+	trusting
+)
+
 // liveVectors returns the VGPRs that must keep their values across an instruction.
-func (s *scratch) liveVectors(in *isa.Inst) *isa.RegSet {
+func (s *scratch) liveVectors(in *isa.Inst, t trust) *isa.RegSet {
 	f := s.function(in.Addr)
 	if f.end == 0 {
 		return &allVGPRs
 	}
 	// Sites come in address order, so the last function is the only one worth keeping.
-	if s.vectorFlow == nil || s.vectorFlow.function != f {
-		s.vectorFlow = s.solveVectors(f)
+	if s.vectorFlow[t] == nil || s.vectorFlow[t].function != f {
+		s.vectorFlow[t] = s.solveVectors(f, t)
 	}
 	i := s.blockAt(in.Addr)
 	rest := s.vectorTransferOf(&s.blocks[i], in.End())
-	live := rest.apply(s.vectorFlow.after(&s.graph, i))
+	live := rest.apply(s.vectorFlow[t].after(&s.graph, i))
 	return &live.active
 }
 
-func (p *program) solveVectors(f *function) *vectorLiveness {
+func (p *program) solveVectors(f *function, t trust) *vectorLiveness {
 	// Each pass follows one more backward branch. Real code settles in a few, and the limit keeps the rest linear.
 	const maxPasses = 32
 	l := &vectorLiveness{function: f, first: p.blockAt(f.start), junctions: map[int32]*liveVectorSets{}}
@@ -79,7 +87,7 @@ func (p *program) solveVectors(f *function) *vectorLiveness {
 	for b := range p.blocksOf(f) {
 		transfers = append(transfers, p.vectorTransferOf(b, b.start))
 		for _, exit := range b.exits {
-			if exit > p.hub {
+			if exit > p.hub && t == trusting {
 				l.junctions[exit] = new(liveVectorSets)
 			}
 		}

@@ -19,10 +19,11 @@ const (
 	// scale16 lacks its scales.
 	scale16 = "v_wmma_scale16_f32_16x16x128_f8f6f4 v[0:7], v[16:31], v[32:47], v[0:7], "
 	// Two paths that join in different modes.
-	unknownMode = "s_cbranch_scc1 1; s_set_vgpr_msb 0x55;"
-	label       = "s_get_pc_i64 s[8:9]; .Lpc: s_add_nc_u64 s[8:9], s[8:9], .Lto-.Lpc;"
-	allVGPRs    = ".amdhsa_next_free_vgpr 1024;"
-	allSGPRs    = ".amdhsa_next_free_sgpr 106;"
+	unknownMode   = "s_cbranch_scc1 1; s_set_vgpr_msb 0x55;"
+	label         = "s_get_pc_i64 s[8:9]; .Lpc: s_add_nc_u64 s[8:9], s[8:9], .Lto-.Lpc;"
+	callAndReturn = "s_cmp_eq_u64 s[30:31], 0; s_call_i64 s[30:31], 1; s_branch 1; s_set_pc_i64 s[30:31];"
+	allVGPRs      = ".amdhsa_next_free_vgpr 1024;"
+	allSGPRs      = ".amdhsa_next_free_sgpr 106;"
 	// distance puts the pool out of s_branch range, and offers no room.
 	distance = "s_endpgm; .pushsection .bss; .zero 200000; .popsection;"
 )
@@ -129,7 +130,8 @@ func TestAnalyses(t *testing.T) {
 		{"a hazard at an emulation", iu8 + "v_cvt_f32_fp8 v0, v30 clamp", "v[16:23]; " + nops(8) + "v_bfe_u32", 0},
 		{"a hazard past another WMMA", iu8 + "v_wmma_f32_16x16x32_f16 v[40:47], v[0:7], v[8:15], 0; v_mov_b32 v30, v16", ", 0; " + nops(7) + "v_mov_b32_e32 v30", 0},
 		{"a hazard at another WMMA", iu8 + "v_nop; v_wmma_f32_16x16x32_f16 v[40:47], v[16:23], v[8:15], 0", "v[16:23]; " + nops(9) + "v_wmma_f32", 0},
-		{"an SGPR that no caller reads", allSGPRs + "s_branch .Lcall; .Lf:" + tensor + "s_set_pc_i64 s[30:31]; .Lcall: s_call_i64 s[30:31], .Lf; s_mov_b32 s20, 0;" + readSGPRs(), "s_mov_b32 s20, 0", 0},
+		{"an SGPR that is dead past a call", allSGPRs + tensor + callAndReturn + "s_mov_b32 s50, 0;" + readSGPRs(), "s_mov_b32 s50, s4", 0},
+		{"an SGPR that is dead before a call", allSGPRs + tensor + "s_mov_b32 s20, 0;" + callAndReturn + "s_mov_b32 s50, 0;" + readSGPRs(), "s_mov_b32 s20, s4", 0},
 		{"a VGPR whose next write may miss lanes", allVGPRs + "ds_store_addtid_b32 v1; v_mov_b32 v9, 0; s_mov_b32 exec_lo, 1; v_mov_b32 v7, 0;" + useVGPRs(0, 1024), "ds_store_b32 v9, v1", 0},
 		{"far, growing forward", load2 + nops(2) + distance, split2 + "; v_nop; v_nop", 2},
 		{"far, growing backward", nops(2) + load2 + distance, "v_nop; v_nop; " + split2, 2},

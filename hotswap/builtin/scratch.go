@@ -37,7 +37,7 @@ type scratch struct {
 	flow         *liveness
 	maskFlow     *maskFlow
 	wholeVectors *vectorUsage
-	vectorFlow   *vectorLiveness
+	vectorFlow   [trusting + 1]*vectorLiveness
 	// flatScratch says whether a function, or for nil any code, reads the flat scratch base.
 	flatScratch map[*function]bool
 }

@@ -107,7 +107,7 @@ func (sc *scope) sgprsAboveCount(req sgprRequest) (freeSGPRs, bool) {
 	return freeSGPRs{}, false
 }
 
-// deadSGPRs prefers the highest SGPRs that need no wait, and takes VCC last.
+// deadSGPRs prefers the highest SGPRs that are plainly dead and need no wait, and takes VCC last.
 func (s *scratch) deadSGPRs(sc *scope, req sgprRequest) (isa.Reg, bool) {
 	if sc.wave64 { // whose lane masks are wider than the register sets say
 		return 0, false
@@ -118,10 +118,10 @@ func (s *scratch) deadSGPRs(sc *scope, req sgprRequest) (isa.Reg, bool) {
 			return reg, true
 		}
 	}
-	live, loading := s.liveness().at(req.addr)
-	busy := live.Or(loading).Or(req.avoid)
-	for _, excluded := range [...]scalars{busy.Or(sc.replayed), busy} {
-		if reg, ok := highestFree(excluded, req.count); ok {
+	state := s.liveness().at(req.addr)
+	busy := state.live.Or(state.loading).Or(req.avoid)
+	for _, disliked := range [...]scalars{state.wary.Or(sc.replayed), state.wary, sc.replayed, {}} {
+		if reg, ok := highestFree(busy.Or(disliked), req.count); ok {
 			return reg, true
 		}
 	}

@@ -74,9 +74,13 @@ func (s *site) freeVGPRs(n, end int) (isa.Reg, bool) {
 	if first, ok := s.takeRun(free, n, end); ok {
 		return first, true
 	}
-	live := s.scratch.liveVectors(&s.original)
-	free.Union(without(room.allocated, live))
-	return s.takeRun(free, n, end)
+	for _, t := range [...]trust{wary, trusting} {
+		free.Union(without(room.allocated, s.scratch.liveVectors(&s.original, t)))
+		if first, ok := s.takeRun(free, n, end); ok {
+			return first, true
+		}
+	}
+	return 0, false
 }
 
 // takeRun claims the lowest n adjacent candidates below end. A tuple starts on an even register, and stays in one bank.

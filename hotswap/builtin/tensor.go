@@ -40,7 +40,7 @@ func (s *site) clearTensorMask(mask isa.Reg) error {
 			s.emit(move(saved, mask), clearMask(mask), s.in, move(mask, saved))
 			return nil
 		}
-		if live, _ := s.scratch.liveness().at(s.in.End()); live.Has(mask) {
+		if s.scratch.liveness().at(s.in.End()).live.Has(mask) {
 			return errNoSGPR
 		}
 	}
