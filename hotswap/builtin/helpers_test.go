@@ -2,6 +2,7 @@ package builtin_test
 
 import (
 	"bytes"
+	"flag"
 	"strings"
 	"testing"
 
@@ -17,6 +18,16 @@ const (
 	b0 = hotswap.GFX1250 + ":gfx1250-b0-specific+"
 	a0 = hotswap.GFX1250 + ":gfx1250-b0-specific-"
 )
+
+var long = flag.Bool("long", false, "try every generated kernel, and ten times the random programs")
+
+// sample returns the first n of some costly cases, or with -long all.
+func sample[T any](n int, cases []T) []T {
+	if *long {
+		return cases
+	}
+	return cases[:n]
+}
 
 // assemble takes lines that end in a newline or a semicolon.
 func assemble(t testing.TB, source string) []byte {

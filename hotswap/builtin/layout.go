@@ -104,19 +104,17 @@ func (p *plan) appendPatched(code []byte, r extent) []byte {
 // A jumpEncoder keeps the far jump of each pair, since they differ only in the distance.
 type jumpEncoder [isa.NumSGPRs/2 + 1]struct{ getPC, addForward, addBackward, setPC isa.Inst }
 
-var branchAnywhere = isa.Encode(isa.S_BRANCH)
-
 // append relies on the router for the range.
 func (e *jumpEncoder) append(code []byte, j jump) []byte {
 	if j.waits {
 		code, j.from = waitForReplay.Append(code), j.from+isa.Addr(waitForReplay.Size)
 	}
-	words := uint16((j.to - j.from - branchSize) / 4)
-	switch j.kind {
-	case shortBranch:
-		return branchAnywhere.WithImm(words).Append(code)
-	case relayCall:
-		return isa.Encode(isa.S_CALL_I64, j.pair.Operand()).WithImm(words).Append(code)
+	if j.kind == shortBranch || j.kind == relayCall {
+		in, _ := isa.BranchTo(j.from, j.to)
+		if j.kind == relayCall {
+			in = isa.Encode(isa.S_CALL_I64, j.pair.Operand()).WithImm(in.Imm())
+		}
+		return in.Append(code)
 	}
 	insts := &e[(j.pair-isa.S0)/2]
 	if pair := j.pair.Operand(); insts.getPC.Size == 0 {

@@ -164,16 +164,16 @@ func withoutSizes(t testing.TB, object []byte) []byte {
 
 func TestProductionKernels(t *testing.T) {
 	t.Parallel()
-	for seed, c := range []struct {
+	for seed, c := range sample(2, []struct {
 		shape
 		sized bool
 		flags hotswap.Flags
 	}{
-		{shape{1, 30000, 3, 106}, true, 0},
 		{shape{1, 60000, 60, 106}, false, hotswap.EntryTrampolines},
 		{shape{12, 40000, 10, 106}, false, 0},
 		{shape{3, 50000, 300, 96}, true, hotswap.EntryTrampolines},
-	} {
+		{shape{1, 30000, 3, 106}, true, 0},
+	}) {
 		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
 			object := generate(t, uint64(seed), c.shape)

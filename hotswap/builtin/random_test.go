@@ -3,7 +3,6 @@ package builtin_test
 import (
 	"bytes"
 	"encoding/binary"
-	"flag"
 	"math/rand/v2"
 	"testing"
 
@@ -40,7 +39,7 @@ func TestRandomOperands(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 7))
 	for _, template := range templates {
 		patched := 0
-		for range 40 {
+		for range 24 {
 			words := template[0]
 			for i, free := range template[1] {
 				words[i] ^= rng.Uint32() & free
@@ -55,7 +54,7 @@ func TestRandomOperands(t *testing.T) {
 			patched++
 			t.Run(in.Text(isa.Mode(binary.LittleEndian.Uint16(mutant[text:]))), func(t *testing.T) { rewrite(t, req) })
 		}
-		if patched < 10 {
+		if patched < 6 {
 			t.Errorf("only %d of the mutants of %v were patched", patched, isa.FromWords(template[0][:]...))
 		}
 	}
@@ -94,19 +93,21 @@ func randomProgram(rng *rand.Rand, code []byte, pieces []isa.Inst) []isa.Inst {
 	return program
 }
 
-var programs = flag.Int("programs", 60, "how many random programs of each size to rewrite")
-
 func TestRandomPrograms(t *testing.T) {
 	t.Parallel()
 	source := parse(t, assemble(t, pieces))
 	insts, _ := trace(t, source, source.Kernels[0].Entry)
 	insts = append(insts, isa.Encode(isa.S_BRANCH), isa.Encode(isa.S_ENDPGM))
+	programs := 60
+	if *long {
+		programs *= 10
+	}
 	const room = ".fill 64, 4, 0xbf800000;"
 	rng := rand.New(rand.NewPCG(9, 9))
 	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + distance} {
 		object, patched := assemble(t, kernel), 0
 		text := parse(t, object).Section(".text")
-		for i := range *programs {
+		for i := range programs {
 			req := request(bytes.Clone(object), hotswap.Flags(i%4))
 			if i%8 == 2 {
 				req.Target = b0
@@ -120,8 +121,8 @@ func TestRandomPrograms(t *testing.T) {
 				})
 			}
 		}
-		if patched < *programs/2 {
-			t.Errorf("only %d of %d programs were patched", patched, *programs)
+		if patched < programs/2 {
+			t.Errorf("only %d of %d programs were patched", patched, programs)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 )
 
@@ -22,9 +23,9 @@ type matrixForm struct {
 
 var matrixForms = []matrixForm{
 	{"v_wmma_f32_16x16x128_fp8_fp8 %s, %s, %s, %s", 8, 16, 16},
+	{"v_wmma_scale16_f32_32x16x128_f4 %s, %s, %s, %s, v[8:9], v[10:11]", 16, 16, 8},
 	{"v_wmma_f32_32x16x128_f4 %s, %s, %s, %s", 16, 16, 8},
 	{"v_wmma_scale_f32_32x16x128_f4 %s, %s, %s, %s, v8, v10", 16, 16, 8},
-	{"v_wmma_scale16_f32_32x16x128_f4 %s, %s, %s, %s, v[8:9], v[10:11]", 16, 16, 8},
 	{"v_wmma_scale16_f32_16x16x128_f8f6f4 %s, %s, %s, %s, v[8:9], v[10:11]", 8, 16, 16},
 	{"v_wmma_i32_16x16x64_iu8 %s, %s, %s, %s", 8, 8, 8},
 	{"v_wmma_f32_16x16x32_bf16 %s, %s, %s, %s", 8, 8, 8},
@@ -165,8 +166,8 @@ func (g *gemm) kernel(name string) {
 
 func TestTunedGEMMs(t *testing.T) {
 	t.Parallel()
-	for seed, product := range matrixForms {
-		t.Run(product.text, func(t *testing.T) {
+	for seed, product := range sample(2, matrixForms) {
+		t.Run(strings.Fields(product.text)[0], func(t *testing.T) {
 			t.Parallel()
 			g := gemm{generator: generator{rng: rand.New(rand.NewPCG(uint64(seed), 6))}, product: product}
 			g.kernel("gemm")

@@ -19,20 +19,12 @@ func Encode(op Op, operands ...Operand) (in Inst) {
 	in.Op, in.Family = op, rows[op].family
 	in.Words[0] = layouts[in.Family].blank
 	in.setOpcode(op)
-	in.SetOperands(operands...)
-	return in
-}
-
-// SetOperands replaces the first operands, as Encode counts them.
-func (in *Inst) SetOperands(operands ...Operand) {
 	for i := range operands {
-		in.set(in.Op.explicitArg(i), &operands[i])
+		in.set(op.explicitArg(i), &operands[i])
 	}
 	in.classify()
+	return in
 }
-
-// Slot returns the slot that gives its bank to a VGPR that is operand i, as Encode counts them.
-func (op Op) Slot(i int) Slot { return op.explicitArg(i).slot }
 
 func (op Op) explicitArg(i int) *arg {
 	args := op.args()
