@@ -71,7 +71,7 @@ func (r *router) digIn(search caveSearch, size int) (dug bool) {
 // straightFrom returns the movable instructions from start on, up to about size bytes.
 func (r *router) straightFrom(start isa.Addr, size int) extent {
 	f, run := r.function(start), extent{start, start}
-	for run.size() < size && r.movable(run.end, f) && !r.has(run.end, isPadding) {
+	for run.size() < size && r.movable(run.end, f) {
 		if run.end = r.inst(run.end).End(); r.has(run.end, isTarget) {
 			break
 		}

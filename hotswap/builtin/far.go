@@ -102,7 +102,7 @@ func (r *router) growForGuests(host *window, guests []window) []window {
 
 // movable reports whether the instruction at addr can join a window in f.
 func (r *router) movable(addr isa.Addr, f *function) bool {
-	return r.has(addr, isInst) && !r.has(addr, isPinned|isPlaced) && !f.opaque && r.function(addr) == f
+	return r.has(addr, isInst) && !r.has(addr, isPinned|isPlaced|isPadding) && !f.opaque && r.function(addr) == f
 }
 
 // moveFar puts a window's code in the pool, with the jump back. It returns the place.

@@ -95,14 +95,17 @@ func markLasts(marks []mark) (count int) {
 		if marks[first]&isInst == 0 {
 			continue
 		}
-		end := first + 1
-		for limit := min(first+maxBlock/4, len(marks)); end < limit && marks[end-1]&isControl|marks[end]&isTarget == 0; {
-			end++
+		last := first
+		for next := first + 1; next < min(first+maxBlock/4, len(marks)); next++ {
+			if marks[last]&isControl != 0 || marks[next]&isTarget != 0 {
+				break
+			}
+			if marks[next]&isInst != 0 {
+				last = next
+			}
 		}
-		for first = end - 1; marks[first]&isInst == 0; {
-			first--
-		}
-		marks[first] |= isLast
+		marks[last] |= isLast
+		first = last
 		count++
 	}
 	return count

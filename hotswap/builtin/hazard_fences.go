@@ -128,7 +128,8 @@ func (s *site) fenceAfter(original *use, left *pending) (f fence) {
 	f.vectorLoads = left.loading.Overlaps(&allVGPRs)
 	f.scalarLoads = !without(left.loading, &allVGPRs).IsEmpty()
 	// Later waits of expert mode count instructions, and know nothing of these.
-	f.expert = s.expertMode && len(s.steps) > 1 && !(left.inALU.IsEmpty() && left.memorySources.IsEmpty())
+	usesVGPRs := !left.inALU.IsEmpty() || !left.memorySources.IsEmpty()
+	f.expert = s.expertMode && len(s.steps) > 1 && usesVGPRs
 	f.slots = max(left.trans.slots, s.matrixSlotsAfter(original, &left.matrix))
 	return f
 }

@@ -22,7 +22,7 @@ func TestHazards(t *testing.T) {
 		flatBase = "s_mov_b32 s20, src_flat_scratch_base_lo;"
 	)
 	// With this after them, v7 is the only VGPR that the sites can have.
-	onlyV7 := allVGPRs + "s_wait_xcnt 0; v_mov_b32 v7, 0;" + useVGPRs(0, 1024)
+	onlyV7 := allVGPRs + "s_wait_xcnt 0; v_mov_b32 v7, 0;" + useVGPRs(1024)
 	for _, c := range []struct{ name, source, want string }{
 		{"M0 after a cluster load", "cluster_load_b32 v0, v1, s[2:3]", "s[2:3]; s_wait_xcnt 0x0; s_mov_b32 m0, s4"},
 		{"the source of a store", "global_store_b32 v[0:1], v7, off;" + store + onlyV7, "off; s_wait_xcnt 0x0; v_mbcnt_lo_u32_b32 v7,"},

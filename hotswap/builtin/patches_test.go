@@ -81,6 +81,7 @@ func TestRefusals(t *testing.T) {
 		{load2 + nops(2) + "s_add_nc_u64 s[8:9], s[8:9], s[2:3]; s_set_pc_i64 s[8:9];" + distance, "no safe short-branch gateway"},
 		{load2 + nops(2) + ".long 0xffffffff;" + distance, "no safe short-branch gateway"},
 		{"s_cbranch_scc1 1; s_mov_b32 s0, 0xbf850001", "inside an instruction"},
+		{noMetadata(hemmedIn+nops(16)) + "; .bss; .zero 0x80000000", "more than 2 GiB"},
 		{noMetadata(load2+nops(2)) + "; .bss; .zero 0x80000000", "more than 2 GiB"},
 		{".text; .type f,@function; f: ds_store_addtid_b32 v1; s_set_pc_i64 s[30:31]", "only 0 are provably dead"},
 	} {
@@ -132,12 +133,13 @@ func TestAnalyses(t *testing.T) {
 		{"a hazard at another WMMA", iu8 + "v_nop; v_wmma_f32_16x16x32_f16 v[40:47], v[16:23], v[8:15], 0", "v[16:23]; " + nops(9) + "v_wmma_f32", 0},
 		{"an SGPR that is dead past a call", allSGPRs + tensor + callAndReturn + "s_mov_b32 s50, 0;" + readSGPRs(), "s_mov_b32 s50, s4", 0},
 		{"an SGPR that is dead before a call", allSGPRs + tensor + "s_mov_b32 s20, 0;" + callAndReturn + "s_mov_b32 s50, 0;" + readSGPRs(), "s_mov_b32 s20, s4", 0},
-		{"a VGPR whose next write may miss lanes", allVGPRs + "ds_store_addtid_b32 v1; v_mov_b32 v9, 0; s_mov_b32 exec_lo, 1; v_mov_b32 v7, 0;" + useVGPRs(0, 1024), "ds_store_b32 v9, v1", 0},
+		{"a VGPR whose next write may miss lanes", allVGPRs + "ds_store_addtid_b32 v1; v_mov_b32 v9, 0; s_mov_b32 exec_lo, 1; v_mov_b32 v7, 0;" + useVGPRs(1024), "ds_store_b32 v9, v1", 0},
 		{"far, growing forward", load2 + nops(2) + distance, split2 + "; v_nop; v_nop", 2},
 		{"far, growing backward", nops(2) + load2 + distance, "v_nop; v_nop; " + split2, 2},
 		{"far, to where a pair is dead", allSGPRs + nops(1) + "s_mov_b64 s[20:21], 0;" + load2 + "s_cmp_eq_u64 s[20:21], 0;" + readSGPRs(20) + distance, split2, 2},
 		{"far, through VCC", allSGPRs + load2 + nops(2) + readSGPRs() + distance, split2, 2},
 		{"far, with data that never runs", load2 + nops(2) + distance + ".long 0xffffffff", split2, 2},
+		{"a far site that follows a sled", load2 + "s_branch .Lend; .fill 6, 4, 0xbf800000; ds_load_2addr_b32 v[4:5], v2; .Lend:" + nops(20) + distance, split2, 2},
 		{"a gateway in padding", "s_cbranch_scc1 2;" + load2 + "s_endpgm; .fill 4, 4, 0;" + distance, split2, 2},
 		{"a gateway in dead code", load2 + "s_endpgm; .fill 20000, 8, 0x7e0002ff", split2, 2},
 		{"a gateway in a window", load2 + nops(8) + "s_cbranch_scc1 2;" + load2 + distance, split2, 4},
@@ -186,10 +188,10 @@ func TestMasksThatAreZero(t *testing.T) {
 	}
 }
 
-// useVGPRs reads every fourth VGPR from first up to end, and the three after each.
-func useVGPRs(first, end int) string {
+// useVGPRs reads the VGPRs below end.
+func useVGPRs(end int) string {
 	var b strings.Builder
-	for v := first; v < end; v += 4 {
+	for v := 0; v < end; v += 4 {
 		fmt.Fprintf(&b, "s_set_vgpr_msb %d; ds_store_b128 v0, v[%d:%d];", v/256<<2, v%256, v%256+3)
 	}
 	return b.String() + "s_set_vgpr_msb 0;"
@@ -206,11 +208,11 @@ func TestScale16(t *testing.T) {
 		{"4 bits go by registers", fp4, "v_mov_b32_e32 v69, v17; v_mov_b32_e32 v70, 0"},
 		{"C is negated once", fp4, "v[32:47], v[0:7], v65, v67 matrix_a_fmt:MATRIX_FMT_FP4; v_nop"},
 		{"a neutral scale", scale16 + "0, v[50:51]", "v[0:7], 0, v65"},
-		{"bank 0 is full", fp4 + useVGPRs(0, 256), "v_mov_b32_e32 v0, v8; s_set_vgpr_msb 0x4000"},
-		{"no run is free", allVGPRs + fp4 + useVGPRs(0, 1000) + "s_set_vgpr_msb 0xff; .irp n, 235, 238, 241, 244, 247, 250, 253; v_mov_b32 v0, v\\n; .endr",
+		{"bank 0 is full", fp4 + useVGPRs(256), "v_mov_b32_e32 v0, v8; s_set_vgpr_msb 0x4000"},
+		{"no run is free", allVGPRs + fp4 + useVGPRs(1000) + "s_set_vgpr_msb 0xff; .irp n, 235, 238, 241, 244, 247, 250, 253; v_mov_b32 v0, v\\n; .endr",
 			"s_set_vgpr_msb 3; v_mov_b32_e32 v8, v232"},
 		{"all are named, and some dead past a loop", allVGPRs + ".Lloop:" + fp4 + "s_cbranch_scc1 .Lloop;" + nops(5) +
-			".irp n, 100, 104, 108; ds_load_b128 v[\\n:\\n+3], v0; .endr; s_wait_dscnt 0;" + useVGPRs(0, 1024), "v[0:7], v[104:111], v[32:47]"},
+			".irp n, 100, 104, 108; ds_load_b128 v[\\n:\\n+3], v0; .endr; s_wait_dscnt 0;" + useVGPRs(1024), "v[0:7], v[104:111], v[32:47]"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()

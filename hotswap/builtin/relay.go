@@ -37,7 +37,7 @@ func (r *router) routeByRelays(cramped []window) (rest []window, err error) {
 	for len(windows) > 0 {
 		group := windows[:r.relayGroupSize(windows)]
 		if !r.routeByRelay(group) {
-			return nil, r.refuse(r.firstDetour(group[0]), errNoGateway)
+			return nil, r.refuse(firstDetour(r.editsIn(group[0].extent)), errNoGateway)
 		}
 		windows = windows[len(group):]
 	}

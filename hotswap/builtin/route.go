@@ -45,7 +45,7 @@ func (p *plan) route() (err error) {
 		p.unmark(isPlaced)
 	}
 	if err == nil && len(p.moves) > 0 && p.poolEnd-p.sections[0].start >= 1<<31 {
-		return p.refuse(p.editsIn(p.moves[0].extent)[0].addr, errors.New("the pool is more than 2 GiB from the code"))
+		return p.refuse(firstDetour(p.edits), errors.New("the pool is more than 2 GiB from the code"))
 	}
 	return err
 }
@@ -156,7 +156,7 @@ func (r *router) routeFarSites() error {
 	}
 	for _, w := range cramped {
 		if !r.routeByGateway(w) {
-			return r.refuse(r.firstDetour(w), errNoGateway)
+			return r.refuse(firstDetour(r.editsIn(w.extent)), errNoGateway)
 		}
 	}
 	for _, e := range pairless {
@@ -167,8 +167,7 @@ func (r *router) routeFarSites() error {
 	return nil
 }
 
-func (r *router) firstDetour(w window) isa.Addr {
-	edits := r.editsIn(w.extent)
+func firstDetour(edits []edit) isa.Addr {
 	return edits[slices.IndexFunc(edits, func(e edit) bool { return !e.inPlace })].addr
 }
 
