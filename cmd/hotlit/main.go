@@ -102,6 +102,7 @@ Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 inter
 		inspectCommand(),
 		diffCommand(),
 		auditCommand(),
+		fuzzCommand(),
 		reproCommand(),
 		reduceCommand(),
 		mergeCommand(),

@@ -75,27 +75,11 @@ func (d *Display) Begin(total, workers int) (stop func()) {
 	if d.progress == nil {
 		return func() {}
 	}
-	quit, ended := make(chan struct{}), make(chan struct{})
-	go func() {
-		defer close(ended)
-		tick := time.NewTicker(100 * time.Millisecond)
-		defer tick.Stop()
-		for {
-			select {
-			case <-quit:
-				d.Printf("")
-				return
-			case now := <-tick.C:
-				d.mu.Lock()
-				d.progress.draw(d.done, d.total, workers, now)
-				d.mu.Unlock()
-			}
-		}
-	}()
-	return func() {
-		close(quit)
-		<-ended
-	}
+	return d.every(redrawInterval, func(now time.Time) {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.progress.draw(d.progress.line(d.done, d.total, workers, now))
+	})
 }
 
 // Started notes that a test is running.

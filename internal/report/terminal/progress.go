@@ -42,9 +42,9 @@ func (p *progress) finished(e result.Entry) {
 	}
 }
 
-func (p *progress) draw(done, total, workers int, now time.Time) {
+func (p *progress) draw(text string) {
 	width, _, _ := term.GetSize(int(p.terminal.Fd()))
-	line := []rune(p.line(done, total, workers, now))
+	line := []rune(text)
 	// A line that wrapped could not be cleared.
 	io.WriteString(p.terminal, clearLine+string(line[:min(len(line), cmp.Or(width, 80)-1)]))
 	p.shown = true
