@@ -87,6 +87,9 @@ function applyFilter() {
   document.querySelector("#all tbody").replaceChildren();
   showMore();
   filterCauses(matches);
+  // The summary is of the whole run, and would stand between the causes and the list.
+  byId("summary")?.toggleAttribute("hidden", words.length > 0);
+  if (words.length > 0) document.querySelector(".cause:not([hidden])")?.toggleAttribute("open", true);
   drawPlots();
 }
 
@@ -172,7 +175,7 @@ function drawPlot(canvas, measure, quantity) {
   // The two rewriters differ in shape too, for those who cannot tell the colours apart.
   const crowded = points.length > 2000;
   const radius = crowded ? 1.5 : 3;
-  Object.assign(pen, { fillStyle: colour("--here"), strokeStyle: colour("--there"), globalAlpha: crowded ? 0.4 : 0.8 });
+  Object.assign(pen, { fillStyle: colour("--here"), strokeStyle: colour("--there"), lineWidth: radius / 2, globalAlpha: crowded ? 0.4 : 0.85 });
   for (const { x, y, side } of points) {
     if (side === 0) {
       pen.beginPath();

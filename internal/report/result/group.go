@@ -55,7 +55,7 @@ func (r *Report) Groups() Groups {
 	for i := range entries {
 		e := &entries[i]
 		for _, o := range occurrences(e, e.Failures) {
-			if o.Count.Known {
+			if o.Count.Known || !e.Result.Failed() {
 				known.add(o, "")
 			} else {
 				fresh.add(o, o.details())
@@ -135,4 +135,16 @@ func (e *Entry) Remarks() string {
 		rest = strings.Replace(rest, f.Message+"\n", "", 1)
 	}
 	return strings.TrimSpace(rest)
+}
+
+// Siblings counts the causes of one failure that differ only in their mnemonic.
+// An output that is damaged throughout has one for every instruction that it uses.
+type Siblings map[Cause]int
+
+// Admit counts a cause, and reports whether it is among the first few, which are worth showing in full.
+func (s Siblings) Admit(cause Cause) bool {
+	const inFull = 3
+	cause.Mnemonic = ""
+	s[cause]++
+	return s[cause] <= inFull
 }

@@ -109,10 +109,7 @@ func (d *Display) Finished(e result.Entry) {
 		fmt.Fprintf(&b, "%s: hotlit :: %s (%d of %d)\n", e.Result, Name(e.Name), d.done, d.total)
 	}
 	if !e.Result.Failed() { // a failure's details come last
-		if e.Message != "" {
-			b.WriteString(Indent(e.Message, "  "))
-		}
-		b.WriteString(d.remarks(e))
+		b.WriteString(d.prose(e.Message) + d.remarks(e))
 		for line := range strings.Lines(e.Log) {
 			isCommand := strings.HasPrefix(line, "> ")
 			if d.All || d.Verbose && !d.AsLit && isCommand {
@@ -121,6 +118,22 @@ func (d *Display) Finished(e result.Entry) {
 		}
 	}
 	d.print(b.String())
+}
+
+// prose indents a message. A terminal would break a long line anywhere, so there it is
+// wrapped between words. A log keeps the line whole, for those who search it.
+func (d *Display) prose(text string) string {
+	text = Indent(text, "  ")
+	if d.progress == nil {
+		return text
+	}
+	var b strings.Builder
+	for line := range strings.Lines(strings.ReplaceAll(text, "\t", "    ")) {
+		words := strings.TrimLeft(line, " ")
+		indent := line[:len(line)-len(words)]
+		b.WriteString(Wrap(strings.TrimSuffix(words, "\n"), indent, indent+"    ", d.width))
+	}
+	return b.String()
 }
 
 func (d *Display) paint(code, text string) string {
@@ -157,13 +170,13 @@ func unprovenLines(e result.Entry) (lines []string) {
 func (d *Display) remarks(e result.Entry) string {
 	var b strings.Builder
 	for _, warning := range e.Warnings {
-		b.WriteString(Indent("warning: "+warning, "  "))
+		b.WriteString(d.prose("warning: " + warning))
 	}
 	for _, line := range unprovenLines(e) {
-		b.WriteString(Indent(line, "  "))
+		b.WriteString(d.prose(line))
 	}
 	for _, note := range e.Notes {
-		b.WriteString(Indent(note, "  "))
+		b.WriteString(d.prose(note))
 	}
 	if s := e.RewriteStats; s != nil {
 		fmt.Fprintf(&b, "  rewrite time over %d runs, in ns: min %d, median %d, max %d, stddev %d, cv %.3f\n", s.Runs, s.Min, s.Median, s.Max, s.StdDev, s.CV)

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/report/result"
@@ -50,16 +51,20 @@ func (d *Display) End(r *result.Report, summary string) {
 
 // printExamples starts with the example of the commonest cause.
 func (end *ending) printExamples() {
+	hasNewCause := map[*result.Entry]bool{}
 	for _, group := range end.groups.New {
 		end.exemplified[group.Occurrences[0].Count] = group
+		for _, o := range group.Occurrences {
+			hasNewCause[o.Entry] = true
+		}
 	}
 	for _, group := range end.groups.New {
 		end.printEntry(group.Occurrences[0].Entry)
 		end.folded = end.folded || len(group.Occurrences) > 1
 	}
 	for _, e := range end.failed {
-		// Without a new failure it has mended a known one, or comes from a report that holds no causes.
-		if end.showsLogs() || e.FirstNew() < 0 {
+		// Without a new cause it has mended a known one, or comes from a report that holds no causes.
+		if end.showsLogs() || !hasNewCause[e] {
 			end.printEntry(e)
 		}
 	}
@@ -80,7 +85,7 @@ func (end *ending) printEntry(e *result.Entry) {
 	for i := range e.Failures {
 		text += end.failure(&e.Failures[i])
 	}
-	text += Indent(e.Remarks(), "  ") + end.remarks(*e)
+	text += end.prose(e.Remarks()) + end.remarks(*e)
 	if e.Resumed {
 		text += "  this result is from the state file; --retry-failed runs it again\n"
 	}
@@ -92,8 +97,9 @@ func (end *ending) printEntry(e *result.Entry) {
 
 // failure returns the causes of which a failure is the example. The others are printed elsewhere.
 func (end *ending) failure(f *result.Failure) string {
-	var causes string
-	var shown bool
+	var lines []string
+	shown := len(f.Causes) == 0
+	siblings := result.Siblings{}
 	for i := range f.Causes {
 		count := &f.Causes[i]
 		group := end.exemplified[count]
@@ -101,17 +107,22 @@ func (end *ending) failure(f *result.Failure) string {
 			continue
 		}
 		shown = true
-		if count.Finding != nil {
-			causes += Finding(*count, "  ", end.width)
+		switch {
+		case count.Finding == nil:
+		case siblings.Admit(count.Cause):
+			lines = append(lines, Finding(*count, "  ", end.width))
+		default:
+			lines = append(lines, Wrap(headline(*count), "  ", "      ", end.width))
 		}
-		if group != nil && len(group.Occurrences) > 1 && !strings.HasSuffix(causes, end.spread(group)) {
-			causes += end.spread(group)
+		if group != nil && len(group.Occurrences) > 1 {
+			lines = append(lines, end.spread(group))
 		}
 	}
 	if !shown {
 		return ""
 	}
-	return Indent(f.Words(), "  ") + Changed(f.Site, "  ", end.width) + causes
+	// The causes of one check, such as elfcheck's keys, have nothing between their counts.
+	return end.prose(f.Words()) + Changed(f.Site, "  ", end.width) + strings.Join(slices.Compact(lines), "")
 }
 
 // spread says how much an example stands for.

@@ -37,6 +37,7 @@ func (end *ending) printList() {
 		if lastOfEntry := i+1 == len(rows) || rows[i+1].entry != e; !lastOfEntry || end.printed[e] {
 			continue
 		}
+		b.WriteString(Indent(end.remarks(*e), "  "))
 		if e.Bundle != "" {
 			b.WriteString("    bundle: " + Name(e.Bundle) + "\n")
 		}

@@ -114,19 +114,27 @@ func Finding(count result.CauseCount, indent string, width int) string {
 func Findings(counts []result.CauseCount) string {
 	const unlimited = 1 << 30
 	var b strings.Builder
+	siblings := result.Siblings{}
 	for _, count := range counts {
-		b.WriteString(finding(count, "", unlimited, DefaultWidth))
+		if siblings.Admit(count.Cause) {
+			b.WriteString(finding(count, "", unlimited, DefaultWidth))
+		} else {
+			b.WriteString(headline(count) + "\n")
+		}
 	}
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
-func finding(count result.CauseCount, indent string, proseWidth, codeWidth int) string {
-	headline := "verify: " + count.Cause.String()
+func headline(count result.CauseCount) string {
 	if count.Sites > 1 {
-		headline += fmt.Sprintf(", at %d sites", count.Sites)
+		return fmt.Sprintf("verify: %v, at %d sites", count.Cause, count.Sites)
 	}
+	return "verify: " + count.Cause.String()
+}
+
+func finding(count result.CauseCount, indent string, proseWidth, codeWidth int) string {
 	inner, f := indent+"  ", count.Finding
-	text := Wrap(headline, indent, inner+"  ", proseWidth)
+	text := Wrap(headline(count), indent, inner+"  ", proseWidth)
 	subject := slices.DeleteFunc([]string{Where(f.Kernel, f.Address), f.Instruction}, func(part string) bool { return part == "" })
 	if len(subject) > 0 {
 		text += Wrap(strings.Join(subject, ": "), inner, inner+"    ", proseWidth)

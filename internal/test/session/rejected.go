@@ -73,8 +73,13 @@ func (e *Rejected) findings() []result.CauseCount {
 			changes, _ = sites.Changes(r.in, r.out, r.opts)
 		}
 		e.explained = e.Causes()
-		for i := range e.explained {
-			e.explained[i].Finding = e.explain(e.explained[i].Cause, changes)
+		siblings := result.Siblings{}
+		for i, count := range e.explained {
+			if siblings.Admit(count.Cause) {
+				e.explained[i].Finding = e.explain(count.Cause, changes)
+			} else {
+				e.explained[i].Finding = e.explain(count.Cause, nil)
+			}
 		}
 	})
 	return e.explained
