@@ -9,6 +9,7 @@ package testscript
 import (
 	"cmp"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -36,6 +37,7 @@ type Params struct {
 	// Timeout bounds each test. Zero means one minute.
 	Timeout time.Duration
 	// Verify puts every rewrite before the verifier, not only those of stanzas.
+	// So does verify = true in the hotlit.toml of any of the tests.
 	Verify bool
 	// Cmds holds your own commands for scripts, as in go-internal's Params.
 	// None may have the name of a command that scripts already have.
@@ -51,7 +53,8 @@ func Run(t *testing.T, p Params) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	opts := suite.Options{Verify: p.Verify, Scripts: script.Engine{Commands: p.Cmds}}
+	suiteVerifies := func(test suite.File) bool { return test.Config.Defaults.Verify }
+	opts := suite.Options{Verify: p.Verify || slices.ContainsFunc(tests, suiteVerifies), Scripts: script.Engine{Commands: p.Cmds}}
 	if err := opts.Scripts.Check(); err != nil {
 		t.Fatal("Params.Cmds:", err)
 	}

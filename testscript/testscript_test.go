@@ -56,3 +56,22 @@ func TestCommandsOfTheUser(t *testing.T) {
 	}
 	testscript.Run(t, testscript.Params{Dir: dir, Cmds: map[string]func(*testscript.TestScript, bool, []string){"greet": greet}})
 }
+
+func TestASuiteThatAsksForVerifyGetsIt(t *testing.T) {
+	const dirVariable = "SUITE_UNDER_TEST"
+	if dir := os.Getenv(dirVariable); dir != "" {
+		testscript.Run(t, testscript.Params{Dir: dir, Rewriter: "cmd:cp {in} {out}"})
+		return
+	}
+	dir := t.TempDir()
+	testkit.Write(t, dir, "t.txtar", "compile k.s in.co\nhotswap-rewrite in.co\n-- k.s --\nds_load_2addr_b32 v[0:1], v2 offset1:3\n")
+	for _, verify := range []bool{false, true} {
+		testkit.Write(t, dir, "hotlit.toml", fmt.Sprintf("[defaults]\nverify = %v\n", verify))
+		self := exec.Command(os.Args[0], "-test.run", t.Name())
+		self.Env = append(os.Environ(), dirVariable+"="+dir, "HOTLIT_CACHE="+t.TempDir())
+		out, err := self.CombinedOutput()
+		if (err != nil) != verify || strings.Contains(string(out), "wrong: residue") != verify {
+			t.Errorf("with verify = %v: %v\n%s", verify, err, out)
+		}
+	}
+}

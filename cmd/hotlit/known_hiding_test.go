@@ -76,3 +76,12 @@ func TestARepeatThatFailsForAnotherCauseIsFlaky(t *testing.T) {
 	u.exec("rm", "ran").want(0)
 	u.hotlit("run", "a.c", "--known", "known.txt", "--repeat", "2").want(1, "^FLAKY", "run 2 failed for another cause")
 }
+
+func TestTheBundleOfAFailureAfterAKnownOneReplays(t *testing.T) {
+	u := parallelUser(t)
+	u.write("a.c", runLines("false"))
+	u.hotlit("run", "a.c", "--known", "known.txt", "--accept").want(0)
+	u.write("a.c", runLines("false", "grep absent /dev/null"))
+	u.hotlit("run", "a.c", "--known", "known.txt", "--bundles", "bundles", "--json", "report.json").want(1)
+	u.hotlit("repro", "--script", u.report("report.json").Tests[0].Bundle).want(1, "same failure: .*grep")
+}

@@ -59,6 +59,7 @@ type Script struct {
 	CI            bool              `json:"ci,omitempty"`
 	Verify        bool              `json:"verify,omitempty"`
 	Isolate       bool              `json:"isolate,omitempty"`
+	KeepGoing     bool              `json:"keep_going,omitempty"`
 	Repeat        int               `json:"repeat"`
 	Features      []string          `json:"features,omitempty"`
 	Errata        rewriter.Errata   `json:"errata,omitzero"`

@@ -36,6 +36,8 @@ type Options struct {
 	NoCache, Isolate bool
 	// Verify is what the flag and the suite's defaults come to.
 	Verify bool
+	// KeepGoing runs tests as a file of known failures makes them run, for a caller that has none.
+	KeepGoing bool
 	// Lit holds the flags of llvm-lit.
 	Lit litflags.Options
 	// Against is the rewriter to compare with.
@@ -176,7 +178,7 @@ func (o *Options) Prepare(s *session.Session) error {
 	s.Verify = o.Verify || o.Update // a golden file must not be renewed from a wrong rewrite
 	s.Update, s.CI = o.Update, o.CI
 	s.Policy.Fresh = o.Isolate
-	s.KeepGoing = o.Known.File != nil
+	s.KeepGoing = o.KeepGoing || o.Known.File != nil
 	return command.WriteShims(s)
 }
 

@@ -30,14 +30,14 @@ func lineFailed(printed, failed string, cause error) error {
 func (e *lineFailure) Error() string { return strings.TrimSpace(e.printed + "\n" + e.failed) }
 func (e *lineFailure) Unwrap() error { return e.cause }
 
-// diagnostic finds an error in the form that LLVM's tools give it.
-var diagnostic = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\berror: .*`) })
+// diagnostic finds an error in the form that LLVM's tools give it. A pattern that FileCheck quotes is indented, and is none.
+var diagnostic = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:\S+ )?(error: .*)`) })
 
 // Summary implements session.Summarized.
 func (e *lineFailure) Summary() string {
 	parts := strings.Split(e.failed, "\n")
-	if said := diagnostic().FindString(e.printed); said != "" {
-		parts = append(parts, said)
+	if m := diagnostic().FindStringSubmatch(e.printed); m != nil {
+		parts = append(parts, m[1])
 	}
 	return strings.Join(parts, "; ")
 }

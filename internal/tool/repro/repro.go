@@ -124,7 +124,7 @@ func (r *Replay) script(ctx context.Context) (failure, error) {
 	file := suite.File{Path: filepath.Join(s.Root, "repro-"+r.Bundle.FileName()), Config: script.Config()}
 	safe, _ := evidence.Switches(script.Variables)
 	s.Rewriter.Env = s.Rewriter.Env.With(safe...)
-	opts := suite.Options{Isolate: script.Isolate, Verify: script.Verify}
+	opts := suite.Options{Isolate: script.Isolate, Verify: script.Verify, KeepGoing: script.KeepGoing}
 	opts.Timeout.Duration, opts.Repeat, opts.CI = r.Timeout, max(script.Repeat, 1), script.CI
 	if err := errors.Join(files.Write(file.Path, script.Text), opts.Prepare(s)); err != nil {
 		return failure{}, err
