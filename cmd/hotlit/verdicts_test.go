@@ -2,7 +2,7 @@ package main
 
 import (
 	"fmt"
-	"slices"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -36,7 +36,7 @@ func TestEveryFailureOfAScriptIsReported(t *testing.T) {
 	u.write("t.txtar", "# more\nenv A=1\n"+u.read("t.txtar"))
 	u.hotlit("run", "t.txtar", "--rewriter", copies, "--json", "r.json").want(1)
 	for i, f := range u.report("r.json").Tests[0].Failures {
-		if was := before.Failures[i]; f.Step != was.Step || !slices.Equal(f.Causes, was.Causes) || f.Line != was.Line+2 {
+		if was := before.Failures[i]; f.Step != was.Step || !reflect.DeepEqual(f.Causes, was.Causes) || f.Line != was.Line+2 {
 			t.Errorf("got %+v, was %+v", f, was)
 		}
 	}

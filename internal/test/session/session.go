@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/internal/backend/worker"
 	"github.com/hotlit/hotlit/internal/host/cache"
@@ -42,9 +41,6 @@ type Session struct {
 	InShim bool
 	// KeepRewrites puts each request, with its answer, into its test's record.
 	KeepRewrites bool
-
-	// llvmRejects remembers, by an instruction's shape, whether LLVM cannot decode it.
-	llvmRejects sync.Map
 }
 
 // Open starts a session with tools that have been resolved.

@@ -5,12 +5,17 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
+
+// llvmRejects remembers, for an LLVM and an instruction's shape, whether the one cannot decode the other.
+// It is no field of a Session, since sessions are copied.
+var llvmRejects sync.Map
 
 // undecodable returns a note if the session's LLVM cannot decode an instruction
 // of an object. comgr finds its sites with LLVM's disassembler, so the fault is
@@ -20,10 +25,11 @@ func (s *Session) undecodable(object []byte, addr uint64) string {
 	if !found {
 		return ""
 	}
-	rejects, asked := s.llvmRejects.Load(in.Shape())
+	question := [2]any{s.LLVM, in.Shape()}
+	rejects, asked := llvmRejects.Load(question)
 	if !asked {
 		rejects = s.disassemblerRejects(in)
-		s.llvmRejects.Store(in.Shape(), rejects)
+		llvmRejects.Store(question, rejects)
 	}
 	if !rejects.(bool) {
 		return ""
