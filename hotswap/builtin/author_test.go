@@ -72,7 +72,7 @@ func TestRivalPatches(t *testing.T) {
 }
 
 func TestManualShowsTheTestedPatch(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/patches.md")
+	manual, err := os.ReadFile("../../docs/architecture.md")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,6 +81,6 @@ func TestManualShowsTheTestedPatch(t *testing.T) {
 		t.Fatal(err)
 	}
 	if !strings.Contains(string(manual), string(example)) {
-		t.Error("docs/patches.md does not show store_b96_test.go as it is")
+		t.Error("docs/architecture.md does not show store_b96_test.go as it is")
 	}
 }

@@ -2,11 +2,10 @@ package builtin
 
 import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
-// Suppose that A0 cannot store 96 bits at once.
 var splitStore96 = patch{
 	name:    "store_b96",
 	ops:     []isa.Op{isa.GLOBAL_STORE_B96},
-	carries: offset | cachePolicy,
+	carries: offset | cachePolicy, // Any other modifier is refused.
 	apply: func(s *site) error {
 		addr, data, base := s.operand(isa.VAddr), s.operand(isa.Data0), s.operand(isa.SAddr)
 		low := s.in.WithOp(isa.GLOBAL_STORE_B64)

@@ -19,13 +19,13 @@ type position struct {
 // walkAfter visits what can run after an instruction, along each path until visit returns false.
 // It reports whether every path could be followed that far.
 func walkAfter(m *image.Image, first *isa.Inst, visit func(*isa.Inst, position) bool) (complete bool) {
-	const mostSteps = 1 << 12
+	const mostSteps, mostTargets = 1 << 16, 1 << 10
 	complete = true
 	todo := []position{{addr: first.End()}}
 	var seen []position
 	var next []isa.Addr
 	for steps := 0; len(todo) > 0; steps++ {
-		if steps == mostSteps {
+		if steps == mostSteps || len(seen) == mostTargets {
 			return false
 		}
 		at := todo[len(todo)-1]
