@@ -18,15 +18,7 @@ import (
 // instruction of in which this is a copy of, or false. Origins fails as Diff does, and when ctx ends.
 func Origins(ctx context.Context, in, out []byte, opts Options) (func(offset uint64) (uint64, bool), error) {
 	moved := map[isa.Addr]isa.Addr{}
-	p, err := alignObjects(ctx, in, out, opts, func(_ *rules.Pass, r *align.Region) {
-		steps := r.Paths[0].Steps
-		for _, was := range r.Input {
-			if was.Kept {
-				i := slices.IndexFunc(steps, func(s align.Step) bool { return s.Role == align.Moved })
-				moved[steps[i].Addr], steps = was.Addr, steps[i+1:]
-			}
-		}
-	})
+	p, err := alignObjects(ctx, in, out, opts, func(_ *rules.Pass, r *align.Region) { noteCopies(r, moved) })
 	if err != nil {
 		return nil, err
 	}
@@ -45,6 +37,26 @@ func Origins(ctx context.Context, in, out []byte, opts Options) (func(offset uin
 		}
 		return uint64(s.Offset) + uint64(was-s.Addr), true
 	}, nil
+}
+
+// noteCopies records the input's address for each instruction in a region that the rewrite has not written.
+func noteCopies(r *align.Region, origins map[isa.Addr]isa.Addr) {
+	steps := r.Paths[0].Steps
+	for _, was := range r.Input {
+		if was.Kept {
+			i := slices.IndexFunc(steps, func(s align.Step) bool { return s.Role == align.Moved })
+			origins[steps[i].Addr], steps = was.Addr, steps[i+1:]
+		}
+	}
+	// A trigger that is left just after one that was replaced falls into its region.
+	// One that follows scalar arithmetic may be wrapped, and is part of its own replacement.
+	steps = r.Paths[0].Steps
+	for i, j := len(r.Input)-1, len(steps)-1; i > 0 && j > 0; i, j = i-1, j-1 {
+		if r.Input[i].Words != steps[j].Words || image.IsScalarALU(&steps[j-1].Inst) && i != j {
+			break
+		}
+		origins[steps[j].Addr] = r.Input[i].Addr
+	}
 }
 
 // addressOf returns the address of the code at a file offset, or one at which there is none.
