@@ -26,14 +26,16 @@ func TestRewriteInspectVerifyDiff(t *testing.T) {
 		Version int
 		Rules   []struct{ Name, Verdict string }
 	}
-	if err := json.Unmarshal([]byte(u.hotlit("verify", "k.co", "k.co", "--json").want(1).text), &report); err != nil || report.Version != 1 || len(report.Rules) != 12 {
+	if err := json.Unmarshal([]byte(u.hotlit("verify", "k.co", "k.co", "--json").want(1).text), &report); err != nil || report.Version != 1 || len(report.Rules) != 13 {
 		t.Errorf("verify --json: %v, %+v", err, report)
 	}
 
 	u.object("barrier.co", "s_barrier_signal_isfirst -1\ns_cselect_b32 s0, 1, 0")
 	u.hotlit("rewrite", "barrier.co", "-o", "out.co", "--rewriter", testkit.Library(t, testkit.PatchesInPlace)).want(0)
-	u.hotlit("verify", "barrier.co", "out.co").want(0, "unproven")
-	u.hotlit("verify", "barrier.co", "out.co", "--strict").want(1)
+	u.hotlit("verify", "barrier.co", "out.co").want(1, "state +wrong", "SCC")
+	u.object("jump.co", "s_add_pc_i64 0")
+	u.hotlit("verify", "jump.co", "jump.co").want(0, "unproven")
+	u.hotlit("verify", "jump.co", "jump.co", "--strict").want(1)
 
 	u.hotlit("rewrite", "k.co", "-o", "./k.co").want(2, "never overwritten")
 	u.hotlit("rewrite", "k.co", "--to", "gfx942").want(2, "ISA name")

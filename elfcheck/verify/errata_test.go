@@ -1,6 +1,7 @@
 package verify_test
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -80,7 +81,7 @@ func TestErrataText(t *testing.T) {
 	}
 	for _, e := range []verify.Errata{{}, loadErrata(t, "rocjitsu"), loadErrata(t, "none"), file} {
 		again := parseErrata(t, e.Text())
-		if again.Text() != e.Text() || again.Base() != e.Base() || !slices.Equal(again.List(), e.List()) {
+		if again.Text() != e.Text() || again.Base() != e.Base() || !reflect.DeepEqual(again.List(), e.List()) {
 			t.Errorf("%s changes when its text is parsed:\n%s", e.Name(), again.Text())
 		}
 	}

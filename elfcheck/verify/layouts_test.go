@@ -3,8 +3,6 @@ package verify_test
 import (
 	"bytes"
 	"debug/elf"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -186,28 +184,35 @@ func TestDiffOfRelaidCode(t *testing.T) {
 	}
 }
 
-// Each directory has a kernel, and a good or a bad rewrite of it, or both.
-func TestPairs(t *testing.T) {
-	t.Parallel()
-	outputs, _ := filepath.Glob("testdata/pairs/*/[gb]*.s")
-	if len(outputs) == 0 {
-		t.Fatal("testdata/pairs is empty")
-	}
-	for _, path := range outputs {
-		dir, name := filepath.Split(path)
-		t.Run(filepath.Base(dir)+"/"+name, func(t *testing.T) {
-			t.Parallel()
-			compile := func(path string) []byte {
-				source, err := os.ReadFile(path)
-				if err != nil {
-					t.Fatal(err)
-				}
-				return compileOnce(t, string(source))
-			}
-			report := judge(t, compile(dir+"in.s"), compile(path), verify.Options{})
-			if good := strings.HasPrefix(name, "good"); good && summary(report) != "" || !good && report.Count(verify.Wrong) == 0 {
-				t.Error(report)
-			}
-		})
-	}
+func TestWhatCanBeDecided(t *testing.T) {
+	const (
+		overlap = "ds_load_2addr_b64 v[8:11], v8 offset0:1 offset1:4"
+		high    = "ds_load_b64 v[10:11], v8 offset:32"
+		low     = "ds_load_b64 v[8:9], v8 offset:8"
+		store   = "s_wait_dscnt 0 | global_store_b128 v[0:1], v[8:11], off"
+		inline  = overlap + " => " + high + " | " + low + "\n" + store
+		dropped = "s_branch on\nv_mov_b32 v1, 0 | s_endpgm =>\non:\n" + inline
+		narrow  = overlap + " ~> v_mov_b32 v50, v8 | ds_load_b64 v[8:9], v50 offset:8 | ds_load_b64 v[10:11], v50 offset:32\n" + store +
+			" | v_cmpx_gt_u32 4, v2 | v_mov_b32 v20, 0 | s_mov_b32 exec_lo, -1 | global_store_b32 v[0:1], v20, off"
+		clears = "s_pack_hh_b32_b16 s4, 0, s4 | " + tensor
+	)
+	callee := "s_call_i64 s[30:31], f | v_mov_b32 v3, s4\n--\n" + function("f")
+	table := addressOf("table") + " | s_load_b64 s[10:11], s[8:9], 0 | s_wait_kmcnt 0 | s_add_nc_u64 s[10:11], s[10:11], s[8:9] | s_cbranch_scc1 site | s_set_pc_i64 s[10:11]\n" +
+		"site:\n" + load2 + " => s_branch body | s_nop 0\nmiddle:\nv_mov_b32 v3, 1\nback: | s_endpgm\n--\n" +
+		"=> body: | " + halves + " | s_branch middle\n.section .rodata | .p2align 3 | table: | .quad middle-table | .size table, 8"
+	check(t, []rewrite{
+		{name: "gutted", relink: true, code: load2 + " | " + store + " => s_nop 0", want: "untouched state effects"},
+		{name: "inline", relink: true, code: inline},
+		{name: "inline, address overwritten", relink: true, code: with(inline, high+" | "+low, low+" | s_wait_dscnt 0 | "+high), want: "state"},
+		{name: "dead code dropped", relink: true, code: dropped},
+		{name: "dead code dropped, wrong offset", relink: true, code: with(dropped, ":32", ":36"), want: "effects"},
+		{name: "scratch that fewer lanes overwrite", code: strings.ReplaceAll(narrow, "v50", "v20"), want: "state"},
+		{name: "other scratch", code: narrow},
+		{name: "restored for the caller", gets: spare, code: callee + tensor + " ~> " + tensorWrap + "\ns_set_pc_i64 s[30:31]"},
+		{name: "not restored for the caller", code: callee + tensor + " ~> " + clears + "\ns_set_pc_i64 s[30:31]", want: "state"},
+		{name: "bits cleared that were zero", code: "s_mov_b32 s4, 0x10000\n" + tensor + " ~> " + clears + "\nv_mov_b32 v3, s4"},
+		{name: "a table's target kept", relink: true, code: table},
+		{name: "a table's target taken into a detour", relink: true, want: "flow",
+			code: with(with(table, "\nv_mov_b32 v3, 1\n", "\nv_mov_b32 v3, 1 => s_nop 0\n"), "s_branch middle", "v_mov_b32 v3, 1 | s_branch back")},
+	})
 }

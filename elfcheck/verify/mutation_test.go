@@ -112,7 +112,7 @@ func flipBit(random *rand.Rand, _ *codeobj.File, in isa.Inst) []isa.Inst {
 	changed := m.Op != in.Op || m.Offset() != in.Offset() || branches && m.Imm() != in.Imm()
 	for role := range isa.NumRoles {
 		a, b := m.Operand(role, 0), in.Operand(role, 0)
-		changed = changed || a.Kind != b.Kind || a.Reg != b.Reg || a.Value != b.Value && !(isNaN(a) && isNaN(b))
+		changed = changed || a.Kind != b.Kind || a.Reg != b.Reg || a.Value != b.Value && (!isNaN(a) || !isNaN(b))
 	}
 	if !changed || m.Size != in.Size || m.Family != in.Family {
 		return nil

@@ -82,8 +82,7 @@ type Finding struct {
 	Verdict Verdict `json:"verdict"`
 	// Kernel is the kernel or function, if there is one.
 	Kernel string `json:"kernel"`
-	// Address and Instruction are those of the input, except in the residue
-	// rule and in what the waits rule says of clauses and WMMAs.
+	// Address and Instruction are those of the input, except in the residue and hazards rules.
 	Address     uint64 `json:"address"`
 	Instruction string `json:"instruction"`
 	Reason      string `json:"reason"`

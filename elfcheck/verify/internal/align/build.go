@@ -20,7 +20,7 @@ func (s *search) build(c *cut) bool {
 	*region = Region{
 		Start: s.start.in, Next: r.addr(c.item), OutStart: s.start.out, OutNext: c.out,
 		Modes: s.in.Modes(s.start.in), Input: region.Input[:0], Paths: region.Paths[:0],
-		Entry: s.via == Descriptor && s.start == s.edge.pair, Dead: s.dead, traced: s.trace.passed[:c.traced],
+		Entry: s.via == Descriptor && s.start == s.to, Dead: s.dead, traced: s.trace.passed[:c.traced],
 	}
 	for _, it := range r.items[r.first:c.item] {
 		if !it.passed {

@@ -80,7 +80,7 @@ func (w *walker) walkFunctions() (functions []isa.Addr) {
 	}
 	for _, e := range roots {
 		if w.walkFrom(e) {
-			functions = append(functions, e.out)
+			functions = append(functions, e.to.out)
 		}
 	}
 	return functions

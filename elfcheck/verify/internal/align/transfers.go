@@ -149,7 +149,7 @@ func (w *walker) passConditional(was, is *isa.Inst) {
 	w.suspect, w.previous.Size = false, 0
 	if next := arms[1]; next != w.at {
 		w.advance(next)
-		w.edge, w.suspect = edge{pair: next, from: from, source: is.Addr, home: w.home}, w.out.Paired(next.out)
+		w.edge, w.suspect = edge{to: next, from: from, source: is.Addr, home: w.home}, w.out.Paired(next.out)
 	}
 }
 

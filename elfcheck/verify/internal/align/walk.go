@@ -41,7 +41,7 @@ type walker struct {
 
 // An edge is a pair that something leads to.
 type edge struct {
-	pair
+	to  pair
 	via Via
 	// from is the branch, symbol or pointer.
 	from finding.Place
@@ -52,7 +52,7 @@ type edge struct {
 }
 
 func newEdge(to pair, via Via, from finding.Place) edge {
-	return edge{pair: to, via: via, from: from, home: to.shift()}
+	return edge{to: to, via: via, from: from, home: to.shift()}
 }
 
 // A path is the straight line that is being walked.
@@ -81,8 +81,8 @@ func (w *walker) walkFrom(root edge) bool {
 }
 
 func (w *walker) push(e edge) {
-	if _, known := w.visits[e.pair]; !known && w.in.Code(e.in) != nil {
-		w.visits[e.pair] = false
+	if _, known := w.visits[e.to]; !known && w.in.Code(e.to.in) != nil {
+		w.visits[e.to] = false
 		w.queue = append(w.queue, e)
 	}
 }
@@ -120,7 +120,7 @@ func (w *walker) spend(n int) bool {
 
 // follow walks a straight line until it ends, or joins one that has been walked.
 func (w *walker) follow(e edge) {
-	w.path = path{edge: e, at: e.pair, suspect: w.in.Paired(e.in) || w.out.Paired(e.out) || w.isOtherFunction(e.pair)}
+	w.path = path{edge: e, at: e.to, suspect: w.in.Paired(e.to.in) || w.out.Paired(e.to.out) || w.isOtherFunction(e.to)}
 	if !w.visit() {
 		return
 	}
@@ -144,7 +144,7 @@ func (w *walker) isTrigger(addr isa.Addr) bool {
 }
 
 // atEntry reports whether the path is at the very start of a kernel.
-func (w *walker) atEntry() bool { return w.via == Descriptor && w.at == w.edge.pair }
+func (w *walker) atEntry() bool { return w.via == Descriptor && w.at == w.to }
 
 // isOtherFunction reports whether a pair is the starts of two functions with different names.
 func (w *walker) isOtherFunction(at pair) bool {
@@ -244,9 +244,9 @@ func (w *walker) lose(v finding.Verdict, kind finding.Kind, at isa.Addr, format 
 // misdirect blames the edge that began the path.
 func (w *walker) misdirect() {
 	const format = "it leads to %v, which does not go on as %v (%s) does in the input"
-	w.visits[w.edge.pair] = false
-	f := finding.New(finding.Wrong, wrongTarget, w.from, format, w.edge.out, w.edge.in, w.in.Text(w.edge.in))
-	fault := Fault{Finding: f, Via: w.via, Lost: !w.in.Paired(w.edge.in)}
+	w.visits[w.to] = false
+	f := finding.New(finding.Wrong, wrongTarget, w.from, format, w.to.out, w.to.in, w.in.Text(w.to.in))
+	fault := Fault{Finding: f, Via: w.via, Lost: !w.in.Paired(w.to.in)}
 	if is, ok := w.out.Fetch(w.source); ok && w.from.Image != nil {
 		fault.Trail = []isa.Inst{is}
 	}
