@@ -122,12 +122,12 @@ func namesSameThing(p *Pass, was, is codeobj.Symbol) bool {
 		return sameOffset || p.Alignment.Moved // data and end labels move with the code around them
 	case p.In.NamesFunction(was) || p.Alignment.InStep(was.Value, is.Value):
 		return true // the walk has started from a function's symbol, and reported it if it is wrong
-	case sameOffset && !p.Alignment.Moved:
-		return true // a label stays behind when a detour takes its instruction
 	}
 	origin, walked := p.Alignment.Origin(is.Value)
 	inRegion := walked && !origin.Kept && origin.Start <= was.Value && was.Value <= origin.End
-	return inRegion || slices.ContainsFunc(p.Alignment.Faults, func(f align.Fault) bool { return f.Lost })
+	// A label stays behind when a detour takes its instruction.
+	leftBehind := sameOffset && !origin.Kept
+	return inRegion || leftBehind || slices.ContainsFunc(p.Alignment.Faults, func(f align.Fault) bool { return f.Lost })
 }
 
 // cutsCodeOff reports whether a function's symbol has shrunk, and ends before some of its code.
