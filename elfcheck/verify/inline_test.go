@@ -13,13 +13,15 @@ import (
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
-// A patch is an instruction with a right replacement, which goes inline, and the bugs that are seeded into that.
+// A patch is an instruction with a right replacement, which goes inline unless it says otherwise, and the bugs that are seeded into that.
 // In all its code, "|" parts instructions.
 type patch struct {
 	before, original, right, after string
 	bugs                           []bug
 	// spills is how many bytes of private memory the output gets.
 	spills uint64
+	// detour puts the replacement after the kernel, behind a branch.
+	detour bool
 }
 
 // A bug is one edit of a right replacement.
@@ -30,6 +32,16 @@ type bug struct {
 }
 
 func (p *patch) around(code string) string { return p.before + " | " + code + " | " + p.after }
+
+// replacedBy returns the output's code.
+func (p *patch) replacedBy(code string) string {
+	if !p.detour {
+		return p.around(code)
+	}
+	// The original is assembled once more, out of the way, for its size.
+	site := "s_branch 92f | .fill (94f - 93f) / 4 - 1, 4, 0xbf800000 | 91:"
+	return p.around(site) + " | s_endpgm | 92: | " + code + " | s_branch 91b | .subsection 1 | 93: | " + p.original + " | 94: | .subsection 0"
+}
 
 // slotSize is the room for one kernel's code.
 const slotSize = 1024
@@ -70,9 +82,9 @@ func checkPatches(t *testing.T, patches []patch, optionsFor func(*patch) verify.
 	t.Parallel()
 	var codes []string
 	for _, p := range patches {
-		codes = append(codes, p.around(p.original), p.around(p.right))
+		codes = append(codes, p.around(p.original), p.replacedBy(p.right))
 		for _, b := range p.bugs {
-			codes = append(codes, p.around(with(p.right, b.old, b.new)))
+			codes = append(codes, p.replacedBy(with(p.right, b.old, b.new)))
 		}
 	}
 	objects := kernelsOf(t, codes)

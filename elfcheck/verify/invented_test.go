@@ -12,7 +12,7 @@ import (
 // v64 and up and s32 and up are scratch.
 
 func declared(p *patch) verify.Options {
-	return verify.Options{Triggers: []string{strings.TrimSuffix(mnemonicOf(p.original), "_dpp")}}
+	return verify.Options{Triggers: []string{mnemonicOf(p.original)}}
 }
 
 const (

@@ -49,7 +49,7 @@ func TestValues(t *testing.T) {
 		{name: "pack, vcc not restored", code: with(pack, " | s_mov_b32 vcc_lo, s32", "") + useVCC, want: "state"},
 		{name: "pack, source overwritten", code: with(pack, nearest("v64", "-v1"), nearest("v1", "-v1")+" | v_mov_b32 v64, v1"), want: "state values", says: "reads v1 after"},
 		{name: "pack of constants", code: "v_cvt_pk_fp8_f32 v0, 1.0, 0x40400000 clamp ~> v_bfi_b32 v0, 0xffff0000, v0, 0 | v_or_b32 v0, 0x8478, v0"},
-		{name: "pack with DPP", code: "v_cvt_pk_fp8_f32 v0, v1, v2 clamp row_shl:1 ~> v_not_b32 v0, v1", want: "values?"},
+		{name: "pack with DPP", code: "v_cvt_pk_fp8_f32 v0, v1, v2 clamp row_shl:1 ~> v_not_b32 v0, v1", want: "values"},
 		{name: "stochastic", code: stochastic},
 		{name: "stochastic, carry masked off", want: "values",
 			code: with(stochastic, "v_add_nc_u32 v64, v64, v66", "v_add_nc_u32 v66, v64, v66 | v_bfi_b32 v64, 0x7fffff, v66, v64"), says: "v2 = 0x"},

@@ -34,8 +34,12 @@ func (in *Inst) AppendAccesses(list []Access, m Mode) []Access {
 	case in.Op == V_DUAL:
 		x, y, _ := in.halfOps()
 		return in.appendKnown(in.appendKnown(list, x, m), y, m)
-	case in.Op == Unknown || in.Op.is(indexed):
+	case in.Op == Unknown:
 		return in.appendPossible(list)
+	case in.Op.is(indexed) && in.Family.IsScalar():
+		return append(in.appendKnown(list, in.Op, m), Access{S0, uint16(Null - S0), true, true})
+	case in.Op.is(indexed):
+		return append(in.appendKnown(list, in.Op, m), Access{V0, NumVGPRs, true, true})
 	}
 	return in.appendKnown(list, in.Op, m)
 }
@@ -55,7 +59,7 @@ var scalarFields = [numFamilies][]struct{ word, shift, bits uint8 }{
 	Buffer:  {{0, 0, 7}, {1, 9, 7}},
 }
 
-// appendPossible appends all that an opcode of in's family could touch. The
+// appendPossible appends all that an unknown opcode of in's family could touch. The
 // vector families cannot index SGPRs, so they reach only those that a field names.
 func (in *Inst) appendPossible(list []Access) []Access {
 	list = append(list, Access{VCCLo, 2, true, true}, Access{M0, uint16(SCC - M0 + 1), true, true})

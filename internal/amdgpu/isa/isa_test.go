@@ -107,7 +107,6 @@ func TestUnknownTouchesAllItCould(t *testing.T) {
 		{FromWords(0xd7ff0000, 8), true, false},
 		{FromWords(0xbe80ff00), false, true},
 		{FromWords(0xffffffff), true, true},
-		{Encode(S_MOVRELD_B32, S0.Operand(), S0.Operand()), false, true},
 	} {
 		reads, writes := c.in.Regs(0)
 		named := reads.Has(S0+8) && reads.Has(S0+9) && reads.Has(VCCLo) && reads.Has(SCC) && reads.Has(M0)
@@ -286,5 +285,18 @@ func BenchmarkSweep(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func TestIndexedMoveTouchesItsWholeFile(t *testing.T) {
+	for in, last := range map[Inst]Reg{
+		Encode(S_MOVRELD_B32, S0.Operand(), S0.Operand()): S0 + 105,
+		Encode(V_MOVRELS_B32, V0.Operand(), V0.Operand()): V0 + 1023,
+	} {
+		reads, writes := in.Regs(0)
+		touchesOthers := writes.Has(M0) || writes.Has(SCC) || writes.Has(S0) && writes.Has(V0)
+		if !reads.Has(last) || !writes.Has(last) || !reads.Has(M0) || touchesOthers {
+			t.Errorf("%v reads %s and writes %s", in, names(reads), names(writes))
+		}
 	}
 }

@@ -102,3 +102,30 @@ func (s *shuffle) move(m *Machine, dst target, src *isa.Operand) {
 	s.apply(values, exec)
 	dst.write(m, values, s.enabled(exec))
 }
+
+// A FirstSource reads an instruction's first source, for a caller that has its own account of the rest.
+// It returns the value that each lane gets, and a bit for each lane that runs.
+type FirstSource func(m *Machine) (values Lanes, running uint32)
+
+// CompileFirstSource follows DPP, and applies no other modifier.
+func CompileFirstSource(in isa.Inst, mode isa.Mode) (FirstSource, error) {
+	var s *shuffle
+	if fields, isDPP := in.DPPFields(); isDPP {
+		if s = newShuffle(fields); s == nil {
+			return nil, errModifier
+		}
+	}
+	source := in.Operand(isa.Src0, mode)
+	return func(m *Machine) (values Lanes, running uint32) {
+		raw, lanes := &m.work.sources[0], m.exec()
+		m.read(&source, raw)
+		if s != nil {
+			s.apply(raw, lanes)
+			lanes = s.enabled(lanes)
+		}
+		for lane, value := range raw {
+			values[lane] = uint32(value)
+		}
+		return values, uint32(lanes)
+	}, nil
+}

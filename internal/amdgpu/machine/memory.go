@@ -34,25 +34,11 @@ const (
 
 func (k Kind) String() string { return [...]string{"load", "store", "atomic", "unknown effect"}[k] }
 
-// Counters is a set of the counters that a wait can name.
-type Counters uint8
-
-// The counters of the described accesses.
-const (
-	LoadCnt Counters = 1 << iota
-	StoreCnt
-	DSCnt
-	KMCnt
-	AsyncCnt
-)
-
 // A Manner is all that is known of an access but its place and its bytes. Manners are comparable.
 type Manner struct {
-	Kind  Kind
-	Space Space
-	// Counters has those that stay raised until the access is done.
-	Counters Counters
-	Policy   isa.CachePolicy
+	Kind   Kind
+	Space  Space
+	Policy isa.CachePolicy
 	// Variant is "cluster" or "monitor" for those loads, or an atomic's operation, such as "add_u32" or "swap_b64".
 	Variant string
 	// Control is what else steers the access: M0 for a cluster load, or a digest of a buffer's resource.

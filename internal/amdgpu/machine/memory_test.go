@@ -15,11 +15,6 @@ func describeLog(log []Access) string {
 		if a.Kind != Load {
 			text += fmt.Sprintf(" =%x", a.Data[:a.Size])
 		}
-		for n, name := range []string{"loadcnt", "storecnt", "dscnt", "kmcnt", "asynccnt"} {
-			if a.Counters>>n&1 != 0 {
-				text += " " + name
-			}
-		}
 		if a.Policy != (isa.CachePolicy{}) {
 			text += fmt.Sprint(" ", a.Policy)
 		}
@@ -32,27 +27,27 @@ func TestAccessesAreLogged(t *testing.T) {
 	// Only lane 3 runs. v0 and v1 hold 0x100 and 1, v2 holds -2, and v4 to v7 hold bytes that count up.
 	// s[0:3] is a resource with base 0x5000 and stride 0x20. s4 is 0x30, and M0 is 0x300005.
 	cases := []struct{ code, want string }{
-		{"global_store_b96 v[0:1], v[4:6], off offset:-4 scope:SCOPE_SYS", "global store 12@0x1000000fc =000102030405060708090a0b storecnt {0 3 false}"},
-		{"global_load_b64 v[4:5], v2, s[0:1] offset:1 scale_offset th:TH_LOAD_NT nv", "global load 8@0x4ff1 loadcnt {1 0 true}"},
-		{"global_store_addtid_b32 v4, s[0:1] offset:64", "global store 4@0x504c =00010203 storecnt"},
-		{"flat_store_d16_hi_b8 v[0:1], v4", "flat store 1@0x100000100 =02 storecnt dscnt"},
-		{"flat_load_monitor_b32 v4, v[0:1]", "flat load monitor 4@0x100000100 loadcnt dscnt"},
-		{"cluster_load_b32 v4, v0, s[0:1]", "global load cluster 4@0x5100 loadcnt"},
-		{"global_atomic_add_u32 v0, v4, s[0:1]", "global atomic add_u32 4@0x5100 =00010203 storecnt"},
-		{"global_atomic_pk_add_f16 v4, v0, v4, s[0:1] th:TH_ATOMIC_RETURN", "global atomic pk_add_f16 4@0x5100 =00010203 loadcnt {1 0 false}"},
-		{"scratch_load_u16 v4, v2, s4 offset:8", "scratch load 2@0x36 loadcnt"},
-		{"scratch_store_block off, v[4:35], s4", "scratch store 4@0x30 =00010203 storecnt; scratch store 4@0x38 =08090a0b storecnt; " +
-			"scratch store 4@0x80 =50515253 storecnt; scratch store 4@0x84 =54555657 storecnt"},
-		{"buffer_store_b16 v4, v[0:1], s[0:3], s4 idxen offen offset:2", "buffer store 2@0x7033 =0001 storecnt"},
-		{"s_load_b96 s[8:10], s[0:1], s4 offset:4 scope:SCOPE_DEV", "global load 12@0x5034 kmcnt {0 2 false}"},
-		{"s_buffer_load_u8 s8, s[0:3], 0x7", "buffer load 1@0x5007 kmcnt"},
-		{"ds_load_addtid_b32 v4 offset:16", "LDS load 4@0x21 dscnt"},
-		{"ds_load_2addr_stride64_b64 v[0:3], v0 offset0:1 offset1:2", "LDS load 8@0x300 dscnt; LDS load 8@0x500 dscnt"},
-		{"ds_storexchg_2addr_rtn_b32 v[4:5], v0, v5, v4 offset1:3", "LDS atomic swap_b32 4@0x100 =04050607 dscnt; LDS atomic swap_b32 4@0x10c =00010203 dscnt"},
+		{"global_store_b96 v[0:1], v[4:6], off offset:-4 scope:SCOPE_SYS", "global store 12@0x1000000fc =000102030405060708090a0b {0 3 false}"},
+		{"global_load_b64 v[4:5], v2, s[0:1] offset:1 scale_offset th:TH_LOAD_NT nv", "global load 8@0x4ff1 {1 0 true}"},
+		{"global_store_addtid_b32 v4, s[0:1] offset:64", "global store 4@0x504c =00010203"},
+		{"flat_store_d16_hi_b8 v[0:1], v4", "flat store 1@0x100000100 =02"},
+		{"flat_load_monitor_b32 v4, v[0:1]", "flat load monitor 4@0x100000100"},
+		{"cluster_load_b32 v4, v0, s[0:1]", "global load cluster 4@0x5100"},
+		{"global_atomic_add_u32 v0, v4, s[0:1]", "global atomic add_u32 4@0x5100 =00010203"},
+		{"global_atomic_pk_add_f16 v4, v0, v4, s[0:1] th:TH_ATOMIC_RETURN", "global atomic pk_add_f16 4@0x5100 =00010203 {1 0 false}"},
+		{"scratch_load_u16 v4, v2, s4 offset:8", "scratch load 2@0x36"},
+		{"scratch_store_block off, v[4:35], s4", "scratch store 4@0x30 =00010203; scratch store 4@0x38 =08090a0b; " +
+			"scratch store 4@0x80 =50515253; scratch store 4@0x84 =54555657"},
+		{"buffer_store_b16 v4, v[0:1], s[0:3], s4 idxen offen offset:2", "buffer store 2@0x7033 =0001"},
+		{"s_load_b96 s[8:10], s[0:1], s4 offset:4 scope:SCOPE_DEV", "global load 12@0x5034 {0 2 false}"},
+		{"s_buffer_load_u8 s8, s[0:3], 0x7", "buffer load 1@0x5007"},
+		{"ds_load_addtid_b32 v4 offset:16", "LDS load 4@0x21"},
+		{"ds_load_2addr_stride64_b64 v[0:3], v0 offset0:1 offset1:2", "LDS load 8@0x300; LDS load 8@0x500"},
+		{"ds_storexchg_2addr_rtn_b32 v[4:5], v0, v5, v4 offset1:3", "LDS atomic swap_b32 4@0x100 =04050607; LDS atomic swap_b32 4@0x10c =00010203"},
 		{"ds_store_b8 v1, v5 offset:8 & global_store_async_from_lds_b8 v0, v1, s[0:1] offset:8",
-			"LDS store 1@0x9 =04 dscnt; LDS load 1@0x9 asynccnt; global store 1@0x5108 =04 asynccnt"},
+			"LDS store 1@0x9 =04; LDS load 1@0x9; global store 1@0x5108 =04"},
 		{"global_store_b8 v0, v5, s[0:1] & global_load_async_to_lds_b8 v1, v0, s[0:1]",
-			"global store 1@0x5100 =04 storecnt; global load 1@0x5100 asynccnt; LDS store 1@0x1 =04 asynccnt"},
+			"global store 1@0x5100 =04; global load 1@0x5100; LDS store 1@0x1 =04"},
 	}
 	var lines []string
 	for _, c := range cases {

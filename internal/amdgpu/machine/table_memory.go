@@ -117,22 +117,3 @@ func describeMemory(in isa.Inst) (memoryOpcode, bool) {
 	}
 	return o, true
 }
-
-// counters returns the counters that an access raises. One that gives a register a value counts as a load.
-func (o *memoryOpcode) counters(family isa.Family, returns bool) Counters {
-	vector := StoreCnt
-	if returns {
-		vector = LoadCnt
-	}
-	switch {
-	case o.is(async):
-		return AsyncCnt
-	case family == isa.SMEM:
-		return KMCnt
-	case family == isa.DS:
-		return DSCnt
-	case family == isa.Flat:
-		return vector | DSCnt
-	}
-	return vector
-}

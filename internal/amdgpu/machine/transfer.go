@@ -54,10 +54,7 @@ func newTransfer(in isa.Inst, mode isa.Mode) (*transfer, error) {
 		memoryOpcode: opcode, addressing: addressing,
 		dst: in.Operand(isa.Dst, mode), ldsAddress: in.Operand(isa.LDSAddr, mode),
 	}
-	t.manner = Manner{
-		Kind: t.kind, Space: t.space, Counters: t.counters(in.Family, t.dst.Kind != isa.None),
-		Policy: in.CachePolicy(), Variant: t.variant,
-	}
+	t.manner = Manner{Kind: t.kind, Space: t.space, Policy: in.CachePolicy(), Variant: t.variant}
 	t.pieces = t.splitIntoPieces(in, registersOf(in.Operand(isa.Data0, mode)), registersOf(in.Operand(isa.Data1, mode)))
 	return t, nil
 }
@@ -204,7 +201,7 @@ func (t *transfer) combine(old, operands []byte) (updated uint64) {
 // copyWithLDS makes both ends of an asynchronous copy. The immediate offset applies to both.
 func (t *transfer) copyWithLDS(m *Machine, global Access, offset int) {
 	lds := Access{
-		Manner:  Manner{Kind: Store, Space: LDS, Counters: AsyncCnt},
+		Manner:  Manner{Kind: Store, Space: LDS},
 		Lane:    global.Lane,
 		Address: LDS.wrap(uint64(m.Vector(t.ldsAddress.Reg)[global.Lane]) + uint64(offset)),
 		Size:    t.size,

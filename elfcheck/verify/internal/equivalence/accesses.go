@@ -61,6 +61,32 @@ func (x *accessIndex) peers(lane int) iter.Seq[entry] {
 	}
 }
 
+// countCovering counts the accesses of like's kind and lane that touch all its bytes.
+func (x *accessIndex) countCovering(like entry) (n int) {
+	for e := range x.peers(like.Lane) {
+		if e.Kind == like.Kind && overlap(like.Access, e.Access) == firstBytes(like.Size) {
+			n++
+		}
+	}
+	return n
+}
+
+// touchedTwice returns the bytes of like that two lines access in its kind and lane.
+func (x *accessIndex) touchedTwice(like entry) (twice byteSet) {
+	var earlier, current byteSet
+	line := None
+	for e := range x.peers(like.Lane) {
+		if e.line != line {
+			earlier, current, line = earlier|current, 0, e.line
+		}
+		if e.Kind == like.Kind {
+			current |= overlap(like.Access, e.Access)
+			twice |= earlier & current
+		}
+	}
+	return twice
+}
+
 // A byteSet has a bit for each byte of an access. None is larger than 64 bytes.
 type byteSet uint64
 

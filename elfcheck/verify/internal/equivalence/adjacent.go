@@ -31,6 +31,9 @@ func (c *Comparer) compareApart(p *Pair) {
 		c.comparisons = c.comparisons[:first]
 		c.compare(p)
 	}
+	if last := c.comparisons[len(c.comparisons)-1]; last.Unbounded.Exists() && !hasMoved {
+		c.compareBesideUnbounded(&last.Pair)
+	}
 }
 
 // firstOperation counts the input's instructions up to the second that does something.
@@ -60,13 +63,12 @@ func (c *Comparer) compareHead(p *Pair, n int) (head Pair, found bool) {
 			break
 		}
 		head.Output = available[:end]
-		c.compare(&head)
-		guess := c.comparisons[len(c.comparisons)-1]
+		guess := c.try(&head)
 		sameMode := head.InputMode(n) == head.OutputMode(end)
 		if sameMode && !guess.differs() {
+			c.comparisons = append(c.comparisons, guess)
 			return head, true
 		}
-		c.comparisons = c.comparisons[:len(c.comparisons)-1]
 		if sameMode && guess.failsOnlyAtEdges() {
 			nearest = &guess
 		}

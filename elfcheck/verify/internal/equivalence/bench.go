@@ -1,6 +1,7 @@
 package equivalence
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -10,11 +11,11 @@ import (
 // An outcome is what running a program found. It has names in place of registers, and is never changed once it is made.
 type outcome struct {
 	// differences has every name that differs, whether that matters or not.
-	differences                []RegisterDifference
-	effects                    []EffectDifference
-	spill                      Spill
-	serves                     []int
-	untaken, computes, inexact bool
+	differences                          []RegisterDifference
+	effects                              []EffectDifference
+	spill                                Spill
+	serves                               []int
+	neverRan, untaken, computes, inexact bool
 	// faulty says that there is a difference that no dead register can excuse.
 	faulty bool
 }
@@ -44,10 +45,15 @@ type bench struct {
 	sample sample
 	// isFirstPlain says that the sample is the first of any use, and that its addresses are random.
 	isFirstPlain bool
+	// showsOrder says that the order and number of the accesses are compared on this sample. That takes random addresses,
+	// which are equal only if they always are. One such sample is enough, unless the output treats some lanes apart.
+	showsOrder bool
 	// want runs the input and got the output.
 	want, got run
 	// history has, for each result of the input, the values that the output has written to it.
 	history [][]machine.Lanes
+	// lostInterim is the first interim result that the output never has on this sample, or nil.
+	lostInterim *RegisterDifference
 	// blind has what the model of a WMMA is told to overlook, to find out what a fault lies in.
 	blind MatrixFault
 }
@@ -64,26 +70,33 @@ func (b *bench) run(p *program, known facts, timesSeen int) *outcome {
 	b.program, b.known, b.plan = p, known, scheduleFor(p, timesSeen)
 	b.outcome = &outcome{serves: slices.Repeat([]int{None}, len(p.out.operations)), computes: p.computes || len(p.matrices) > 0}
 	b.history = append(b.history[:0], make([][]machine.Lanes, len(p.registers))...)
+	var lostInterim *RegisterDifference
 	taken := 0
 	for n := range b.plan.general + b.plan.directed {
 		if !b.runSample(n) {
 			continue
 		}
 		b.isFirstPlain = taken == 0 && n < numPlainSamples
+		b.showsOrder = b.isFirstPlain || n < numPlainSamples && p.changesExec()
 		taken++
 		if b.lanesRace() || b.wrapsInBuffer() {
 			continue
 		}
 		b.compareEffects()
 		b.compareRegisters()
+		lostInterim = cmp.Or(lostInterim, b.lostInterim)
 		// Once there is a fault, a few samples are enough to tell what it is.
 		const enough = 32
 		if b.faulty = b.hasFault(); b.faulty && taken >= enough {
 			break
 		}
 	}
-	b.untaken = taken == 0 && !p.forksOnlyOnExec()
+	b.neverRan = taken == 0
+	b.untaken = b.neverRan && !p.forksOnlyOnExec()
 	b.explain()
+	if lostInterim != nil && !b.faulty {
+		b.differences, b.faulty = append(b.differences, *lostInterim), true
+	}
 	return b.outcome
 }
 
@@ -110,6 +123,7 @@ func (p *program) forksOnlyOnExec() bool {
 // The output goes first, so that a Conversion in the input can choose among its results.
 func (b *bench) runSample(n int) bool {
 	b.sample.draw(b.program, n, b.plan, b.known)
+	b.lostInterim = nil
 	for i := range b.history {
 		b.history[i] = b.history[i][:0]
 	}
@@ -127,6 +141,8 @@ func (b *bench) runSide(r *run, c *code) bool {
 		r.ends = append(r.ends, len(r.Log()))
 		if c.side == Output {
 			b.record(op)
+		} else {
+			b.checkInterim(i)
 		}
 	}
 	r.index(r.Log(), r.ends)

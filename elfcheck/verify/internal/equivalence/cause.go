@@ -2,6 +2,7 @@ package equivalence
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -23,17 +24,41 @@ func (p *program) undescribed(inLine, outLine int) Ref {
 }
 
 // standsAlone reports whether op is an unknown function that the other side may compute in another way.
-// If the other side has the same opcode, and all else that leads to outLine only moves data, it does not.
 func (p *program) standsAlone(op *operation, other *code, outLine int) bool {
 	if !op.opaque || op.role == moved {
 		return false
 	}
-	isTwin := func(o operation) bool { return o.inst.Op.Base() == op.inst.Op.Base() }
-	adjusts := func(i int) bool {
-		o := p.out.operations[i]
-		return o.role == own && !isTwin(o) && !onlyMoves(o.inst)
+	isTwin := func(o operation) bool { return o.opaque && haveSameForm(o.inst, op.inst) }
+	if !slices.ContainsFunc(other.operations, isTwin) {
+		return true
 	}
-	return !slices.ContainsFunc(other.operations, isTwin) || slices.ContainsFunc(p.out.ancestors(outLine), adjusts)
+	// The other side has the same opcode. It still may, if it does arithmetic on what goes in or comes out.
+	sawTwin := false
+	for _, i := range p.out.ancestors(outLine) {
+		o := p.out.operations[i]
+		sawTwin = sawTwin || isTwin(o)
+		computes := o.role == own && !isTwin(o) && !onlyMoves(o.inst)
+		// An access can only be made up for afterwards: at another address it finds other bytes.
+		if computes && (sawTwin || !AccessesMemory(op.inst)) {
+			return true
+		}
+	}
+	return false
+}
+
+// haveSameForm reports whether two instructions have one opcode, the same constants, and the same kinds of register.
+// An unknown function does not know that a register may hold what was a constant.
+func haveSameForm(a, b *isa.Inst) bool {
+	if a.Op.Base() != b.Op.Base() {
+		return false
+	}
+	for role := isa.Src0; role <= isa.Src2; role++ {
+		x, y := a.Operand(role, 0), b.Operand(role, 0)
+		if x.Kind != y.Kind || x.Value != y.Value || x.IsVGPR() != y.IsVGPR() {
+			return false
+		}
+	}
+	return true
 }
 
 // loneAccess returns a memory instruction of one side that has no description, and that
@@ -42,7 +67,8 @@ func (p *program) loneAccess(side, other *code) Ref {
 	for i := range side.operations {
 		op := &side.operations[i]
 		hasAddress := op.inst.Operand(isa.VAddr, 0).Kind != isa.None || op.inst.Operand(isa.SAddr, 0).Kind != isa.None
-		if (hasAddress || op.inst.Family == isa.Tensor) && p.standsAlone(op, other, None) {
+		movesData := hasAddress && !strings.Contains(op.inst.Mnemonic(), "prefetch") || op.inst.Family == isa.Tensor
+		if movesData && p.standsAlone(op, other, None) {
 			return Ref{side.side, i}
 		}
 	}

@@ -82,6 +82,7 @@ func (c *Comparer) inMode(r *align.Region, mode isa.Mode) bool {
 			c.compare(&whole)
 			continue
 		}
+		whole.keepUnbounded()
 		c.segments = whole.cut(c.segments[:0], isUnbounded)
 		for i := range c.segments {
 			c.compareInPieces(&c.segments[i])
@@ -156,6 +157,9 @@ func (c *Comparer) compare(p *Pair) {
 		next, _ := c.in.Fetch(p.Next)
 		result.LosesMode = next.Op != isa.S_SET_VGPR_MSB
 	}
+	if l.input.hidesMode != l.output.hidesMode {
+		result.Doubt = "one side takes the bank mode from a register, and in a mode that it could hold"
+	}
 	if l.isIdentical() {
 		return
 	}
@@ -171,6 +175,15 @@ func (c *Comparer) compare(p *Pair) {
 	if known := c.factsAt(p.Start, o); !known.isEmpty() {
 		c.take(result, c.outcomeOf(known))
 	}
+}
+
+// try returns the comparison of a pair, and does not add it.
+func (c *Comparer) try(p *Pair) Comparison {
+	c.compare(p)
+	last := len(c.comparisons) - 1
+	result := c.comparisons[last]
+	c.comparisons = c.comparisons[:last]
+	return result
 }
 
 // outcomeOf runs the listed pair, unless one with the same key has been run.
@@ -199,7 +212,8 @@ func (c *Comparer) outcomeOf(known facts) *outcome {
 func (c *Comparer) take(result *Comparison, o *outcome) {
 	l := &c.listing
 	result.Spill, result.serves = o.spill, o.serves
-	result.Untaken, result.Computes, result.Inexact = o.untaken, o.computes, o.inexact
+	result.NeverRan, result.Untaken = o.neverRan, o.untaken
+	result.Computes, result.Inexact = o.computes, o.inexact
 	result.Registers, result.Effects = nil, nil
 	for i := range o.differences {
 		d := &o.differences[i]
@@ -222,9 +236,9 @@ func (c *Comparer) take(result *Comparison, o *outcome) {
 // matters says whether a register may be left with another value.
 func (c *Comparer) matters(p *Pair, reg isa.Reg, d *RegisterDifference) image.Answer {
 	switch {
-	case reg == isa.ExecLo || reg == isa.ExecHi || reg == isa.M0:
+	case IsPreserved(reg):
 		return image.Yes
-	case reg != isa.SCC && isOwed(p, d):
+	case reg != isa.SCC && isOwed(p, d), reg == isa.SCC && isOwedFlag(p, d):
 		return image.Yes
 	case p.Stub && d.Writer == None && (reg == isa.SCC || reg == isa.VCCLo || reg == isa.VCCHi):
 		return image.No // A kernel starts with nothing in them.
@@ -234,6 +248,13 @@ func (c *Comparer) matters(p *Pair, reg isa.Reg, d *RegisterDifference) image.An
 	return c.in.Live(p.Next, reg)
 }
 
+// IsPreserved reports whether a replacement has to keep a register even if it is dead.
+// The trap temporaries belong to the trap handler, so they can hold nothing for anyone else.
+func IsPreserved(reg isa.Reg) bool {
+	isTrapTemporary := isa.TTMP0 <= reg && reg < isa.Null
+	return reg == isa.ExecLo || reg == isa.ExecHi || reg == isa.M0 || isTrapTemporary
+}
+
 // isOwed reports whether a register is a result that has to be there even if nothing reads it,
 // as nothing does in a test of one instruction. Once a result has arrived, a long jump or
 // the replacement of a later instruction may take its register, like any other that is dead.
@@ -241,7 +262,17 @@ func isOwed(p *Pair, d *RegisterDifference) bool {
 	if d.Writer == None || !d.Arrived {
 		return d.Writer != None
 	}
-	if p.Output[d.OutWriter].Role == align.Route || p.Input[d.Writer].Kept {
+	return isLastWord(p, d)
+}
+
+// isOwedFlag is isOwed for SCC, which is a by-product of all but a comparison.
+func isOwedFlag(p *Pair, d *RegisterDifference) bool {
+	return d.Writer != None && p.Input[d.Writer].Family == isa.SOPC && isLastWord(p, d)
+}
+
+// isLastWord reports whether neither a long jump nor a later instruction's replacement can have taken a result's register.
+func isLastWord(p *Pair, d *RegisterDifference) bool {
+	if d.OutWriter != None && p.Output[d.OutWriter].Role == align.Route || p.Input[d.Writer].Kept {
 		return false
 	}
 	return !slices.ContainsFunc(p.Input[d.Writer+1:], func(in align.Original) bool { return !doesNothing(&in.Inst) })

@@ -27,8 +27,10 @@ type Comparison struct {
 	LosesMode bool
 	// Unbounded is an instruction that kept the pair from being run, since it could use any register.
 	Unbounded Ref
-	// Untaken says that no sample takes this path, and Computes that the pair has arithmetic.
-	Untaken, Computes bool
+	// NeverRan says that no sample takes this path, and Untaken that the program might all the same.
+	NeverRan, Untaken bool
+	// Computes says that the pair has arithmetic.
+	Computes bool
 	// Inexact says that some results of a Conversion are acceptable, but not the exact ones.
 	Inexact bool
 	// Doubt is an assumption on which the differences rest, or empty.

@@ -19,17 +19,21 @@ var (
 	}
 )
 
-// waysAtConstant counts a constant and its two neighbours, each as every word and as the low word of a pair.
-const waysAtConstant = 6
+// A register is put at a constant and at its two neighbours: first every word, and then every pair of words.
+const (
+	numNeighbours  = 3
+	waysAtConstant = 2 * numNeighbours
+)
 
 // atConstant returns the nth way to put a register at one of the program's constants.
 // Chance alone would seldom find the one value at which < and <= differ.
 func (p *program) atConstant(n int, reg isa.Reg) uint32 {
 	way := n % waysAtConstant
-	if isHighWord := way >= waysAtConstant/2 && reg%2 != 0; isHighWord {
-		return 0
+	value := p.constants[n/waysAtConstant%len(p.constants)] + uint64(way%numNeighbours) - 1
+	if isHighWord := way >= numNeighbours && reg%2 != 0; isHighWord {
+		return uint32(value >> 32)
 	}
-	return p.constants[n/waysAtConstant%len(p.constants)] + uint32(way%3) - 1
+	return uint32(value)
 }
 
 // A dice deals small numbers out of one random word.
@@ -70,7 +74,7 @@ func (s *sample) edgeValue(p *program, bits uint64, n, lane int) uint32 {
 		const signAndFraction, eighth = 0x807fffff, 0x3e000000
 		return (word&signAndFraction + eighth + d.roll(8)<<23) &^ (1<<(d.roll(3)*10) - 1)
 	case kind < 11 && len(p.constants) > 0:
-		return d.nudge(d.mirror(p.constants[d.roll(len(p.constants))]))
+		return d.nudge(d.mirror(uint32(p.constants[d.roll(len(p.constants))])))
 	case kind < 14 && n > 0:
 		// Comparisons and carries turn on two values being equal, or adding up to nothing.
 		other := int(d.roll(n))

@@ -58,7 +58,6 @@ func (b *bench) compareOpaque() {
 // sameManner reports whether the output may make an access of the input's in the manner of got.
 func (b *bench) sameManner(want entry, got machine.Manner) bool {
 	wanted := want.Manner
-	got.Counters = wanted.Counters // They are for the waits to judge.
 	if got.Space == machine.Flat && wanted.Space == machine.Global {
 		got.Space = machine.Global // A global address is a flat one too, though not the reverse.
 	}
@@ -169,7 +168,7 @@ func (b *bench) faultOf(want, got entry, missing byteSet) EffectFault {
 	withPolicy.Policy = want.Policy
 	withControl.Policy, withControl.Variant, withControl.Control = want.Policy, want.Variant, want.Control
 	switch {
-	case !b.sameManner(want, withControl):
+	case !b.sameManner(want, withControl), want.Kind == machine.Atomic && want.Size != got.Size:
 		return OtherKind
 	case overlap(want.Access, got.Access)&missing == 0:
 		return OtherAddress
@@ -199,30 +198,26 @@ func (b *bench) isSpill(got entry) bool {
 	return true
 }
 
-// compareRepeats reports whether each atomic is made as often on both sides, and no store more often in the output.
-// Other waves could tell. Random addresses are equal only if they always are, so one sample is enough.
+// compareRepeats reports whether each access is made as often on both sides. Other waves could tell.
+// The output may repeat a load, though, and any access to a lane's private memory.
 func (b *bench) compareRepeats() bool {
-	if !b.isFirstPlain {
+	if !b.showsOrder {
 		return true
 	}
-	count := func(list []entry, like entry) (n int) {
-		for _, e := range list {
-			if e.Kind == like.Kind && overlap(like.Access, e.Access) == firstBytes(like.Size) {
-				n++
-			}
-		}
-		return n
-	}
-	want, got := b.want.described, b.got.described
-	for _, e := range slices.Backward(got) {
-		if e.Kind != machine.Load && e.Space != machine.Scratch && count(got, e) > max(1, count(want, e)) {
+	for _, e := range slices.Backward(b.got.described) {
+		mayRepeat := e.Kind == machine.Load || e.Space == machine.Scratch
+		if !mayRepeat && b.got.countCovering(e) > max(1, b.want.countCovering(e)) {
 			b.noteEffect(Repeated, entry{}, e, e.Address)
 			return false
 		}
 	}
-	for _, e := range want {
-		if e.Kind == machine.Atomic && count(got, e) < count(want, e) {
+	for _, e := range slices.Backward(b.want.described) {
+		if e.Kind == machine.Atomic && b.got.countCovering(e) < b.want.countCovering(e) {
 			b.noteEffect(Missing, e, entry{}, e.Address)
+			return false
+		}
+		if lost := b.want.touchedTwice(e) &^ b.got.touchedTwice(e); lost != 0 {
+			b.noteEffect(Missing, e, entry{}, e.Address+uint64(lost.first()))
 			return false
 		}
 	}
@@ -232,7 +227,7 @@ func (b *bench) compareRepeats() bool {
 // compareOrder reports whether the output keeps the order of the input's instructions wherever that
 // could be seen. Two addresses may always meet, whatever the samples say, unless both only load.
 func (b *bench) compareOrder() bool {
-	if !b.isFirstPlain {
+	if !b.showsOrder {
 		return true
 	}
 	all := slices.Concat(b.got.described, b.got.opaque)
@@ -264,7 +259,7 @@ func (b *bench) mayConflict(x, y entry) bool {
 // and two stores to one address that the output makes in the other order.
 func (b *bench) compareFinalBytes() {
 	for _, want := range b.want.described {
-		if want.Kind == machine.Load || want.Kind == machine.Store && !b.isFirstPlain {
+		if want.Kind == machine.Load || want.Kind == machine.Store && !b.showsOrder {
 			continue
 		}
 		var wanted, found [len(want.Data)]byte

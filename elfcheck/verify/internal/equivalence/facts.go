@@ -25,8 +25,8 @@ func (f facts) isEmpty() bool { return len(f.bits) == 0 && !f.outsideCluster }
 func (c *Comparer) factsAt(start isa.Addr, o *outcome) facts {
 	known := facts{outsideCluster: neverInCluster(c.in, start)}
 	for n, reg := range c.listing.registers {
-		if reg.IsVGPR() {
-			continue
+		if reg.IsVGPR() || !IsPreserved(reg) && c.in.Live(start, reg) == image.No {
+			continue // What the input has in a dead register, an earlier replacement may have overwritten.
 		}
 		if value, ok := c.in.Constant(start, reg); ok {
 			known.bits = append(known.bits, knownBits{name(n), ^uint32(0), value})

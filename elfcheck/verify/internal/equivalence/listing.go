@@ -29,6 +29,8 @@ type listing struct {
 type column struct {
 	lines   []line
 	endMode isa.Mode
+	// hidesMode says that a line takes the banks from a register, so that endMode is a stand-in.
+	hidesMode bool
 }
 
 // A line is an instruction of a pair.
@@ -60,8 +62,8 @@ func (l *listing) fill(p *Pair) {
 		l.names[reg] = 0
 	}
 	l.registers, l.accesses, l.unbounded = l.registers[:0], l.accesses[:0], Ref{}
-	l.input = column{l.input.lines[:0], p.Mode}
-	l.output = column{l.output.lines[:0], p.Mode}
+	l.input = column{lines: l.input.lines[:0], endMode: p.Mode}
+	l.output = column{lines: l.output.lines[:0], endMode: p.Mode}
 	for i := range p.Input {
 		in, how := &p.Input[i], own
 		if in.Kept {
@@ -108,6 +110,7 @@ func (l *listing) add(c *column, at Ref, in *isa.Inst, how role) {
 		l.accesses = in.AppendAccesses(l.accesses, c.endMode)
 	}
 	c.lines = append(c.lines, line{in, c.endMode, how, l.accesses[first:]})
+	c.hidesMode = c.hidesMode || in.Family == isa.SOPK && in.NextMode(c.endMode) == isa.UnknownMode
 	c.endMode = nextMode(in, c.endMode)
 	for _, a := range l.accesses[first:] {
 		if a.Count > mostRegisters {
@@ -175,6 +178,9 @@ func (l *listing) appendForm(key []byte, line *line) []byte {
 		return key
 	}
 	key = append(le.AppendUint16(key, uint16(line.inst.Op)), byte(len(line.accesses)))
+	if x, y, isDual := line.inst.Halves(); isDual {
+		key = le.AppendUint16(le.AppendUint16(key, uint16(x.Op)), uint16(y.Op))
+	}
 	for _, a := range line.accesses {
 		key = append(key, classOf(a), byte(a.Count))
 		for _, n := range l.names[a.Reg:][:a.Count] {

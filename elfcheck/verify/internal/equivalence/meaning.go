@@ -49,8 +49,9 @@ func saturates(m *machine.Machine) bool {
 // A conversionLine is an instruction that a Conversion defines.
 type conversionLine struct {
 	Conversion
-	dst     isa.Reg
-	sources [2]isa.Operand
+	dst       isa.Reg
+	sources   [2]isa.Operand
+	readFirst machine.FirstSource
 }
 
 // newConversionLine returns nil if the instruction has sources that cannot be read lane by lane.
@@ -60,8 +61,9 @@ func newConversionLine(define func(*isa.Inst) Conversion, in *isa.Inst, mode isa
 		dst:        in.Operand(isa.Dst, mode).Reg,
 		sources:    [2]isa.Operand{in.Operand(isa.Src0, mode), in.Operand(isa.Src1, mode)},
 	}
-	_, crossesLanes := in.DPP()
-	if c.Conversion == nil || crossesLanes || c.sources[0].Kind == isa.Special || c.sources[1].Kind == isa.Special {
+	var err error
+	c.readFirst, err = machine.CompileFirstSource(*in, mode)
+	if c.Conversion == nil || err != nil || c.sources[0].Kind == isa.Special || c.sources[1].Kind == isa.Special {
 		return nil
 	}
 	return c
@@ -72,13 +74,14 @@ func newConversionLine(define func(*isa.Inst) Conversion, in *isa.Inst, mode isa
 // It reports whether all that it picked are exact.
 func (c *conversionLine) run(m *machine.Machine, offered []machine.Lanes) (allExact bool) {
 	allExact = true
-	dst, exec := m.Vector(c.dst), m.Scalar(isa.ExecLo)
+	first, running := c.readFirst(m)
+	dst := m.Vector(c.dst)
 	in := Lane{Saturates: saturates(m)}
 	for lane := range dst {
-		if exec>>lane&1 == 0 {
+		if running>>lane&1 == 0 {
 			continue
 		}
-		in.Sources = [2]uint32{valueOf(m, c.sources[0], 0, lane), valueOf(m, c.sources[1], 0, lane)}
+		in.Sources = [2]uint32{first[lane], valueOf(m, c.sources[1], 0, lane)}
 		in.Old = dst[lane]
 		chosen, exact := c.choose(in, offered, lane)
 		dst[lane], allExact = chosen, allExact && chosen == exact

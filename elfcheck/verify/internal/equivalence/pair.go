@@ -118,12 +118,3 @@ func doesNothing(in *isa.Inst) bool { return align.IsPadding(in) || in.Op == isa
 
 // isEntryAccess reports whether an opcode can be the memory instruction that the entry workaround needs. These change no data.
 func isEntryAccess(op isa.Op) bool { return op == isa.GLOBAL_PREFETCH_B8 || op == isa.GLOBAL_WB }
-
-// mostRegisters is more than any operand has.
-const mostRegisters = 64
-
-// isUnbounded reports whether nothing says which registers an instruction uses, so that it cannot be run.
-func isUnbounded(in *isa.Inst) bool {
-	var buf [12]isa.Access
-	return slices.ContainsFunc(in.AppendAccesses(buf[:0], 0), func(a isa.Access) bool { return a.Count > mostRegisters })
-}

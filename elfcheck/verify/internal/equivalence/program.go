@@ -11,12 +11,14 @@ import (
 type program struct {
 	*listing
 	in, out code
-	// constants has the literals and offsets of both sides.
-	constants   []uint32
+	// constants has the literals and offsets of both sides. One of 64 bits is there whole, and so is its high word.
+	constants   []uint64
 	conversions []*conversionLine
 	matrices    []*matrixLine
 	// computes says that some line does more than move data, and usesLanes that some line has a VGPR.
 	computes, usesLanes bool
+	// hasOpaque says that a line which is not only moved has no description.
+	hasOpaque bool
 }
 
 // code is one side of a program.
@@ -41,6 +43,11 @@ type operation struct {
 	after []int
 	// overwritten has the names that it reads, and that an earlier line has written.
 	overwritten []name
+}
+
+// changesExec reports whether the output writes EXEC.
+func (p *program) changesExec() bool {
+	return p.names[isa.ExecLo] != 0 && p.out.writer[p.nameOf(isa.ExecLo)] != None
 }
 
 func compile(l *listing, meaningOf func(*isa.Inst) *Meaning) *program {
@@ -91,6 +98,7 @@ func (p *program) prepare(op *operation, side Side, meaning *Meaning) {
 		var err error
 		if op.plain, err = machine.Compile(*op.inst, op.mode); err != nil {
 			op.plain, op.opaque = machine.Opaque(*op.inst, op.mode), true
+			p.hasOpaque = p.hasOpaque || op.role == own
 		}
 	}
 }
@@ -108,7 +116,7 @@ func onlyMoves(in *isa.Inst) bool {
 func AccessesMemory(in *isa.Inst) bool { return in.Family == isa.SMEM || in.Family >= isa.DS }
 
 func (p *program) noteConstants(in *isa.Inst) {
-	note := func(value uint32) {
+	note := func(value uint64) {
 		if !slices.Contains(p.constants, value) {
 			p.constants = append(p.constants, value)
 		}
@@ -120,18 +128,18 @@ func (p *program) noteConstants(in *isa.Inst) {
 	for role := isa.Src0; role <= isa.Src2; role++ {
 		for _, o := range [...]isa.Operand{in.Operand(role, 0), y.Operand(role, 0)} {
 			if o.Kind == isa.Constant || o.Kind == isa.Literal {
-				note(uint32(o.Value))
+				note(o.Value)
 			}
-			if high := uint32(o.Value >> 32); high != 0 {
+			if high := o.Value >> 32; high != 0 {
 				note(high)
 			}
 		}
 	}
 	if in.Family == isa.SOPK {
-		note(uint32(int16(in.Imm())))
+		note(uint64(int16(in.Imm())))
 	}
 	if offset := in.Offset(); offset != 0 {
-		note(uint32(offset))
+		note(uint64(offset))
 	}
 }
 

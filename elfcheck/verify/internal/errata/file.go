@@ -198,7 +198,12 @@ func (r *reader) erratum(entry entry, n int) *Erratum {
 	if err != nil {
 		r.fail(place{n, "where"}, "where: %w", err)
 	}
-	named := e.Where
-	e.Where = func(in *isa.Inst) bool { return (named == nil || named(in)) && pattern.MatchString(in.String()) }
+	named := *e
+	e.Where = func(in *isa.Inst) bool {
+		fits := func(part *isa.Inst) bool { return named.Matches(part) && pattern.MatchString(part.String()) }
+		// An anchor in the pattern can also mean the start or the end of one half.
+		x, y, isDual := in.Halves()
+		return fits(in) || isDual && (fits(&x) || fits(&y))
+	}
 	return e
 }

@@ -13,8 +13,8 @@ import (
 // forName returns a nameless erratum about the instructions that a user has named:
 // by a mnemonic or, for an opcode that has none here, as FAMILY:OPCODE.
 func forName(name string) (*Erratum, error) {
-	if ops := encodings(name); ops != nil {
-		return &Erratum{Ops: ops, Custom: true}, nil
+	if e := forMnemonic(name); e != nil {
+		return e, nil
 	}
 	if family, opcode, ok := parseOpcode(name); ok {
 		hasOpcode := func(in *isa.Inst) bool { return in.Family == family && in.Opcode() == opcode }
@@ -27,11 +27,32 @@ func forName(name string) (*Erratum, error) {
 	return nil, fmt.Errorf("%q is not a gfx1250 mnemonic%s", name, hint)
 }
 
+// forMnemonic returns nil for a name that is no mnemonic. A suffix such as _e64 or _dpp narrows one to those encodings.
+func forMnemonic(name string) *Erratum {
+	encoding, onlyDPP := strings.CutSuffix(name, "_dpp")
+	e := &Erratum{Ops: encodings(encoding), Custom: true}
+	if e.Ops == nil || onlyDPP && !strings.HasPrefix(name, "v_") {
+		return nil
+	}
+	if onlyDPP {
+		e.Where = func(in *isa.Inst) bool {
+			_, isDPP := in.DPP()
+			return isDPP
+		}
+	}
+	return e
+}
+
 // encodings returns every opcode that a mnemonic stands for, the halves of dual instructions included.
-func encodings(mnemonic string) []isa.Op {
-	ops := isa.Lookup(mnemonic)
-	namesOneEncoding := len(ops) > 0 && ops[0].Mnemonic() != mnemonic
-	if operation, isVector := strings.CutPrefix(mnemonic, "v_"); isVector && ops != nil && !namesOneEncoding {
+func encodings(name string) []isa.Op {
+	ops := isa.Lookup(name)
+	operation, isVector := strings.CutPrefix(name, "v_")
+	mnemonic, isLong := strings.CutSuffix(name, "_e64")
+	switch {
+	case isVector && isLong && ops == nil:
+		// An opcode that has only the long encoding is printed with the suffix when it has DPP.
+		return isa.Lookup(mnemonic)
+	case isVector && ops != nil && ops[0].Mnemonic() == name:
 		return slices.Concat(ops, isa.Lookup("v_dual_"+operation))
 	}
 	return ops

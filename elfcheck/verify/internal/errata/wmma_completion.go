@@ -22,12 +22,11 @@ var wmmaCompletion = Erratum{
 
 // lacksCompletionWait lets only waits, bank switches, jumps and WMMAs that do not read the result come before the wait.
 func lacksCompletionWait(m *image.Image, wmma *isa.Inst) []Fault {
-	const vaVDstField = 0xf000
 	_, result := wmma.Regs(m.Mode(wmma.Addr))
 	var faults []Fault
 	complete := walkAfter(m, wmma, func(in *isa.Inst, _ position) bool {
 		switch {
-		case in.Op == isa.S_WAIT_IDLE || in.Op == isa.S_WAIT_ALU && in.Imm()&vaVDstField == 0:
+		case in.Drains(isa.VaVdst):
 			return false
 		case align.IsWait(in) || in.Op == isa.S_SET_VGPR_MSB || in.Op == isa.S_NOP || in.Op == isa.S_BRANCH:
 			return true

@@ -33,14 +33,14 @@ var asyncBarrierArrive = Hazard{
 	Remedy:  "s_wait_alu 0xff83 directly before and after",
 	starts:  asyncArrive,
 	step: func(p *pending, in *inst) {
-		if p.has(firstToken) && !in.drains(vmVsrc) {
+		if p.has(firstToken) && !in.Drains(isa.VMVsrc) {
 			p.reportAt(p.marks[firstToken].by, Certain)
 		}
 		p.dropAll()
 		if !in.is(asyncArrive) {
 			return
 		}
-		if !in.after(1).drains(vmVsrc) {
+		if !in.after(1).Drains(isa.VMVsrc) {
 			p.reportAt(in.Addr, Certain)
 		}
 		p.mark(token)

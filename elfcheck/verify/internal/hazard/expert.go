@@ -51,7 +51,7 @@ func expertResult(runsOnALU func(*inst) bool) Hazard {
 			switch {
 			case !p.inExpertMode(in):
 			case in.is(wait):
-				p.await(in, vaVdst)
+				p.await(in, isa.VaVdst)
 			case in.is(memoryWithVGPRs):
 				p.forbidOnce(in.doubtInExpertMode(), in.reads...)
 				p.forbidOnce(in.doubtInExpertMode(), in.writes...)
@@ -72,7 +72,7 @@ var expertVectorSource = Hazard{
 		switch {
 		case !p.inExpertMode(in):
 		case in.is(wait):
-			p.await(in, vaVdst)
+			p.await(in, isa.VaVdst)
 		case in.is(memoryWithVGPRs):
 			p.forbidOnce(LLVM22Misses, in.writes...)
 		case in.is(valu):
@@ -84,12 +84,12 @@ var expertVectorSource = Hazard{
 
 // LDS and the other memories each read their sources in order.
 var (
-	expertLDSSource    = expertSource(lds, dscnt)
-	expertMemorySource = expertSource(memoryWithVGPRs&^lds, loadcnt, storecnt)
+	expertLDSSource    = expertSource(lds, isa.DSCnt)
+	expertMemorySource = expertSource(memoryWithVGPRs&^lds, isa.LoadCnt, isa.StoreCnt)
 )
 
 // expertSource follows one class of memory instructions, which finish on some counters.
-func expertSource(readers class, finishOn ...counter) Hazard {
+func expertSource(readers class, finishOn ...isa.Counter) Hazard {
 	return Hazard{
 		Kind:    "expert-mode-source-overwritten",
 		Problem: "writes {reg} in expert scheduling mode, before {first} has read it",
@@ -100,7 +100,7 @@ func expertSource(readers class, finishOn ...counter) Hazard {
 				return
 			}
 			if in.is(wait) {
-				p.await(in, vmVsrc)
+				p.await(in, isa.VMVsrc)
 				for _, c := range finishOn {
 					p.await(in, c)
 				}

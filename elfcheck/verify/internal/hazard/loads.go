@@ -14,7 +14,7 @@ var vectorLoadInFlight = Hazard{
 	starts:  vmem,
 	step: func(p *pending, in *inst) {
 		isLoad := in.is(vmem) && len(in.writes) > 0
-		p.followLoads(in, loadcnt, isLoad || in.Op == isa.GLOBAL_INV)
+		p.followLoads(in, isa.LoadCnt, isLoad || in.Op == isa.GLOBAL_INV)
 	},
 }
 
@@ -25,7 +25,7 @@ var ldsLoadInFlight = Hazard{
 	Remedy:  "s_wait_dscnt",
 	starts:  lds | flat,
 	step: func(p *pending, in *inst) {
-		p.followLoads(in, dscnt, in.is(lds|flat) && !in.is(cacheControl|asyncArrive))
+		p.followLoads(in, isa.DSCnt, in.is(lds|flat) && !in.is(cacheControl|asyncArrive))
 	},
 }
 
@@ -36,7 +36,7 @@ var scalarLoadInFlight = Hazard{
 	Remedy:  "s_wait_kmcnt 0",
 	starts:  smem | lateScalar,
 	step: func(p *pending, in *inst) {
-		p.followLoads(in, kmcnt, false)
+		p.followLoads(in, isa.KMCnt, false)
 		if in.is(smem | lateScalar) {
 			p.mark(in.writes...)
 		}
@@ -44,7 +44,7 @@ var scalarLoadInFlight = Hazard{
 }
 
 // followLoads forbids any use of a register that is being filled. counted says whether in adds to c.
-func (p *pending) followLoads(in *inst, c counter, counted bool) {
+func (p *pending) followLoads(in *inst, c isa.Counter, counted bool) {
 	if in.is(wait) {
 		p.await(in, c)
 		return
@@ -66,7 +66,7 @@ var barrierResultInFlight = Hazard{
 	step: func(p *pending, in *inst) {
 		switch {
 		case in.is(wait):
-			p.await(in, kmcnt)
+			p.await(in, isa.KMCnt)
 		case in.Op == isa.S_BARRIER_WAIT && p.has(barrierToken(uint64(in.Imm()))):
 			p.dropAll()
 		default:

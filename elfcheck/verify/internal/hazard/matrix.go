@@ -133,7 +133,7 @@ func (p *pending) followMatrix(in *inst) {
 	switch {
 	case in.is(slot):
 		p.tick()
-	case in.is(wait) && in.drains(vaVdst):
+	case in.is(wait) && in.Drains(isa.VaVdst):
 		p.doubt(WaitsForALU)
 	}
 }

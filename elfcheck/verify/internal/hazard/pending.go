@@ -118,6 +118,13 @@ func (p *pending) dropFrom(age int) {
 	}
 }
 
+// await drops the marks that in waits for, on a counter whose operations finish in order.
+func (p *pending) await(in *inst, c isa.Counter) {
+	if left, waits := in.WaitsFor(c); waits {
+		p.dropFrom(left)
+	}
+}
+
 // doubt casts a doubt on every mark.
 func (p *pending) doubt(d Doubt) {
 	for reg := range p.marked.All() {

@@ -19,7 +19,7 @@ var vectorSourceOverwritten = Hazard{
 			}
 		}
 		p.followVectorReplay(in)
-		if in.is(wait) && in.drains(storecnt) && !p.has(notOnlySpills) {
+		if in.is(wait) && in.Drains(isa.StoreCnt) && !p.has(notOnlySpills) {
 			// AMD's rocjitsu takes a register once it has waited for the store that saves it.
 			p.doubt(RewritersOmit)
 		}
@@ -82,12 +82,12 @@ var atomicAfterAccess = Hazard{
 func (p *pending) followVectorReplay(in *inst) {
 	switch {
 	case in.is(wait):
-		p.await(in, xcnt)
-		if in.drains(storecnt) {
+		p.await(in, isa.XCnt)
+		if in.Drains(isa.StoreCnt) {
 			p.flag = false
 		}
 		if !p.flag {
-			p.await(in, loadcnt)
+			p.await(in, isa.LoadCnt)
 		}
 	case in.is(smem):
 		// The hardware drains one kind of access before it starts the other.
@@ -115,7 +115,7 @@ var scalarSourceOverwritten = Hazard{
 	Remedy:  "s_wait_xcnt 0",
 	starts:  smem,
 	step: func(p *pending, in *inst) {
-		if in.is(vmem) || in.drains(xcnt) || in.drains(kmcnt) {
+		if in.is(vmem) || in.Drains(isa.XCnt) || in.Drains(isa.KMCnt) {
 			p.dropAll()
 			return
 		}

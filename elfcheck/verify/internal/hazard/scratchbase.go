@@ -30,7 +30,7 @@ var scratchBaseRead = Hazard{
 }
 
 func (p *pending) followScratchBase(in *inst) {
-	if in.drains(saSdst) && in.drains(vaSdst) {
+	if in.Drains(isa.SaSdst) && in.Drains(isa.VaSdst) {
 		p.dropAll()
 	}
 	if !in.is(salu | valu) {

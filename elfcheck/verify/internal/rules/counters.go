@@ -6,58 +6,43 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
-// A counter counts a wave's outstanding operations of one kind. A wait for N lets the last N stay outstanding.
-type counter uint8
-
-const (
-	loadCnt counter = iota
-	storeCnt
-	dsCnt
-	kmCnt
-	asyncCnt
-	tensorCnt
-	// xCnt counts the accesses whose addresses have yet to be translated.
-	xCnt
-	numCounters
-)
-
 // A counterSet has a bit for each counter.
 type counterSet uint8
 
-func setOf(counters ...counter) (s counterSet) {
+func setOf(counters ...isa.Counter) (s counterSet) {
 	for _, c := range counters {
 		s |= 1 << c
 	}
 	return s
 }
 
-func (s counterSet) has(c counter) bool { return s>>c&1 != 0 }
+func (s counterSet) has(c isa.Counter) bool { return s>>c&1 != 0 }
 
 // countersOf returns the counters that an instruction raises, and whether it may end before earlier ones do.
 func countersOf(in *isa.Inst) (raised counterSet, unordered bool) {
 	switch in.Family {
 	case isa.SMEM:
-		return setOf(kmCnt, xCnt), true
+		return setOf(isa.KMCnt, isa.XCnt), true
 	case isa.Tensor:
-		return setOf(tensorCnt), false
+		return setOf(isa.TensorCnt), false
 	case isa.DS, isa.Flat, isa.Scratch, isa.Global, isa.Buffer:
 	default:
 		return 0, false
 	}
 	switch name := in.Mnemonic(); {
 	case strings.Contains(name, "async"):
-		return setOf(asyncCnt), false
+		return setOf(isa.AsyncCnt), false
 	case in.Family == isa.DS:
-		return setOf(dsCnt), false
+		return setOf(isa.DSCnt), false
 	case strings.Contains(name, "prefetch"):
 		return 0, false
 	case in.Op == isa.GLOBAL_INV || in.Operand(isa.Dst, 0).Kind != isa.None:
-		raised = setOf(loadCnt, xCnt)
+		raised = setOf(isa.LoadCnt, isa.XCnt)
 	default:
-		raised = setOf(storeCnt, xCnt)
+		raised = setOf(isa.StoreCnt, isa.XCnt)
 	}
 	if in.Family == isa.Flat {
-		raised |= setOf(dsCnt) // It may go to LDS.
+		raised |= setOf(isa.DSCnt) // It may go to LDS.
 	}
 	return raised, false
 }
@@ -66,35 +51,20 @@ func countersOf(in *isa.Inst) (raised counterSet, unordered bool) {
 const unlimited = 0xff
 
 // limits says, for each counter, how many operations may be outstanding.
-type limits [numCounters]uint8
+type limits [isa.NumMemoryCounters]uint8
 
 var noLimits = limits{unlimited, unlimited, unlimited, unlimited, unlimited, unlimited, unlimited}
 
 // limitsOf returns what an instruction waits for.
 func limitsOf(in *isa.Inst) limits {
-	const field, upperField = 0x3f, 8
-	l, low, high := noLimits, uint8(in.Imm()&field), uint8(in.Imm()>>upperField&field)
-	switch in.Op {
-	case isa.S_WAIT_IDLE:
-		return limits{}
-	case isa.S_WAIT_LOADCNT:
-		l[loadCnt] = low
-	case isa.S_WAIT_STORECNT:
-		l[storeCnt] = low
-	case isa.S_WAIT_DSCNT:
-		l[dsCnt] = low
-	case isa.S_WAIT_KMCNT:
-		l[kmCnt] = low
-	case isa.S_WAIT_ASYNCCNT:
-		l[asyncCnt] = low
-	case isa.S_WAIT_TENSORCNT:
-		l[tensorCnt] = low
-	case isa.S_WAIT_XCNT:
-		l[xCnt] = low
-	case isa.S_WAIT_LOADCNT_DSCNT:
-		l[loadCnt], l[dsCnt] = high, low
-	case isa.S_WAIT_STORECNT_DSCNT:
-		l[storeCnt], l[dsCnt] = high, low
+	l := noLimits
+	if in.Family != isa.SOPP {
+		return l
+	}
+	for c := range isa.NumMemoryCounters {
+		if left, waits := in.WaitsFor(c); waits {
+			l[c] = uint8(left)
+		}
 	}
 	return l
 }
@@ -128,7 +98,7 @@ var nothingCovered = cover{pending: noLimits}
 
 // done returns the counters on which an operation that comes just before all that was passed is done.
 func (c *cover) done(e *event) (done counterSet) {
-	for n := range numCounters {
+	for n := range isa.NumMemoryCounters {
 		if c.drained.has(n) || c.pending[n] == 0 && !e.unordered {
 			done |= setOf(n)
 		}
@@ -138,7 +108,7 @@ func (c *cover) done(e *event) (done counterSet) {
 
 // pass moves the cover to before an event.
 func (c *cover) pass(e *event) {
-	for n := range numCounters {
+	for n := range isa.NumMemoryCounters {
 		if e.raised.has(n) && !e.unordered && c.pending[n] != 0 && c.pending[n] != unlimited {
 			c.pending[n]--
 		}
@@ -150,4 +120,6 @@ func (c *cover) pass(e *event) {
 }
 
 // isFull reports whether every earlier operation on a counter is done.
-func (c *cover) isFull(n counter) bool { return c.drained.has(n) || c.pending[n] == 0 && n != kmCnt }
+func (c *cover) isFull(n isa.Counter) bool {
+	return c.drained.has(n) || c.pending[n] == 0 && n != isa.KMCnt
+}

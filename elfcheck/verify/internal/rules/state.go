@@ -59,6 +59,8 @@ func checkRegister(c comparison, d *equivalence.RegisterDifference) {
 		checkClearedMask(c, d.Reg)
 	case d.Writer == noLine:
 		checkClobber(c, d)
+	case d.OutWriter == noLine && d.Reg == isa.SCC && c.Input[d.Writer].Family == isa.SOPC:
+		c.report(verdict, "scc-lost", d.Writer, "the replacement does not set SCC, which is the comparison's result")
 	case d.OutWriter == noLine && d.Reg == isa.SCC:
 		c.report(verdict, "scc-lost", d.Writer, "the replacement does not set SCC as the original does, and %s", whoReads(d.Matters))
 	case d.OutWriter == noLine:
@@ -82,7 +84,7 @@ func checkClobber(c comparison, d *equivalence.RegisterDifference) {
 	switch {
 	case d.Undescribed.Exists():
 		c.reportUndescribed(noLine, d.Undescribed)
-	case d.Reg == isa.ExecLo || d.Reg == isa.ExecHi || d.Reg == isa.M0:
+	case equivalence.IsPreserved(d.Reg):
 		c.report(finding.Wrong, "not-restored", noLine, "the replacement changes %v and does not restore it", d.Reg)
 	case c.Stub && d.Reg.IsSGPR() && !isSetAtLaunch(c.pass.In.Kernel(c.Start), d.Reg):
 		if d.Matters == image.Yes {

@@ -16,15 +16,17 @@ var waits = Rule{
 	Doc:  "whatever a wait of the input waits for is done in the output too, however the counts have changed",
 	Region: func(p *Pass, r *align.Region) {
 		list := p.compare(r)
-		if len(r.Paths) > 1 {
-			// A short path skips work that there is no need for, so the longest stands for all.
-			longest := slices.MaxFunc(list, func(a, b equivalence.Comparison) int { return len(a.Output) - len(b.Output) })
-			list = []equivalence.Comparison{longest}
-		}
 		for i := range list {
+			if list[i].NeverRan {
+				continue
+			}
 			checkALUWaits(comparison{&list[i], p})
-			if !r.Dead {
-				p.counting.record(&list[i])
+			switch pair := &list[i]; {
+			case r.Dead:
+			case len(pair.Input) > 0:
+				p.counting.record(pair)
+			case len(r.Paths) == 1 && isAlwaysPassed(p, pair.Start):
+				p.counting.recordAdded(pair)
 			}
 		}
 	},
@@ -47,33 +49,19 @@ var waits = Rule{
 	},
 }
 
-// aluFields are the counters of s_wait_alu: va_vdst, va_sdst, va_ssrc, hold_cnt, vm_vsrc, va_vcc and sa_sdst.
-var aluFields = [...]uint16{0xf000, 0x0e00, 0x0100, 0x0080, 0x001c, 0x0002, 0x0001}
-
-// aluLimit returns the least value that an instruction lets a field of s_wait_alu have.
-func aluLimit(in *isa.Inst, field uint16) uint16 {
-	switch in.Op {
-	case isa.S_WAIT_ALU:
-		return in.Imm() & field
-	case isa.S_WAIT_IDLE:
-		return 0
-	}
-	return field
-}
-
-// checkALUWaits checks that a wait for the ALUs that the output lacks has become one at least as strong.
+// checkALUWaits checks that each wait for the ALUs is in the output, or one that is at least as strong.
 func checkALUWaits(c comparison) {
 	for i := range c.Input {
-		in := &c.Input[i]
-		if in.Kept || in.Op != isa.S_WAIT_ALU && in.Op != isa.S_WAIT_IDLE {
+		if c.Input[i].Family != isa.SOPP {
 			continue
 		}
-		for _, field := range aluFields {
-			least := field
-			for o := range c.Output {
-				least = min(least, aluLimit(&c.Output[o].Inst, field))
+		for counter := isa.NumMemoryCounters; counter < isa.NumCounters; counter++ {
+			allowed, waits := c.Input[i].WaitsFor(counter)
+			isAsStrong := func(step align.Step) bool {
+				left, waits := step.WaitsFor(counter)
+				return waits && left <= allowed
 			}
-			if least > aluLimit(&in.Inst, field) {
+			if waits && !slices.ContainsFunc(c.Output, isAsStrong) {
 				c.report(finding.Wrong, "alu-wait-weaker", i, "the output does not wait as long for the ALUs")
 			}
 		}
@@ -84,6 +72,8 @@ func checkALUWaits(c comparison) {
 type counting struct {
 	// sites is ordered by last once all regions are in.
 	sites []countedSite
+	// added has the waits that the output has put before an instruction, with no trigger near.
+	added map[isa.Addr]limits
 	// recent has the latest changes, which sites share.
 	recent []*change
 	// weakens says that some change could make a wait too weak though the wait is kept.
@@ -103,9 +93,39 @@ type countedSite struct {
 // A change is the events of both sides of a pair.
 type change struct{ in, out []event }
 
+// isAlwaysPassed reports whether every way to an instruction leads through what the output has put before it.
+// A branch may lead past that, and another copy of a function may lack it.
+func isAlwaysPassed(p *Pass, addr isa.Addr) bool {
+	return !p.In.IsTarget(addr) && p.In.Kernel(addr) != nil
+}
+
+// recordAdded notes the waits of a pair that replaces nothing.
+func (c *counting) recordAdded(pair *equivalence.Comparison) {
+	least := noLimits
+	for i := range pair.Output {
+		for counter, limit := range limitsOf(&pair.Output[i].Inst) {
+			least[counter] = min(least[counter], limit)
+		}
+	}
+	if least == noLimits {
+		return
+	}
+	if c.added == nil {
+		c.added = map[isa.Addr]limits{}
+	}
+	c.added[pair.Start] = least
+}
+
+// passAdded moves a cover to before the waits that have been put before an instruction.
+func (c *counting) passAdded(output *cover, addr isa.Addr) {
+	if waits, found := c.added[addr]; found {
+		output.pass(&event{limits: waits})
+	}
+}
+
 func (c *counting) record(pair *equivalence.Comparison) {
 	// Without a run, or with the wrong accesses, nothing says which operation stands for which.
-	if len(pair.Input) == 0 || len(pair.Effects) > 0 || pair.Unbounded.Exists() {
+	if len(pair.Effects) > 0 || pair.Unbounded.Exists() {
 		return
 	}
 	site := countedSite{start: pair.Start, last: pair.Input[len(pair.Input)-1].Addr}
@@ -162,7 +182,7 @@ func (c *change) movesCounter() bool {
 // countsFewer reports whether, on some counter, fewer operations follow one of the output than follow
 // the one that it stands for, or follow the start. More only make a later wait stronger.
 func (c *change) countsFewer() bool {
-	for n := range numCounters {
+	for n := range isa.NumMemoryCounters {
 		count := func(events []event) (total int) {
 			for _, e := range events {
 				if e.raised.has(n) && !e.unordered {

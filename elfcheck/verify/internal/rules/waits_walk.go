@@ -21,6 +21,9 @@ func checkWait(p *Pass, site countedSite) {
 	const mostSteps = 1 << 12
 	at := finding.At(p.In, site.wait)
 	first := lookBack{site.start, nothingCovered, nothingCovered, nothingCovered}
+	if wait, _ := p.In.Fetch(site.wait); site.wait == site.last {
+		p.counting.passAdded(&first.output, wait.End())
+	}
 	if late := first.passChange(site.change, true); late != isa.Unknown {
 		reportLate(p, site, late, site.start)
 		return
@@ -30,6 +33,7 @@ func checkWait(p *Pass, site countedSite) {
 	for steps := 0; len(todo) > 0; steps++ {
 		here := todo[len(todo)-1]
 		todo = todo[:len(todo)-1]
+		p.counting.passAdded(&here.output, here.addr)
 		if here.isSettled(p.counting.moves) || seen[here] {
 			continue
 		}
@@ -109,12 +113,12 @@ func (l *lookBack) passChange(c *change, isOrigin bool) isa.Op {
 	}
 	for _, e := range slices.Backward(c.out) {
 		needed := owed[e.line] & e.raised
-		if moved := owed[e.line] &^ e.raised &^ setOf(xCnt); moved != 0 {
-			needed |= e.raised &^ setOf(xCnt)
+		if moved := owed[e.line] &^ e.raised &^ setOf(isa.XCnt); moved != 0 {
+			needed |= e.raised &^ setOf(isa.XCnt)
 		}
 		done := l.output.done(&e)
-		if done&^setOf(xCnt) == e.raised&^setOf(xCnt) {
-			done |= setOf(xCnt) // What is complete has been translated.
+		if done&^setOf(isa.XCnt) == e.raised&^setOf(isa.XCnt) {
+			done |= setOf(isa.XCnt) // What is complete has been translated.
 		}
 		if needed&^done != 0 {
 			return e.op
@@ -127,7 +131,7 @@ func (l *lookBack) passChange(c *change, isOrigin bool) isa.Op {
 // isSettled reports whether no earlier operation can be at fault. If operations have moved
 // between counters, the output's cover of the input's counter says nothing about them.
 func (l *lookBack) isSettled(moved bool) bool {
-	for n := range numCounters {
+	for n := range isa.NumMemoryCounters {
 		isOwed := l.owed.pending[n] != unlimited && !l.earlier.isFull(n)
 		if isOwed && (moved || !l.output.isFull(n)) {
 			return false
@@ -138,7 +142,7 @@ func (l *lookBack) isSettled(moved bool) bool {
 
 // isWeaker reports whether the output leaves more earlier operations outstanding than the input does.
 func (l *lookBack) isWeaker() bool {
-	for n := range numCounters {
+	for n := range isa.NumMemoryCounters {
 		if l.output.pending[n] > l.owed.pending[n] && l.earlier.pending[n] > l.owed.pending[n] {
 			return true
 		}
