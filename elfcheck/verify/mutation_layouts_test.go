@@ -20,6 +20,8 @@ type assembly struct {
 	rest   string
 	random *rand.Rand
 	labels int
+	// padding is the word that follows the last function.
+	padding uint32
 }
 
 type textFunction struct {
@@ -36,9 +38,9 @@ const (
 
 const deadInstruction = "v_mov_b32_e32 v1, 0xdead"
 
-// clangAssembly compiles testdata/mutation.hip, and adds dead code after each jump.
-func clangAssembly(t testing.TB) *assembly {
-	text := string(testkit.Compile(t, "k.hip", string(testkit.Read(t, "testdata/mutation.hip")), "-O2", "-S"))
+// clangAssembly compiles a file of testdata, and adds dead code after each jump.
+func clangAssembly(t testing.TB, name string) *assembly {
+	text := string(testkit.Compile(t, "k.hip", string(testkit.Read(t, "testdata/"+name)), "-O2", "-S"))
 	for pattern, replacement := range map[string]string{
 		`(?m)[ \t]*;.*$|^\s*\.addrsig.*$`:                    "",
 		`(\.amdhsa_next_free_vgpr|\.vgpr_count:) .*`:         "$1 64",
@@ -49,7 +51,8 @@ func clangAssembly(t testing.TB) *assembly {
 	} {
 		text = regexp.MustCompile(pattern).ReplaceAllString(text, replacement)
 	}
-	a := &assembly{}
+	const sCodeEnd = 0xbf9f0000
+	a := &assembly{padding: sCodeEnd}
 	function := regexp.MustCompile(`(?s)\.p2align\s+(\d+)\s+\.type\s+(\w+),@function\s+\w+:(.*?)(\.section|\.text)`)
 	for _, match := range function.FindAllStringSubmatch(text, -1) {
 		f := textFunction{name: match[2], kernel: match[1] == "8"}
@@ -70,7 +73,7 @@ func (a *assembly) assemble(t testing.TB) []byte {
 		alignment := map[bool]int{true: 8, false: 2}[f.kernel]
 		fmt.Fprintf(&text, ".text\n.p2align %d\n.type %[2]s,@function\n%[2]s:\n%[3]s\n.size %[2]s, .-%[2]s\n", alignment, f.name, strings.Join(f.lines, "\n"))
 	}
-	text.WriteString(".p2alignl 7, 0xbf9f0000\n.fill 96, 4, 0xbf9f0000\n")
+	fmt.Fprintf(&text, ".p2alignl 7, %#x\n.fill 96, 4, %#[1]x\n", a.padding)
 	directive, rest, _ := strings.Cut(strings.TrimSpace(a.rest), "\n")
 	return testkit.Compile(t, "k.s", directive+"\n"+text.String()+rest)
 }
@@ -100,6 +103,12 @@ func (a *assembly) replace(pattern string, with func(f *textFunction, match []st
 		}
 		f.lines = lines
 	}
+}
+
+// expand is replace with a template, in which $1 is the first submatch.
+func (a *assembly) expand(pattern, template string) {
+	expression := regexp.MustCompile(pattern)
+	a.replace(pattern, func(_ *textFunction, match []string) string { return expression.ReplaceAllString(match[0], template) })
 }
 
 func (a *assembly) newLabel() string {

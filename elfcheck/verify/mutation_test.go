@@ -217,7 +217,7 @@ func TestMutantsInPlace(t *testing.T) {
 func TestMutantsOfRelaidCode(t *testing.T) {
 	t.Parallel()
 	s := newScore(t)
-	source := clangAssembly(t)
+	source := clangAssembly(t, "mutation.hip")
 	in := source.assemble(t)
 	want := s.simulator.outcomes(parse(t, in))
 	if slices.ContainsFunc(want, func(o outcome) bool { return !o.ended }) {
@@ -241,7 +241,7 @@ func TestMutantsOfRelaidCode(t *testing.T) {
 // A harmless mutant may be wrong only by untouched, since the rewriter had no reason to make it.
 func TestMutantsThatDoNoHarm(t *testing.T) {
 	t.Parallel()
-	source, simulator := clangAssembly(t), newSimulator()
+	source, simulator := clangAssembly(t, "mutation.hip"), newSimulator()
 	in := source.assemble(t)
 	want := simulator.outcomes(parse(t, in))
 	mutants := 2 * len(harmlessEdits) * *mutantScale
