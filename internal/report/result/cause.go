@@ -216,5 +216,12 @@ var particulars = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(strings.Join([]string{address, registerRange, number, quotedName}, "|"))
 })
 
-// Generalize takes addresses, numbers, registers and quoted names out of a message.
-func Generalize(message string) string { return particulars().ReplaceAllString(message, "_") }
+// quotedInstruction matches a mnemonic, its operands and modifiers, and the address that follows them.
+var quotedInstruction = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\b([a-z]+_\w+) (?:[vs][\d\[]|-?\d|m0|vcc|null)[^\n]*? at 0x`)
+})
+
+// Generalize takes addresses, numbers, registers, quoted names and an instruction's operands out of a message.
+func Generalize(message string) string {
+	return particulars().ReplaceAllString(quotedInstruction().ReplaceAllString(message, "$1 at 0x"), "_")
+}

@@ -39,3 +39,14 @@ func TestVerifierCausesKeepToOneVerdict(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestGeneralizeDropsAnInstructionsOperands(t *testing.T) {
+	for message, want := range map[string]string{
+		"cannot patch ds_load_2addr_b64 v[0:3], v4 offset1:200 at 0x1500: too far": "cannot patch ds_load_2addr_b64 at _: too far",
+		"ds_2addr has no room at 0x1A":                                             "ds_2addr has no room at _",
+	} {
+		if got := Generalize(message); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -38,7 +38,7 @@ func (s *Scene) fit(op isa.Op, operands ...isa.Operand) Line {
 func (s *Scene) filler() Line {
 	vector := func() isa.Operand { return pick(s.rng, append(s.siteVectors(), s.spareVGPR())...).Operand() }
 	scalar := (isa.S0 + isa.Reg(s.rng.IntN(16))).Operand()
-	switch s.rng.IntN(6) {
+	switch s.rng.IntN(7) {
 	case 0:
 		return s.fit(isa.V_ADD_NC_U32, s.spareVGPR().Operand(), vector(), vector())
 	case 1:
@@ -49,6 +49,8 @@ func (s *Scene) filler() Line {
 		return s.fit(isa.V_RCP_F32, s.spareVGPR().Operand(), vector())
 	case 4:
 		return s.fit(isa.S_ADD_CO_U32, scalar, scalar, isa.Const(4))
+	case 5:
+		return Line{Inst: isa.Encode(isa.S_DELAY_ALU).WithImm(1)}
 	}
 	return s.fit(isa.S_MOV_B32, scalar, isa.Const(uint64(s.rng.Uint32())))
 }
@@ -140,9 +142,12 @@ func dualMove(first, second isa.Reg) isa.Inst {
 }
 
 func neighbour(s *Scene) {
-	for range pick(s.rng, 1, 1, 2, 3) {
+	// A crowd uses up the sleds and gateways. It is of one instruction, or nearly every such kernel would be refused.
+	const crowd = 10
+	count := pick(s.rng, 1, 1, 1, 1, 2, 2, 3, crowd)
+	for range count {
 		in := s.space.anyInstance(s.rng, func(isa.Inst) bool { return true })
-		if oneIn(s.rng, 4) {
+		if count == crowd || oneIn(s.rng, 4) {
 			in = s.Site
 		}
 		mode := s.mode

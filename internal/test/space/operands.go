@@ -136,6 +136,9 @@ func isValid(in isa.Inst, mode isa.Mode) bool {
 	if in.Op.IsMatrix() {
 		return resultStandsApart(in, mode)
 	}
+	if reads, writes := in.Regs(mode); in.Family == isa.SMEM && reads.Overlaps(&writes) {
+		return false // Beside another scalar load, a replay would read what it has written.
+	}
 	// An offset can be scaled only if it is one, and not a whole address.
 	scalesAddress := in.ScaleOffset() && in.Operand(isa.SAddr, 0).Kind == isa.None
 	return in.Op != isa.Unknown && !scalesAddress && in.FitsScalarBus()

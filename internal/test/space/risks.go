@@ -23,6 +23,7 @@ const (
 	beingLoaded   riskKind = iota // The registers may be neither read nor written.
 	replayable                    // They may not be written, and no atomic may start.
 	beingComputed                 // A vector instruction may neither read nor write them.
+	accumulating                  // The same, but a WMMA may add to them.
 	beingRead                     // A vector instruction may not write them.
 	notYetFactor                  // A WMMA may not multiply them.
 )
@@ -41,6 +42,8 @@ func (r *risk) threatens(l Line, reads, writes *isa.RegSet) bool {
 	case replayable:
 		return r.regs.Overlaps(writes) || in.Op.IsAtomic()
 	case beingComputed:
+		return coexecutes && (r.regs.Overlaps(reads) || r.regs.Overlaps(writes))
+	case accumulating:
 		return coexecutes && !in.Op.IsMatrix() && (r.regs.Overlaps(reads) || r.regs.Overlaps(writes))
 	case beingRead:
 		return coexecutes && r.regs.Overlaps(writes)
@@ -127,7 +130,7 @@ func risksOf(l Line) (risks []risk) {
 		}
 	case in.Op.IsMatrix():
 		beforeVALU, beforeMatrix := slotsAfter(in)
-		add(beingComputed, writes, isa.Unknown, beforeVALU)
+		add(accumulating, writes, isa.Unknown, beforeVALU)
 		add(beingRead, operandSet(l, isa.Src0, isa.Src1, isa.ScaleA, isa.ScaleB), isa.Unknown, beforeVALU)
 		add(notYetFactor, writes, isa.Unknown, beforeMatrix)
 		if addend := operandSet(l, isa.Src2); addend != writes {
@@ -137,7 +140,6 @@ func risksOf(l Line) (risks []risk) {
 		reads.Union(&writes)
 		reads.Remove(isa.ExecLo)
 		add(beingComputed, reads, isa.Unknown, 1)
-		add(notYetFactor, reads, isa.Unknown, 1)
 	}
 	return risks
 }

@@ -149,7 +149,7 @@ func (s *Scene) Program() *Program {
 	if s.Far {
 		// The longer the instruction, the fewer a rewriter has to decode.
 		const branchReach = 128 << 10
-		filler := isa.Encode(isa.S_MOV_B64, isa.Null.Operand(), isa.Const(1<<32))
+		filler := isa.Encode(isa.V_CMP_EQ_U32_E64, isa.Null.Operand(), isa.Const(0x1234), isa.Const(0))
 		far = []Line{{Inst: filler, Copies: (branchReach + 1000) / int(filler.Size)}}
 	}
 	if s.Sled > 0 {

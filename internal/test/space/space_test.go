@@ -132,7 +132,7 @@ func TestASeedGivesTheSameKernelsEverywhere(t *testing.T) {
 		scene, _ := q.Scene(i)
 		hash.Write(scene.Program().Object())
 	}
-	if got, want := fmt.Sprintf("%.8x", hash.Sum(nil)), "e635e4cd75a58831"; got != want {
+	if got, want := fmt.Sprintf("%.8x", hash.Sum(nil)), "82ba1f1beb76d8fc"; got != want {
 		t.Errorf("the kernels have the hash %s, want %s", got, want)
 	}
 }

@@ -129,8 +129,7 @@ func (f *fuzzer) begin() (*Report, error) {
 func (f *fuzzer) accept(report *Report) error {
 	var entries []result.Entry
 	for _, find := range report.Finds {
-		failure := result.Failure{Step: sourceName, Causes: find.testCauses}
-		entries = append(entries, result.Entry{Name: find.Test, Result: result.Fail, Failures: []result.Failure{failure}})
+		entries = append(entries, result.Entry{Name: find.Test, Result: result.Fail, Failures: find.failures})
 	}
 	known := f.run.Known
 	change := known.File.Accept(entries, nil)

@@ -58,8 +58,8 @@ type Find struct {
 	// Doubt is empty if the test was run, and failed with this cause. Otherwise it says why not.
 	Doubt string `json:"doubt,omitempty"`
 
-	// testCauses has every cause with which the test fails.
-	testCauses []result.CauseCount
+	// failures are those that hotlit run finds in the test.
+	failures []result.Failure
 }
 
 func newReport(o *Options) *Report {

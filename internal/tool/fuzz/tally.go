@@ -74,7 +74,7 @@ func (t *tally) add(a *attempt) (fresh []*Find) {
 			continue
 		}
 		if t.finds[fault.Cause] == nil {
-			t.finds[fault.Cause] = &Find{Count: Count{Cause: fault.Cause}, First: a.number, testCauses: o.faults}
+			t.finds[fault.Cause] = &Find{Count: Count{Cause: fault.Cause}, First: a.number}
 			fresh = append(fresh, t.finds[fault.Cause])
 		}
 		t.finds[fault.Cause].Kernels++

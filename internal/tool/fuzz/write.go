@@ -97,25 +97,32 @@ func (f *fuzzer) bestTest(ctx context.Context, find *Find, reduced, whole *space
 		doubts = append(doubts, doubt)
 	}
 	find.Doubt = doubts[0].Error()
+	step := session.StepNames{}.Name(sourceName, strings.Join(f.stanzaArgs(find), " "))
+	find.failures = []result.Failure{{Step: step, Causes: []result.CauseCount{{Cause: find.Cause, Sites: 1}}}}
 	return tests[0]
 }
 
-func (f *fuzzer) compose(find *Find, source string) []byte {
-	// The test pins none of a rewriter's choices. To refuse is one way to mend a fault, unless that is the fault.
-	stanza := []string{"stanza", sourceName, "--may-keep"}
+// stanzaArgs pin none of a rewriter's choices. To refuse is one way to mend a fault, unless that is the fault.
+func (f *fuzzer) stanzaArgs(find *Find) []string {
+	args := []string{sourceName, "--may-keep"}
 	if find.Cause.Class != result.ClassRefused {
-		stanza = append(stanza, "--may-refuse")
+		args = append(args, "--may-refuse")
 	}
-	flags, held := f.task.ScriptArgs()
+	flags, _ := f.task.ScriptArgs()
+	return append(args, flags...)
+}
+
+func (f *fuzzer) compose(find *Find, source string) []byte {
+	_, held := f.task.ScriptArgs()
 	heading := fmt.Sprintf("# %s\n# Found by hotlit fuzz with seed %d, in kernel %d.\n", terminal.Name(find.Cause.String()), f.seed, find.First)
 	return txtar.Format(&txtar.Archive{
-		Comment: []byte(heading + script.Quote(slices.Concat(stanza, flags)...) + "\n\n"),
+		Comment: []byte(heading + "stanza " + script.Quote(f.stanzaArgs(find)...) + "\n\n"),
 		Files:   append([]txtar.File{{Name: sourceName, Data: []byte(source)}}, held...),
 	})
 }
 
 // rehearse runs a test as hotlit run would, with LLVM and a fresh process for each rewrite.
-// It returns nil if the test fails with the find's cause, and then notes all the causes that it has.
+// It returns nil if the test fails with the find's cause, and then notes all its failures.
 func (f *fuzzer) rehearse(ctx context.Context, find *Find, test []byte) error {
 	if ctx.Err() != nil {
 		return errors.New("the run was interrupted before this test was fully reduced and run")
@@ -135,11 +142,12 @@ func (f *fuzzer) rehearse(ctx context.Context, find *Find, test []byte) error {
 	if limit > 0 && find.Cause.Class != result.ClassTimeout {
 		limit += runner.DefaultTimeout // The limit for a kernel leaves no time to compile.
 	}
-	_, err = runner.Within(ctx, limit, func(ctx context.Context) (result.Result, error) { return script.Run(ctx, t) })
+	got, err := runner.Within(ctx, limit, func(ctx context.Context) (result.Result, error) { return script.Run(ctx, t) })
 	switch causes := session.CausesOf(err); {
 	case result.HasCause(causes, find.Cause):
-		find.testCauses = causes
-		return nil
+		entry, err := t.Entry(got, err)
+		find.failures = entry.Failures
+		return err
 	case err == nil:
 		return errors.New("this test passes, so the fault depends on chance or on earlier rewrites in the same process")
 	case ctx.Err() != nil:
