@@ -38,12 +38,13 @@ func MergeFiles(names []string) (*Report, error) {
 
 func join(shards []shardFile) *Report {
 	merged := *shards[0].Report
-	merged.Notes = nil
+	merged.Notes, merged.Coverage = nil, nil
 	var entries []Entry
 	var end int64
 	for _, shard := range shards {
 		entries = append(entries, shard.Entries()...)
 		merged.Notes = append(merged.Notes, shard.Notes...)
+		merged.Coverage = SumCoverage(merged.Coverage, shard.Coverage)
 		merged.Interrupted = merged.Interrupted || shard.Interrupted
 		merged.Start = min(merged.Start, shard.Start)
 		end = max(end, shard.Start+int64(shard.Duration))

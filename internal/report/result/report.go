@@ -37,6 +37,9 @@ type Report struct {
 	// Notes are remarks on the run as a whole. They never fail it.
 	Notes []string `json:"notes,omitempty"`
 
+	// Coverage sums up that of the tests, and has what none of them reached too.
+	Coverage Coverage `json:"coverage,omitempty"`
+
 	// A run has Tests and an audit Objects; the other is nil.
 	Tests   []Entry `json:"tests,omitzero"`
 	Objects []Entry `json:"objects,omitzero"`

@@ -52,6 +52,8 @@ type Entry struct {
 	Mended []Failure `json:"mended,omitempty"`
 	// Compared is set for a test under --against.
 	Compared *Compared `json:"compared,omitempty"`
+	// Coverage is what the test's rewrites reached, under --coverage.
+	Coverage Coverage `json:"coverage,omitempty"`
 	// Warnings fail under --ci; Notes never do.
 	Warnings []string `json:"warnings,omitempty"`
 	Notes    []string `json:"notes,omitempty"`

@@ -44,6 +44,7 @@ func (d *Display) End(r *result.Report, summary string) {
 	end.printCauses("Known causes", end.groups.Known)
 	end.printCauses("Unproven, by cause", end.groups.Unproven)
 	d.Printf("%s", Text(summary))
+	d.coverage(r)
 	d.notes(r)
 	end.printList()
 	d.counts(r)

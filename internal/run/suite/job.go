@@ -117,6 +117,9 @@ func (o *Options) repeat(ctx context.Context, newTest func() *session.Test) (res
 	for _, each := range times {
 		entry.RewriteTotal += each
 	}
+	if o.Space.Coverage {
+		entry.Coverage = coverageOf(shown.Test)
+	}
 	entry.Compared = o.Against.compare(ctx, shown.Test, o.Timeout.Duration)
 	if cutShort := entry.Compared != nil && ctx.Err() != nil; cutShort {
 		return entry, context.Cause(ctx)

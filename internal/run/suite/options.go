@@ -42,6 +42,7 @@ type Options struct {
 	Lit litflags.Options
 	// Against is the rewriter to compare with.
 	Against Against
+	Space   SpaceOptions
 
 	expectations map[string]expectation // by a test's path
 }
@@ -52,6 +53,7 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 	o.Settings.Flags(fs)
 	o.Lit.Flags(fs, &o.Options)
 	o.Against.Flags(fs)
+	o.Space.Flags(fs)
 	fs.StringVar(&o.LLVM, "llvm", "", config.LLVMUsage)
 	fs.BoolVar(&o.Keep, "keep", false, "keep each test's directory")
 	fs.BoolVar(&o.Update, "update", false, "renew the generated checks and golden files of failing scripts")
@@ -97,6 +99,9 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	r := runner.Runner{Options: &o.Options, Session: s, Out: out, Tree: filepath.Dir(tests[0].Path),
 		Paths: paths, Judging: o.judging(tests), Notes: notes, Finish: func(rep *result.Report) string {
 			rep.Against = o.Against.identity
+			if o.Space.Coverage {
+				rep.Coverage = totalCoverage(tests, rep.Tests)
+			}
 			return summary.Options{}.Text(rep, terminal.Width(out)) + o.Lit.Lists(rep)
 		}}
 	if rep, err = r.Run(ctx, jobs); rep == nil {
@@ -177,6 +182,7 @@ func (o *Options) Open() (*session.Session, error) {
 func (o *Options) Prepare(s *session.Session) error {
 	s.Verify = o.Verify || o.Update // a golden file must not be renewed from a wrong rewrite
 	s.Update, s.CI = o.Update, o.CI
+	s.Coverage, s.Vary = o.Space.Coverage, o.Space.Vary
 	s.Policy.Fresh = o.Isolate
 	s.KeepGoing = o.KeepGoing || o.Known.File != nil
 	return command.WriteShims(s)
@@ -192,7 +198,7 @@ func (o *Options) rerunFlags() []string {
 }
 
 func (o *Options) judgingFlags() []string {
-	flags := slices.Concat(o.Settings.Args(), o.Lit.Args())
+	flags := slices.Concat(o.Settings.Args(), o.Lit.Args(), o.Space.Args())
 	if o.Update && !o.Settings.Verify {
 		flags = append(flags, "--verify")
 	}

@@ -28,7 +28,7 @@ func (o *Options) judging(tests []File) (flags []string) {
 	if o.Isolate {
 		flags = append(flags, "--isolate")
 	}
-	flags = append(flags, o.Lit.Args()...)
+	flags = slices.Concat(flags, o.Lit.Args(), o.Space.Args())
 	var suites [][]string
 	for cfg := range byConfig(tests) {
 		own := cfg.Judging().Identity()

@@ -100,7 +100,7 @@ func drive(ctx context.Context, c *session.Call) (*driverRun, error) {
 
 	e := run.trace(c, log.Bytes())
 	run.complaint = e.Attach(run.complaint)
-	if err != nil || !c.Verify || run.output == nil {
+	if err != nil || !c.Watches() || run.output == nil {
 		return run, e.Attach(err)
 	}
 	return run, c.Oversee(ctx, run.input, run.output, run.task, e)

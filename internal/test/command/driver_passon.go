@@ -92,7 +92,7 @@ func (r *driverRun) collect(ctx context.Context, req hotswap.Request) error {
 	if file := r.written(); file != "" {
 		r.output, _ = files.Read(r.call.Path(file), elfcheck.MaxSize)
 	}
-	if r.output != nil || !r.call.Verify {
+	if r.output != nil || !r.call.Watches() {
 		return nil
 	}
 	res, err := r.call.Rewriter.RewriteUnder(ctx, r.call.Policy, req)

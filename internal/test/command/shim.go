@@ -61,7 +61,7 @@ func WriteShims(s *session.Session) error {
 	if err := os.Mkdir(s.Shim(""), 0o777); err != nil {
 		return err
 	}
-	self, err := proc.Self(shimRole, proc.Abs("", "."), s.Rewriter.Spec, strconv.FormatBool(s.Verify), strconv.FormatBool(s.KeepGoing))
+	self, err := proc.Self(shimRole, proc.Abs("", "."), s.Rewriter.Spec, strconv.FormatBool(s.Watches()), strconv.FormatBool(s.KeepGoing))
 	if err != nil {
 		return err
 	}

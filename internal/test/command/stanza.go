@@ -124,8 +124,9 @@ func runStanza(ctx context.Context, c *session.Call) error {
 		checked = s.update(ctx, src, checked)
 	}
 	var varied error
-	if s.vary {
-		varied = s.tryVariants(ctx, stem, src.Text)
+	// A line that expects a failure must not get it from a variant that its author never asked for.
+	if s.vary || c.Vary && !c.Step().Negated {
+		varied = s.tryVariants(ctx, stem, tried)
 	}
 	return session.Join(tried, checked, varied)
 }

@@ -70,6 +70,10 @@ func (t *Test) Oversee(ctx context.Context, in, out []byte, task rewriter.Task, 
 		t.noteVerified(Verified{Input: in, Output: out, Task: task})
 		return nil
 	}
+	t.noteOffered(Offered{Input: in, Task: task})
+	if !t.Verify { // Only --coverage is watching.
+		return nil
+	}
 	if bytes.Equal(in, out) {
 		if _, err := elfcheck.Parse(in); err != nil {
 			return nil // a copy takes any bytes

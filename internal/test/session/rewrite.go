@@ -54,6 +54,7 @@ type Rewritten struct {
 
 // NoteRewrite adds a rewrite's time and answer to the record.
 func (t *Test) NoteRewrite(req hotswap.Request, res hotswap.Result) {
+	t.noteIfRefused(req, res)
 	key := files.HashStrings(files.Hash(req.Object), req.Source, req.Target, fmt.Sprint(req.Options))
 	answer := files.Hash(res.Object)
 	t.locked(func() {
@@ -100,6 +101,7 @@ type Trial struct {
 func (c *Call) Try(ctx context.Context, object []byte, task rewriter.Task) (trial Trial, err error) {
 	trial.Result, err = c.Patch(ctx, object, task)
 	if err == nil {
+		c.noteOffered(Offered{Input: object, Task: task})
 		trial.Report, err = c.Judge(ctx, object, trial.Object, task)
 	}
 	if trial.Report != nil {

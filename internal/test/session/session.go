@@ -37,6 +37,10 @@ type Session struct {
 	CI bool
 	// KeepGoing makes a test go on after a failure wherever it can, so that a known one hides no other.
 	KeepGoing bool
+	// Coverage puts each input of the rewriter into its test's record.
+	Coverage bool
+	// Vary makes every stanza try its variants.
+	Vary bool
 	// InShim is set in a shim's process, which leaves its rewrites for its test to verify.
 	InShim bool
 	// KeepRewrites puts each request, with its answer, into its test's record.

@@ -60,6 +60,8 @@ type Record struct {
 	Rewrites []Rewritten
 	// Verified has every rewrite that was put before the verifier, in order.
 	Verified []Verified
+	// Offered is filled only under --coverage.
+	Offered []Offered
 	// Warnings are about checks that were never run.
 	Warnings []*Located
 	// Doubts are about checks that ran, but could not have failed.
