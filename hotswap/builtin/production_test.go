@@ -24,6 +24,7 @@ func (s shape) String() string {
 
 // A generator writes kernels in the manner of a hand-tuned GEMM: they declare
 // every VGPR, use all four banks, and have loops and calls but no padding.
+// Nothing waits for the loads, so nothing reads what they write.
 type generator struct {
 	strings.Builder
 	rng    *rand.Rand
@@ -57,7 +58,7 @@ func (g *generator) ordinary() {
 	case 0:
 		g.line("s_add_co_u32 s%d, s%[1]d, 0x%x", s, g.rng.Uint32())
 	case 1:
-		g.line("ds_load_b128 %s, v%d offset:%d", g.tuple(64, 4), v, 16*s)
+		g.line("ds_load_b128 v[248:251], v%d offset:%d", v, 16*s)
 	case 2:
 		g.line("s_wait_dscnt %d", g.rng.IntN(8))
 	case 3:
@@ -70,7 +71,7 @@ func (g *generator) ordinary() {
 	case 6:
 		g.line("v_dual_mov_b32 v240, v%d :: v_dual_add_f32 v243, s%d, v242", v, s)
 	case 7:
-		g.line("buffer_load_b128 %s, v%d, s[12:15], s%d offen", g.tuple(128, 4), v, s)
+		g.line("buffer_load_b128 v[252:255], v%d, s[12:15], s%d offen", v, s)
 	default:
 		g.line("v_fmac_f32 v%d, s%d, v%d", v, s, v+1)
 	}
@@ -88,13 +89,13 @@ func (g *generator) trigger() {
 	case 2: // a scaled WMMA whose src2 names s0
 		g.line(".long 0xcc350000, 0x0003e9f5, 0xcc330000, 0x04030140")
 	case 3:
-		g.line("ds_load_2addr_b64 %s, v200 offset0:3 offset1:200", g.tuple(64, 4))
+		g.line("ds_load_2addr_b64 v[248:251], v200 offset0:3 offset1:200")
 	case 4:
 		g.line("ds_store_2addr_stride64_b32 v200, v201, v202 offset1:7")
 	case 5:
 		g.line("s_clause 1")
-		g.line("cluster_load_b64 %s, v200, s[16:17]", g.tuple(128, 2))
-		g.line("cluster_load_b64 %s, v[200:201], off", g.tuple(128, 2))
+		g.line("cluster_load_b64 v[252:253], v200, s[16:17]")
+		g.line("cluster_load_b64 v[254:255], v[200:201], off")
 	case 6:
 		g.line("v_wmma_f32_32x16x128_f4 %s, %s, %s, %[1]s", g.tuple(0, 16), g.tuple(64, 16), g.tuple(128, 8))
 	case 7:
