@@ -85,7 +85,12 @@ func randomProgram(rng *rand.Rand, code []byte, pieces []isa.Inst) []isa.Inst {
 	code = code[:0]
 	for i, in := range program {
 		if _, direct := in.Target(); direct {
-			program[i] = in.WithImm(uint16((program[rng.IntN(len(program))].Addr - in.End()) / 4))
+			target := program[rng.IntN(len(program))].Addr
+			// Every loop has a way out. The verifier can lose its place in one that has none.
+			if in.Op == isa.S_BRANCH {
+				target = max(target, in.End())
+			}
+			program[i] = in.WithImm(uint16((target - in.End()) / 4))
 		}
 		code = program[i].Append(code)
 	}
