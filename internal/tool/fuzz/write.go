@@ -145,9 +145,9 @@ func (f *fuzzer) rehearse(ctx context.Context, find *Find, test []byte) error {
 	got, err := runner.Within(ctx, limit, func(ctx context.Context) (result.Result, error) { return script.Run(ctx, t) })
 	switch causes := session.CausesOf(err); {
 	case result.HasCause(causes, find.Cause):
-		entry, err := t.Entry(got, err)
+		entry, _ := t.Entry(got, err) // The second result is the failure that was wanted.
 		find.failures = entry.Failures
-		return err
+		return nil
 	case err == nil:
 		return errors.New("this test passes, so the fault depends on chance or on earlier rewrites in the same process")
 	case ctx.Err() != nil:
