@@ -24,6 +24,21 @@ func TestBugsAtOneValue(t *testing.T) {
 		right:    "s_or_b32 s32, s0, s1",
 		bugs:     []bug{{"s_or_b32", "s_xor_b32", wrongResult}, {"s_or_b32 s32, s0, s1", "s_mov_b32 s32, s0", "state scc-lost"}},
 	}, {
+		// Halving a large number has to keep its lowest bit, which decides a tie.
+		original: "v_cvt_f32_u32 v0, v1",
+		right: "v_lshrrev_b32 v64, 1, v1 | v_and_or_b32 v64, v1, 1, v64 | v_cvt_f32_i32 v64, v64 | v_add_f32 v64, v64, v64 | " +
+			"v_cvt_f32_i32 v65, v1 | v_cmp_gt_i32 vcc_lo, 0, v1 | v_cndmask_b32 v0, v65, v64, vcc_lo",
+		bugs: []bug{{"v_and_or_b32 v64, v1, 1, v64 | ", "", wrongResult}},
+	}, {
+		// Only the sum of two negative zeros shows the bug.
+		original: "v_add_f64 v[0:1], v[2:3], v[4:5]",
+		right:    "v_fma_f64 v[64:65], v[2:3], 1.0, v[4:5] | v_mul_f64 v[0:1], 1.0, v[64:65]",
+		bugs:     []bug{{"v_mul_f64 v[0:1], 1.0", "v_add_f64 v[0:1], 0", wrongResult}},
+	}, {
+		original: "v_mov_b32 v0, v1",
+		right:    "s_cmp_eq_u32 exec_lo, 0 | s_cselect_b32 s32, -1, 0 | v_cndmask_b32 v0, v1, v0, s32",
+		bugs:     []bug{{"exec_lo, 0", "exec_lo, 0x123456", wrongResult}},
+	}, {
 		original: "v_sad_u32 v0, v1, v2, v3 clamp",
 		right:    "v_sad_u32 v64, v1, v2, 0 | v_add_nc_u32 v0, v64, v3 clamp",
 		bugs:     []bug{{"v3 clamp", "v3", wrongResult}, {"v_sad_u32", "s_mov_b32 ttmp2, 0 | v_sad_u32", "state not-restored"}},
@@ -61,6 +76,20 @@ func TestWaitsAddedAwayFromTheSite(t *testing.T) {
 		})
 	}
 	checkPatches(t, patches, declared)
+}
+
+// A wait between two accesses may be there to order them, so it may not move past a part of the second.
+func TestWaitsBetweenAccesses(t *testing.T) {
+	const (
+		first, wait = "global_store_b32 v[8:9], v10, off", " | s_wait_storecnt 0"
+		low, high   = " | global_store_b32 v[0:1], v2, off", " | global_store_b32 v[0:1], v3, off offset:4"
+		lost        = "waits wait-lost"
+	)
+	flag := patch{
+		original: first + wait + " | global_store_b64 v[0:1], v[2:3], off", right: first + wait + low + high,
+		bugs: []bug{{wait + low, low + wait, lost}, {wait + low + high, low + high + wait, lost}},
+	}
+	checkPatches(t, []patch{flag}, func(*patch) verify.Options { return verify.Options{Triggers: []string{"global_store_b64"}} })
 }
 
 func TestNeighboursHideNothing(t *testing.T) {

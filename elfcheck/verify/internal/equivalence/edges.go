@@ -13,7 +13,9 @@ var (
 		0x7f800000, 0xff800000, 0x7fc00000, 0xffc00000, 0x7f800001, // infinities and NaNs
 		0x3ff00000, 0xbff00000, 0x00100000, 0x41e00000, 0x7ff00000, 0xfff00000, 0x7ff80000, // high words of f64
 	}
-	edgeHalves = [...]uint32{
+	// extremeWords are so few that chance soon puts every register, or pair of them, at one together.
+	extremeWords = [...]uint32{0, 0, 0, 0, 0x80000000, 0x80000000, 0xffffffff, 0xffffffff, 1, 0x7fffffff, 0x7f800000, 0x7ff00000}
+	edgeHalves   = [...]uint32{
 		0, 1, 15, 16, 0x7f, 0x80, 0xff, 0x100, 0x7fff, 0x8000, 0x8001, 0xffff,
 		0x03ff, 0x0400, 0x3800, 0x3c00, 0xbc00, 0x7bff, 0x7c00, 0xfc00, 0x7e00, 0x3f80, 0x7f80, 0x7fc0,
 	}
@@ -56,34 +58,64 @@ func (d *dice) mirror(value uint32) uint32 {
 	return [...]uint32{value, value, value, value, value, -value, ^value, value ^ sign}[d.roll(8)]
 }
 
+// A shape is a kind of value that chance alone would seldom give.
+type shape uint8
+
+const (
+	anyWord shape = iota
+	edgeWord
+	twoEdgeHalves
+	smallCount
+	powerOfTwo
+	nearbyFloat
+	nearConstant
+	likeAnother
+	shortWord
+	tie
+)
+
+// shapes lists each as often as it should come.
+var shapes = [...]shape{
+	edgeWord, edgeWord, edgeWord, edgeWord, twoEdgeHalves, smallCount, smallCount, powerOfTwo, nearbyFloat,
+	nearConstant, nearConstant, likeAnother, likeAnother, likeAnother, shortWord, tie, tie, anyWord,
+}
+
 // edgeValue shapes random bits into the value of the nth name in a lane.
 func (s *sample) edgeValue(p *program, bits uint64, n, lane int) uint32 {
 	word, d := uint32(bits), dice(bits>>32)
-	switch kind := d.roll(16); {
-	case kind < 4:
+	switch kind := shapes[d.roll(len(shapes))]; {
+	case kind == edgeWord:
 		return edgeWords[d.roll(len(edgeWords))]
-	case kind == 4:
+	case kind == twoEdgeHalves:
 		return edgeHalves[d.roll(len(edgeHalves))] | edgeHalves[d.roll(len(edgeHalves))]<<16
-	case kind < 7:
+	case kind == smallCount:
 		// Shift counts and lane numbers, and a little past them on both sides.
 		return d.roll(76) - 8
-	case kind == 7:
+	case kind == powerOfTwo:
 		return d.mirror(d.nudge(1 << d.roll(32)))
-	case kind == 8:
+	case kind == nearbyFloat:
 		// Floats from 1/8 to 32, which are near enough for their sums to round. With few bits, they tie.
 		const signAndFraction, eighth = 0x807fffff, 0x3e000000
 		return (word&signAndFraction + eighth + d.roll(8)<<23) &^ (1<<(d.roll(3)*10) - 1)
-	case kind < 11 && len(p.constants) > 0:
-		return d.nudge(d.mirror(uint32(p.constants[d.roll(len(p.constants))])))
-	case kind < 14 && n > 0:
+	case kind == nearConstant && len(p.constants) > 0:
+		return d.nearConstant(p)
+	case kind == likeAnother && n > 0:
 		// Comparisons and carries turn on two values being equal, or adding up to nothing.
 		other := int(d.roll(n))
 		if !p.registers[other].IsVGPR() {
 			lane = 0
 		}
 		return d.nudge(d.mirror(s.values[other][lane]))
-	case kind == 14:
+	case kind == shortWord:
 		return word >> d.roll(32)
+	case kind == tie:
+		// Rounding turns on the dropped bits being just a half.
+		half := uint32(1) << d.roll(32)
+		return d.nudge(word&^(half-1) | half)
 	}
 	return word
+}
+
+func (d *dice) nearConstant(p *program) uint32 {
+	return d.nudge(d.mirror(uint32(p.constants[d.roll(len(p.constants))])))
 }

@@ -44,12 +44,14 @@ func (s *sample) draw(p *program, number int, plan schedule, known facts) {
 				lanes[lane] = uint32(bits)
 			case isAtConstants:
 				lanes[lane] = p.atConstant((number-numPlainSamples)*len(lanes)+lane, reg)
+			case isExtreme(number, lane):
+				lanes[lane] = extremeWords[bits%uint64(len(extremeWords))]
 			default:
 				lanes[lane] = s.edgeValue(p, bits, n, lane)
 			}
 		}
 	}
-	exec := s.exec()
+	exec := s.exec(p)
 	if plan.thin && !isAtConstants && exec&(exec-1) != 0 {
 		bits := s.random.Uint64()
 		exec &= uint32(bits & (bits >> 32))
@@ -75,8 +77,22 @@ func (s *sample) draw(p *program, number int, plan schedule, known facts) {
 	s.inCluster = !known.outsideCluster && number%2 != 0
 }
 
-func (s *sample) exec() uint32 {
+// isExtreme picks the lanes in which every register has one of the extremeWords. A scalar goes with lane 0.
+func isExtreme(number, lane int) bool {
+	const period = 7
+	return (number+lane)%period == 0
+}
+
+// exec returns one of several kinds of mask in turn. The first ones are those of the plain samples.
+func (s *sample) exec(p *program) uint32 {
 	const period = 16
+	const (
+		randomLanes = numPlainSamples + 2*(iota+1)
+		fewLanes
+		firstLanes
+		lastLanes
+		lanesOfConstant
+	)
 	bits := s.random.Uint64()
 	switch s.number % period {
 	case oneLaneSample:
@@ -85,14 +101,18 @@ func (s *sample) exec() uint32 {
 		return uint32(bits) &^ 1 // Without lane 0, which v_readlane and v_writelane like to use.
 	case noLaneSample:
 		return 0
-	case 6, 12:
+	case randomLanes:
 		return uint32(bits)
-	case 8:
+	case fewLanes:
 		return uint32(bits & (bits >> 32))
-	case 10:
+	case firstLanes:
 		return allLanes >> (bits % machine.NumLanes)
-	case 14:
+	case lastLanes:
 		return uint32(uint64(allLanes) << (bits % machine.NumLanes))
+	case lanesOfConstant:
+		if d := dice(bits); len(p.constants) > 0 {
+			return d.nearConstant(p)
+		}
 	}
 	return allLanes
 }

@@ -32,8 +32,13 @@ func scheduleFor(p *program, timesSeen int) schedule {
 	case p.computes:
 		s.general = 1024
 	}
-	if timesSeen >= timesToKnow {
+	switch {
+	case timesSeen >= timesToKnow:
 		s.shorten(p)
+	case timesSeen == 0 && p.replacesArithmetic():
+		// A fault in rounding or in a carry may show at one value in thousands.
+		const closerLook = 16
+		s.general *= closerLook
 	}
 	if p.computes {
 		lanes := 1
@@ -46,6 +51,13 @@ func scheduleFor(p *program, timesSeen int) schedule {
 		s.directed = max(s.directed, c.NumEdges()/(machine.NumLanes*s.stride)+1)
 	}
 	return s
+}
+
+// replacesArithmetic reports whether the output computes in place of an instruction of the ALU.
+// WMMAs and Conversions have samples of their own.
+func (p *program) replacesArithmetic() bool {
+	isALU := func(op operation) bool { return op.role == own && !AccessesMemory(op.inst) }
+	return p.computes && len(p.matrices)+len(p.conversions) == 0 && slices.ContainsFunc(p.in.operations, isALU)
 }
 
 func (s *schedule) shorten(p *program) {

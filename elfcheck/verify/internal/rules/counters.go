@@ -79,6 +79,8 @@ type event struct {
 	op   isa.Op
 }
 
+func (e *event) isWait() bool { return e.raised == 0 }
+
 // eventOf reports false for an instruction that has nothing to do with the counters.
 func eventOf(in *isa.Inst, line int) (event, bool) {
 	e := event{limits: limitsOf(in), line: int16(line), op: in.Op}

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/equivalence"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
+	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -33,7 +35,7 @@ var waits = Rule{
 	Object: func(p *Pass) {
 		c := &p.counting
 		slices.SortStableFunc(c.sites, func(a, b countedSite) int { return cmp.Compare(a.last, b.last) })
-		for _, site := range c.sites {
+		for _, site := range slices.Concat(c.sites, c.fenced) {
 			if site.wait != 0 {
 				checkWait(p, site)
 			}
@@ -42,7 +44,7 @@ var waits = Rule{
 			return
 		}
 		for in := range p.In.Reachable() {
-			if e, counts := eventOf(in, 0); counts && e.raised == 0 && !c.isReplaced(in.Addr) {
+			if e, counts := eventOf(in, 0); counts && e.isWait() && !c.isReplaced(in.Addr) {
 				checkWait(p, countedSite{start: in.Addr, last: in.Addr, wait: in.Addr, change: &change{[]event{e}, []event{e}}})
 			}
 		}
@@ -72,6 +74,9 @@ func checkALUWaits(c comparison) {
 type counting struct {
 	// sites is ordered by last once all regions are in.
 	sites []countedSite
+	// fenced has the start of a site up to one of its waits, where the input makes an access after that.
+	// The output has to be done waiting before it makes that access, since the wait may be there to order two.
+	fenced []countedSite
 	// added has the waits that the output has put before an instruction, with no trigger near.
 	added map[isa.Addr]limits
 	// recent has the latest changes, which sites share.
@@ -128,16 +133,46 @@ func (c *counting) record(pair *equivalence.Comparison) {
 	if len(pair.Effects) > 0 || pair.Unbounded.Exists() {
 		return
 	}
-	site := countedSite{start: pair.Start, last: pair.Input[len(pair.Input)-1].Addr}
+	site := c.siteOf(pair, len(pair.Input), len(pair.Output))
+	if site.change == nil {
+		return
+	}
+	c.sites = append(c.sites, site)
+	for i := 0; site.wait != 0 && i+1 < len(pair.Input); i++ {
+		if limitsOf(&pair.Input[i].Inst) == noLimits {
+			continue
+		}
+		if o := firstEffectAfter(pair, i); o != noLine {
+			c.fenced = append(c.fenced, c.siteOf(pair, i+1, o))
+		}
+	}
+}
+
+// firstEffectAfter returns the first step of the output that makes an access or another effect for a later line of the input.
+func firstEffectAfter(pair *equivalence.Comparison, line int) int {
+	for o := range pair.Output {
+		in := &pair.Output[o].Inst
+		isBarrier := strings.HasPrefix(in.Mnemonic(), "s_barrier")
+		onlyComputes := in.Family.IsVALU() || image.IsScalarALU(in) && !isBarrier || align.IsPadding(in)
+		if !onlyComputes && pair.Serves(o) > line {
+			return o
+		}
+	}
+	return noLine
+}
+
+// siteOf returns the site for the first instructions of each side. Its change is nil if they have no events.
+func (c *counting) siteOf(pair *equivalence.Comparison, numIn, numOut int) countedSite {
+	site := countedSite{start: pair.Start, last: pair.Input[numIn-1].Addr}
 	next := change{c.scratch.in[:0], c.scratch.out[:0]}
-	for i := range pair.Input {
+	for i := range numIn {
 		if e, counts := eventOf(&pair.Input[i].Inst, i); counts {
-			if next.in = append(next.in, e); e.raised == 0 {
+			if next.in = append(next.in, e); e.isWait() {
 				site.wait = pair.Input[i].Addr
 			}
 		}
 	}
-	for i := range pair.Output {
+	for i := range numOut {
 		if e, counts := eventOf(&pair.Output[i].Inst, pair.Serves(i)); counts {
 			next.out = append(next.out, e)
 		}
@@ -145,11 +180,8 @@ func (c *counting) record(pair *equivalence.Comparison) {
 	c.scratch = next
 	if len(next.in)+len(next.out) > 0 {
 		site.change = c.share(next)
-		if len(c.sites) == cap(c.sites) {
-			c.sites = slices.Grow(c.sites, len(c.sites)) // append grows a long list in small steps, each of which is garbage
-		}
-		c.sites = append(c.sites, site)
 	}
+	return site
 }
 
 // share returns a lasting copy of a change, which is an earlier one if that is equal.

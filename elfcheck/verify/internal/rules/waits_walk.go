@@ -63,9 +63,8 @@ func checkWait(p *Pass, site countedSite) {
 }
 
 func reportLate(p *Pass, site countedSite, late isa.Op, from isa.Addr) {
-	isWait := func(e event) bool { return e.raised == 0 }
 	waitsOf := func(events []event) []event {
-		list := slices.DeleteFunc(slices.Clone(events), func(e event) bool { return !isWait(e) })
+		list := slices.DeleteFunc(slices.Clone(events), func(e event) bool { return !e.isWait() })
 		for i := range list {
 			list[i].line = noLine
 		}
@@ -104,10 +103,10 @@ func (l *lookBack) passChange(c *change, isOrigin bool) isa.Op {
 		if counters := l.owed.done(&e) &^ l.earlier.done(&e); counters != 0 {
 			owed[e.line] = counters
 		}
-		if e.raised != 0 || isOrigin {
+		if !e.isWait() || isOrigin {
 			l.owed.pass(&e)
 		}
-		if e.raised != 0 || !isOrigin {
+		if !e.isWait() || !isOrigin {
 			l.earlier.pass(&e)
 		}
 	}
