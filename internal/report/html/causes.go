@@ -12,7 +12,7 @@ import (
 const (
 	maxCausesInSection = 250
 	maxExamplesOfCause = 50
-	exampleBytes       = 3 << 20
+	exampleBytes       = 2 << 20
 )
 
 // A causeSection is the new, the mended, the known or the unproven causes.

@@ -49,6 +49,7 @@ type page struct {
 	Tallies                 []terminal.Tally
 	Causes                  []causeSection
 	Summary                 []summary.Section
+	Matrix                  matrix
 	Data                    data
 	Style                   template.CSS
 	Script                  template.JS
@@ -71,7 +72,8 @@ func Write(w io.Writer, r *result.Report) error {
 		Elapsed: terminal.Elapsed(r),
 		Tallies: terminal.Tallies(r),
 		Causes:  causes.sections,
-		Summary: summary.Options{}.Sections(r),
+		Summary: summary.Options{Detailed: true}.Sections(r),
+		Matrix:  newMatrix(r.Coverage),
 		Data:    newData(r, causes),
 		Style:   template.CSS(style),
 		Script:  template.JS(script),

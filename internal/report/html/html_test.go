@@ -112,3 +112,20 @@ func TestThePageFiltersAndKeepsNamesAsText(t *testing.T) {
 		t.Errorf("the page would load something: %s", loads)
 	}
 }
+
+func TestTheMatrixTellsMissedFromImpossible(t *testing.T) {
+	var page strings.Builder
+	err := Write(&page, &result.Report{Tests: []result.Entry{}, Coverage: result.Coverage{
+		{Name: "one", Sites: 3, Forms: []result.Reach{{Name: "had", Sites: 3}, {Name: "lacked", Example: "s_clause 0x3f"}},
+			Surroundings: []result.Reach{{Name: "far", Sites: 3}, {Name: "loop", Example: "in a loop"}}},
+		{Name: "two", Sites: 1, Surroundings: []result.Reach{{Name: "loop", Sites: 1}}},
+	}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{`1/2<td class="cell good">3<td class="cell bad" title="in a loop">0`, `<td class="cell"><td class="cell good">1`, "s_clause 0x3f"} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("the page lacks %q", want)
+		}
+	}
+}

@@ -87,9 +87,11 @@ function applyFilter() {
   document.querySelector("#all tbody").replaceChildren();
   showMore();
   filterCauses(matches);
-  // The summary is of the whole run, and would stand between the causes and the list.
-  byId("summary")?.toggleAttribute("hidden", words.length > 0);
-  if (words.length > 0) document.querySelector(".cause:not([hidden])")?.toggleAttribute("open", true);
+  // These are of the whole run, and would stand between the causes and the list.
+  for (const id of ["summary", "coverage"]) byId(id)?.toggleAttribute("hidden", words.length > 0);
+  for (const link of document.querySelectorAll("nav a")) link.hidden = byId(link.hash.slice(1)).hidden;
+  const first = words.length > 0 && document.querySelector(".cause:not([hidden]) .example:not([hidden])");
+  if (first) first.open = first.parentElement.open = true;
   drawPlots();
 }
 

@@ -22,7 +22,8 @@ const (
 	// minMemoryRatio is above what the start of a small process varies by.
 	minMemoryRatio = 1.5
 
-	shownDiffs = 3
+	shownDiffs    = 3
+	detailedDiffs = 100
 	// The signs are those of a site whose sides do not fit beside each other.
 	differencesTitle = "First differences: there (left or -) and here (right or +)"
 )
@@ -92,7 +93,7 @@ func (o Options) comparison(other string, identity Fact, tried []result.Entry, p
 	facts := Section{Title: "Compared with " + other, Facts: []Fact{identity}}
 	facts.add("objects in both", fmt.Sprint(len(pairs)))
 	facts.add("only here", nonzero(unpaired))
-	details := slices.Concat(outcomeChanges(&facts, pairs), byteChanges(&facts, pairs), o.costChanges(&facts, pairs))
+	details := slices.Concat(outcomeChanges(&facts, pairs), o.byteChanges(&facts, pairs), o.costChanges(&facts, pairs))
 	return append([]Section{facts}, details...)
 }
 
@@ -118,7 +119,7 @@ func outcomeChanges(facts *Section, pairs []pairing) []Section {
 	return []Section{worse, better}
 }
 
-func byteChanges(facts *Section, pairs []pairing) []Section {
+func (o Options) byteChanges(facts *Section, pairs []pairing) []Section {
 	changed := Section{Title: "Changed bytes", Columns: []string{"object", "there", "here"}}
 	first := Section{Title: differencesTitle}
 	for _, p := range pairs {
@@ -126,7 +127,7 @@ func byteChanges(facts *Section, pairs []pairing) []Section {
 			continue
 		}
 		changed.addRow(p.name, string(p.was.Outcome), string(p.now.Outcome))
-		if len(first.Diffs) < shownDiffs {
+		if len(first.Diffs) < shownDiffs || o.Detailed && len(first.Diffs) < detailedDiffs {
 			first.Diffs = append(first.Diffs, Diff{p.name, differenceOf(p.was)})
 		}
 	}

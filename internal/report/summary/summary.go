@@ -65,7 +65,7 @@ func (o Options) Sections(r *result.Report) (sections []Section) {
 	case len(r.Objects) > 0:
 		sections = o.ofAudit(r)
 	case r.Against != nil:
-		sections = ofTests(r)
+		sections = o.ofTests(r)
 	}
 	return slices.DeleteFunc(sections, func(s Section) bool { return len(s.Facts)+len(s.Rows)+len(s.Diffs) == 0 })
 }

@@ -2,17 +2,17 @@ package summary
 
 import (
 	"fmt"
-	"slices"
+	"strings"
 
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 )
 
 // ofTests sums up run --against.
-func ofTests(r *result.Report) []Section {
+func (o Options) ofTests(r *result.Report) []Section {
 	changed := Section{Title: "Another answer here", Columns: []string{"test", "there", "here"}}
 	var rewrites, differing, changedTests, uncompared int
-	var diffs diffsByKind
+	var diffs []Diff
 	for _, e := range r.Tests {
 		if e.Compared == nil || e.Result == result.Unsupported {
 			continue
@@ -26,7 +26,9 @@ func ofTests(r *result.Report) []Section {
 		}
 		for _, c := range e.Compared.First {
 			changed.addRow(e.Place(c.Line), c.There, c.Here)
-			diffs.add(Diff{e.Place(c.Line), c.Difference})
+			if bothGaveOutput := len(c.Sites) > 0 || c.Remark != ""; bothGaveOutput {
+				diffs = append(diffs, Diff{e.Place(c.Line), c.Difference})
+			}
 		}
 	}
 	facts := Section{Title: "Compared with the other rewriter"}
@@ -38,23 +40,32 @@ func ofTests(r *result.Report) []Section {
 		facts.add("another answer", fmt.Sprintf("%d, in %s", differing, terminal.Count(changedTests, "test")))
 	}
 	facts.add("tests with nothing to compare", nonzero(uncompared))
-	return []Section{facts, changed, {Title: differencesTitle, Diffs: diffs.list}}
+	if o.Detailed {
+		diffs = diffs[:min(len(diffs), detailedDiffs)]
+	} else {
+		diffs = oneOfEachKind(diffs)
+	}
+	return []Section{facts, changed, {Title: differencesTitle, Diffs: diffs}}
 }
 
-// diffsByKind keeps one difference for each kind of instruction, since a change to a patch shows at all of its sites alike.
-type diffsByKind struct {
-	list  []Diff
-	kinds []string
-}
-
-func (k *diffsByKind) add(d Diff) {
+// oneOfEachKind keeps a few differences that are not alike, since a change to a patch shows at all of its sites.
+func oneOfEachKind(all []Diff) (kept []Diff) {
 	const maxKinds = 10
-	kind := d.Remark
-	if len(d.Sites) > 0 {
-		kind = d.Sites[0].Field + result.Line{Text: d.Sites[0].Original}.Mnemonic()
+	seen := map[string]bool{}
+	for _, d := range all {
+		if kind := kindOf(d); !seen[kind] && len(kept) < maxKinds {
+			seen[kind], kept = true, append(kept, d)
+		}
 	}
-	hasNothingToShow := len(d.Sites) == 0 && d.Remark == ""
-	if !hasNothingToShow && !slices.Contains(k.kinds, kind) && len(k.list) < maxKinds {
-		k.list, k.kinds = append(k.list, d), append(k.kinds, kind)
+	return kept
+}
+
+// kindOf names the first site's instruction without its widths and types, as in ds_load_2addr.
+func kindOf(d Diff) string {
+	const significantParts = 3
+	if len(d.Sites) == 0 {
+		return d.Remark
 	}
+	parts := strings.Split(result.Line{Text: d.Sites[0].Original}.Mnemonic(), "_")
+	return d.Sites[0].Field + strings.Join(parts[:min(len(parts), significantParts)], "_")
 }

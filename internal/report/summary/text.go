@@ -18,6 +18,8 @@ type Options struct {
 	Markdown string
 	// Stats adds the measurements that call for no action.
 	Stats bool
+	// Detailed shows the differences of many tests or objects, alike or not.
+	Detailed bool
 }
 
 // Flags defines the flags.

@@ -102,7 +102,7 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 			if o.Space.Coverage {
 				rep.Coverage = totalCoverage(tests, rep.Tests)
 			}
-			return summary.Options{}.Text(rep, terminal.Width(out)) + o.Lit.Lists(rep)
+			return summary.Options{Detailed: o.Display.Verbose}.Text(rep, terminal.Width(out)) + o.Lit.Lists(rep)
 		}}
 	if rep, err = r.Run(ctx, jobs); rep == nil {
 		return nil, err
