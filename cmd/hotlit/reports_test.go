@@ -25,6 +25,11 @@ func TestRunAgainstAnotherRewriter(t *testing.T) {
 		t.Errorf("the page lacks the difference:\n%s", page)
 	}
 
+	const isa = "amdgcn-amd-amdhsa--gfx1250"
+	u.object("k.co", clauseOfLoads)
+	u.write("bash.c", "// RUN: for i in 1; do hotswap-rewrite %S/k.co "+isa+" "+isa+" --output %t; done\n")
+	u.hotlit("run", "bash.c", "--against", otherNop).want(0, `bash.c:1 +patched +patched`)
+
 	// The other rewriter's faults are shown, and fail nothing.
 	run(testkit.Library(t, testkit.Crashes), "--state", "s").want(0, `t/same.txtar:1 +crash: SIGSEGV +unchanged`).lacks("state file")
 	run("").want(2, "is empty")

@@ -49,7 +49,7 @@ func (a *Against) open(ctx context.Context, fs *pflag.FlagSet, s *session.Sessio
 		return fmt.Errorf("--against: %w", err)
 	}
 	identity, err := runner.RewriterOf(&session.Session{Rewriter: a.other, Cache: s.Cache})
-	a.identity, s.KeepRewrites = &identity, true
+	a.identity = &identity
 	return cmp.Or(err, a.other.Probe(ctx))
 }
 

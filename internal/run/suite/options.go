@@ -184,6 +184,7 @@ func (o *Options) Prepare(s *session.Session) error {
 	s.Update, s.CI = o.Update, o.CI
 	s.Coverage, s.Vary = o.Space.Coverage, o.Space.Vary
 	s.Policy.Fresh = o.Isolate
+	s.KeepRewrites = o.Against.spec != ""
 	s.KeepGoing = o.KeepGoing || o.Known.File != nil
 	return command.WriteShims(s)
 }

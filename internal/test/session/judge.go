@@ -71,7 +71,7 @@ func (t *Test) Oversee(ctx context.Context, in, out []byte, task rewriter.Task, 
 		return nil
 	}
 	t.noteOffered(Offered{Input: in, Task: task})
-	if !t.Verify { // Only --coverage is watching.
+	if !t.Verify { // Only --coverage or --against is watching.
 		return nil
 	}
 	if bytes.Equal(in, out) {

@@ -14,7 +14,7 @@ type Offered struct {
 }
 
 // Watches reports whether the driver must hand each of its rewrites to Oversee.
-func (s *Session) Watches() bool { return s.Verify || s.Coverage }
+func (s *Session) Watches() bool { return s.Verify || s.Coverage || s.KeepRewrites }
 
 func (t *Test) noteOffered(o Offered) {
 	if t.Coverage {
