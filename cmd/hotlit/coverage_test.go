@@ -31,13 +31,11 @@ func reached(all result.Coverage, erratum string) (names []string) {
 	return names
 }
 
-func TestTheStandardSuiteReachesEveryForm(t *testing.T) {
-	u := parallelUser(t)
-	u.hotlit("run", testkit.Repo("testdata", "hotswap", "forms"), testkit.Repo("testdata", "hotswap", "inplace", "barrier.txtar"),
-		"--coverage", "--strict", "--ci", "--rewriter", "builtin", "--json", "r.json").want(0, `^all +\d+ +\d{3}/\d{3} `)
-	for _, e := range u.coverage("r.json") {
+func (u *user) wantEveryForm(report string) {
+	u.Helper()
+	for _, e := range u.coverage(report) {
 		for _, form := range result.Missed(e.Forms) {
-			t.Errorf("no stanza of %s has %s, such as: %s", e.Name, form.Name, form.Example)
+			u.Errorf("no stanza of %s has %s, such as: %s", e.Name, form.Name, form.Example)
 		}
 	}
 }

@@ -187,10 +187,11 @@ func TestStanzaJudgesTheRewriter(t *testing.T) {
 }
 
 // Every test of a patch must notice a rewriter that does nothing.
-func TestSuiteFailsWithARewriterThatReturnsItsInput(t *testing.T) {
+func TestSuiteReachesEveryFormAndFailsACopy(t *testing.T) {
 	u := parallelUser(t)
 	u.hotlit("init", "suite").want(0)
-	u.hotlit("run", "suite", "--verify").want(0).lacks("warning|skipped")
+	u.hotlit("run", "suite", "--verify", "--strict", "--coverage", "--json", "r.json").want(0, `^all +\d+ +\d{3,}/`).lacks("warning|skipped")
+	u.wantEveryForm("r.json")
 	results := u.hotlit("run", "suite", "--rewriter", testkit.Library(t, testkit.Copies)).want(1).results()
 	patches := regexp.MustCompile(`(?m)^stanza .*`)
 	stanzas := 0

@@ -60,7 +60,7 @@ func unreached(sp *space.Space, errata ...string) (all result.Coverage) {
 	for _, name := range errata {
 		e := result.ErratumCoverage{Name: name}
 		for _, form := range sp.Forms(name) {
-			e.Forms = append(e.Forms, result.Reach{Name: form.String(), Example: sp.Example(form).String()})
+			e.Forms = append(e.Forms, result.Reach{Name: form.String(), Example: sp.ExampleText(form)})
 		}
 		for _, surrounding := range sp.SurroundingsOf(name) {
 			e.Surroundings = append(e.Surroundings, result.Reach{Name: surrounding.Name, Example: surrounding.Doc})

@@ -22,6 +22,9 @@ func Of(opts verify.Options) (*Space, error) {
 	return stored.(func() (*Space, error))()
 }
 
+// ExampleText returns a form's example as a line for a stanza.
+func (s *Space) ExampleText(f Form) string { return Line{Inst: s.Example(f)}.text(Unspellable) }
+
 // A Sighting places a site of a real object in the space. A site that concerns two errata has two.
 type Sighting struct {
 	Addr         isa.Addr

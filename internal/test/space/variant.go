@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/amdgpu/stepping"
 )
 
 // A Variant is the code of a test in one other surrounding.
@@ -28,15 +29,15 @@ func (s *Space) Variants(object []byte, opts verify.Options) (all []Variant, err
 		return nil, nil
 	}
 	// A test of one patch should not fail for the fault of another, so neighbours are of its own opcodes.
-	v := varier{space: s.withOpcodesOf(sites), opts: opts, body: body}
+	v := varier{space: s.withOpcodesOf(sites), opts: opts, body: body, padding: paddingOf(routines)}
 	for _, surrounding := range Surroundings {
 		if site, applies := siteFor(surrounding, sites); applies {
 			all = append(all, v.variantIn(surrounding, site))
 		}
 	}
 	// These two join several surroundings.
-	all = append(all, Variant{"mixed-banks", inMixedBanks(v.scene(sites[0], 0)).Program()})
-	return append(all, Variant{"all-live", withAllLive(v.scene(sites[0], 0)).Program()}), nil
+	all = append(all, Variant{"mixed-banks", v.padded(inMixedBanks(v.scene(sites[0], 0)))})
+	return append(all, Variant{"all-live", v.padded(v.withAllLive(v.scene(sites[0], 0)))}), nil
 }
 
 // A varier makes scenes of one body.
@@ -44,6 +45,38 @@ type varier struct {
 	space *Space
 	opts  verify.Options
 	body  []Line
+	// padding is what the test has after its code, for a rewriter that needs the room.
+	padding []Line
+}
+
+// padded returns a scene's program, with the test's padding after each copy of the body.
+func (v varier) padded(s *Scene) *Program {
+	p := s.Program()
+	for i := range p.Functions {
+		f := &p.Functions[i]
+		if onlyCalls := s.InFunction && f.Name == kernelName; !onlyCalls {
+			f.Lines = append(f.Lines, v.padding...)
+		}
+	}
+	return p
+}
+
+// paddingOf returns the first run of s_nop or s_code_end that ends a routine.
+func paddingOf(routines []*routine) []Line {
+	for _, r := range routines {
+		var padding Line
+		for _, s := range slices.Backward(r.steps) {
+			isPadding := !s.isReached && (s.Op == isa.S_NOP || s.Op == isa.S_CODE_END)
+			if !isPadding {
+				break
+			}
+			padding = Line{Inst: s.line().Inst, Copies: padding.Copies + 1}
+		}
+		if padding.Copies > 0 {
+			return []Line{padding}
+		}
+	}
+	return nil
 }
 
 // scene leaves what leads up to the site outside the surroundings, so that they come next to the site itself.
@@ -67,7 +100,11 @@ func (v varier) variantIn(surrounding *Surrounding, site isa.Inst) Variant {
 		if scene.Sled > 0 { // A test has this one try, so the sled must be long enough to be used.
 			scene.Sled = roomySled
 		}
-		variant.Program = scene.Program()
+		if surrounding.group == "room" {
+			variant.Program = scene.Program()
+		} else {
+			variant.Program = v.padded(scene)
+		}
 		if surrounding.isCostly || v.isIn(variant.Program, surrounding) {
 			break
 		}
@@ -100,8 +137,16 @@ func inMixedBanks(s *Scene) *Scene {
 }
 
 // withAllLive leaves a rewriter no register to work with.
-func withAllLive(s *Scene) *Scene {
+func (v varier) withAllLive(s *Scene) *Scene {
 	liveSCC(s)
+	// An entry stub may use any SGPR that a kernel is not given, so the kernel has to set them before it reads them.
+	if v.opts.Flags&stepping.EntryTrampolines != 0 {
+		scalars := run(isa.S0, isa.NumSGPRs)
+		scalars.Add(isa.VCCLo, 2)
+		for r := range scalars.All() {
+			s.prepend(Line{Inst: isa.Encode(isa.V_READFIRSTLANE_B32, r.Operand(), isa.V0.Operand())})
+		}
+	}
 	everything := run(isa.V0, isa.NumVGPRs)
 	everything.Add(isa.S0, isa.NumSGPRs)
 	everything.Add(isa.VCCLo, 2)
