@@ -85,9 +85,9 @@ func addFailure(failures []*variantFailure, name string, err error) []*variantFa
 }
 
 func (f *variantFailure) explain(stem string) error {
-	err := fmt.Errorf("variant %s (run with --keep, and its source is %s.%[1]s.s in the test's directory): %[3]w", f.name, stem, f.err)
+	heading := fmt.Sprintf("variant %s (run with --keep, and its source is %s.%[1]s.s in the test's directory)", f.name, stem)
 	if len(f.alike) > 0 {
-		err = fmt.Errorf("%w\nthese variants fail in the same way: %s", err, strings.Join(f.alike, ", "))
+		heading += ", and likewise " + strings.Join(f.alike, ", ")
 	}
-	return err
+	return fmt.Errorf("%s: %w", heading, f.err)
 }

@@ -61,16 +61,17 @@ func (v varier) padded(s *Scene) *Program {
 	return p
 }
 
-// paddingOf returns the first run of s_nop or s_code_end that ends a routine.
+// paddingOf returns the s_nop or s_code_end after the last instruction that can run, of the first routine that has any.
 func paddingOf(routines []*routine) []Line {
 	for _, r := range routines {
 		var padding Line
 		for _, s := range slices.Backward(r.steps) {
-			isPadding := !s.isReached && (s.Op == isa.S_NOP || s.Op == isa.S_CODE_END)
-			if !isPadding {
+			if s.isReached {
 				break
 			}
-			padding = Line{Inst: s.line().Inst, Copies: padding.Copies + 1}
+			if s.Op == isa.S_NOP || s.Op == isa.S_CODE_END {
+				padding = Line{Inst: s.line().Inst, Copies: padding.Copies + 1}
+			}
 		}
 		if padding.Copies > 0 {
 			return []Line{padding}
