@@ -30,7 +30,7 @@ func (op Op) Fields() []Field {
 		f.Scalar = !f.Vector
 		if a.class == sourceField {
 			const codeBits = 9 // With fewer, a field has no codes for VGPRs.
-			f.Vector = a.bits == codeBits && (a.slot != NoSlot || a.role == ScaleA || a.role == ScaleB)
+			f.Vector = a.bits == codeBits && (a.slot != NoSlot || a.role == ScaleA || a.role == ScaleB) && !op.wantsScalar(a.role)
 			f.Value = a.bits >= codeBits-1 && a.role > SDst && rows[op].family != Tensor
 		}
 		if a.role == VAddr && rows[op].family != DS {
@@ -39,6 +39,14 @@ func (op Op) Fields() []Field {
 		fields = append(fields, f)
 	}
 	return fields
+}
+
+// wantsScalar reports whether a source is a lane mask or a choice of lanes, although its field could name a VGPR.
+func (op Op) wantsScalar(r Role) bool {
+	name := op.Mnemonic()
+	takesMask := strings.Contains(name, "cndmask") || strings.Contains(name, "_co_ci_")
+	choosesLanes := strings.Contains(name, "lane") && !strings.Contains(name, "_var_")
+	return takesMask && r == Src2 || choosesLanes && r > Src0
 }
 
 // IsAtomic reports whether op is a vector memory instruction that reads, changes and writes in one step.

@@ -34,26 +34,43 @@ func readsOf(set isa.RegSet) (lines []Line) {
 	return lines
 }
 
+// runLater adds lines that run after the scene so far: next, or only if a branch is taken,
+// or only in the next round of a loop. An analysis of liveness can miss each of the last two.
+func (s *Scene) runLater(lines []Line) {
+	switch s.rng.IntN(4) {
+	case 0:
+		taken := s.newLabel("taken")
+		s.append(branch(isa.S_CBRANCH_EXECNZ, taken), Line{Inst: isa.Encode(isa.S_ENDPGM)}, taken)
+		s.append(lines...)
+	case 1:
+		again := s.newLabel("again")
+		s.prepend(append([]Line{again}, lines...)...)
+		s.append(branch(isa.S_CBRANCH_EXECZ, again))
+	default:
+		s.append(lines...)
+	}
+}
+
 func liveSCC(s *Scene) {
-	s.prepend(Line{Inst: isa.Encode(isa.S_CMP_EQ_U32, isa.S0.Operand(), isa.Const(0))})
 	chosen := s.spareSGPR()
-	s.append(Line{Inst: isa.Encode(isa.S_CSELECT_B32, chosen.Operand(), isa.Const(1), isa.Const(0))})
-	s.append(readsOf(run(chosen, 1))...)
+	choose := Line{Inst: isa.Encode(isa.S_CSELECT_B32, chosen.Operand(), isa.Const(1), isa.Const(0))}
+	s.runLater(append([]Line{choose}, readsOf(run(chosen, 1))...))
+	s.prepend(Line{Inst: isa.Encode(isa.S_CMP_EQ_U32, isa.S0.Operand(), isa.Const(0))})
 }
 
 func liveVCC(s *Scene) {
+	s.runLater(readsOf(run(isa.VCCLo, pick(s.rng, 1, 2))))
 	s.prepend(Line{Inst: isa.Encode(isa.V_CMP_EQ_U32, isa.Const(0), isa.V0.Operand())})
-	s.append(readsOf(run(isa.VCCLo, pick(s.rng, 1, 2)))...)
 }
 
-func liveOperands(s *Scene) { s.append(readsOf(registersOf([]Line{s.line(s.Site)}))...) }
+func liveOperands(s *Scene) { s.runLater(readsOf(registersOf([]Line{s.line(s.Site)}))) }
 
 func run(first isa.Reg, count int) (set isa.RegSet) {
 	set.Add(first, count)
 	return set
 }
 
-// keepLive makes the kernel end by reading all of some registers, or all but a few, or none.
+// keepLive has later code read all of some registers, or all but a few, or none.
 func (s *Scene) keepLive(first isa.Reg, count int) {
 	live := run(first, count)
 	switch s.rng.IntN(4) {
@@ -63,7 +80,11 @@ func (s *Scene) keepLive(first isa.Reg, count int) {
 		dead := run(first+isa.Reg(s.rng.IntN(count)), 1+s.rng.IntN(4))
 		live.Subtract(&dead)
 	}
-	s.Ending = append(s.Ending, readsOf(live)...)
+	if oneIn(s.rng, 2) {
+		s.runLater(readsOf(live))
+	} else { // From a device function, these reads are the caller's.
+		s.Ending = append(s.Ending, readsOf(live)...)
+	}
 }
 
 func tightVGPRs(s *Scene) {

@@ -23,8 +23,8 @@ func nameHas(op isa.Op, parts ...string) bool {
 // canStandAlone reports whether an opcode can be put anywhere in a kernel, and be followed by more code.
 func canStandAlone(op isa.Op) bool {
 	isJump := op.Flow() != isa.Next || nameHas(op, "_pc_")
-	// The table has these for the decoder's sake: the prefix of a scaled WMMA, and the integer WMMAs of gfx12.
-	isForeign := nameHas(op, "_ld_scale", "_iu4", "16x16x16_iu8", "16x16x32_iu8")
+	// The table has these for the decoder's sake: the prefix of a scaled WMMA, and the WMMAs of gfx12.
+	isForeign := nameHas(op, "_ld_scale", "_iu4", "_16x16x16_") || isSparse(op) && nameHas(op, "_16x16x32_")
 	return !isJump && !isForeign && op != isa.S_SET_VGPR_MSB
 }
 
@@ -210,7 +210,10 @@ var kinds = []kind{
 		draw: func(rng *rand.Rand) isa.Operand {
 			return isa.Const(pick[uint64](rng, 0x1234, 0x42280000, 0x7f800000, 0xc2280000, uint64(rng.Uint32())))
 		},
-		fits: func(in isa.Inst, f isa.Field) bool { return takesValue(in, f) && !in.Op.IsMatrix() },
+		// The text of a literal does not say which half of a double it is.
+		fits: func(in isa.Inst, f isa.Field) bool {
+			return takesValue(in, f) && !in.Op.IsMatrix() && !nameHas(in.Op, "f64")
+		},
 	},
 	{
 		name: "special",
@@ -239,7 +242,7 @@ func takesScalar(in isa.Inst, f isa.Field) bool {
 		return f.Role == isa.ScaleA || f.Role == isa.ScaleB
 	}
 	// These move data between lanes or registers, so each of their operands is of one kind.
-	isParticular := nameHas(in.Op, "lane", "movrel", "swap", "barrier", "sendmsg")
+	isParticular := nameHas(in.Op, "lane", "movrel", "swap", "barrier", "sendmsg", "cvt_scale_")
 	isPackedPair := in.Family == isa.VOP3P && f.Width == 2
 	return f.Scalar && f.Width <= 2 && !isPackedPair && !isParticular
 }

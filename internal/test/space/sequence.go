@@ -73,6 +73,9 @@ func (q *Sequence) Scene(number uint64) (*Scene, Form) {
 		scene.prepend(scene.filler())
 		scene.append(scene.filler())
 	}
+	if !scene.InFunction && oneIn(rng, 8) { // Every kernel of a compiler's starts so.
+		scene.prepend(Line{Inst: isa.Encode(isa.S_SETREG_IMM32_B32, isa.Const(1)).WithImm(replayMode)})
+	}
 	return scene, form
 }
 

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
+	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -132,7 +133,7 @@ func TestASeedGivesTheSameKernelsEverywhere(t *testing.T) {
 		scene, _ := q.Scene(i)
 		hash.Write(scene.Program().Object())
 	}
-	if got, want := fmt.Sprintf("%.8x", hash.Sum(nil)), "82ba1f1beb76d8fc"; got != want {
+	if got, want := fmt.Sprintf("%.8x", hash.Sum(nil)), "46762a3ecd220661"; got != want {
 		t.Errorf("the kernels have the hash %s, want %s", got, want)
 	}
 }
@@ -146,5 +147,28 @@ func TestShrinkKeepsOnlyWhatIsWanted(t *testing.T) {
 	})
 	if got, want := small.Program().Source(Unspellable), "ds_store_2addr_b32 v0, v1, v2\ns_endpgm\n"; got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)
+	}
+}
+
+func TestAnyMnemonicCanBeATrigger(t *testing.T) {
+	const step = 23 // It spreads a few over the whole table.
+	mnemonics := isa.Mnemonics()
+	for i, mnemonic := range mnemonics {
+		if i%step != 0 && !*everyOpcode {
+			continue
+		}
+		q, err := spaceOf("none", mnemonic).Sequence(uint64(i))
+		if err != nil {
+			if canStandAlone(isa.Lookup(mnemonic)[0]) {
+				t.Errorf("%s: %v", mnemonic, err)
+			}
+			continue
+		}
+		for number := range uint64(len(Surroundings)) {
+			scene, _ := q.Scene(number)
+			if _, err := codeobj.Parse(scene.Program().Object()); err != nil {
+				t.Errorf("%s, scene %d: %v", mnemonic, number, err)
+			}
+		}
 	}
 }

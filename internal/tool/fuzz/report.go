@@ -62,6 +62,18 @@ type Find struct {
 	failures []result.Failure
 }
 
+// example returns the verifier's finding in the test, if there is one.
+func (f *Find) example() string {
+	for _, failure := range f.failures {
+		for _, count := range failure.Causes {
+			if count.Cause == f.Cause {
+				return count.Example
+			}
+		}
+	}
+	return ""
+}
+
 func newReport(o *Options) *Report {
 	return &Report{
 		Version: reportVersion, Hotlit: version.String(), Judging: o.task.Identity(), Seed: o.seed, Only: o.only, Shard: o.run.Shard(),

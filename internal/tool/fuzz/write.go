@@ -34,7 +34,7 @@ func (f *fuzzer) record(ctx context.Context, find *Find) error {
 		f.tally.withdraw(find)
 		return nil
 	}
-	if f.choosePath(ctx, find) {
+	if exists := f.choosePath(ctx, find); exists {
 		f.display.Printf("NEW  %s\n  %s already shows it\n", terminal.Name(find.Cause.String()), terminal.Name(find.Test))
 		return nil
 	}
@@ -83,23 +83,23 @@ func (f *fuzzer) choosePath(ctx context.Context, find *Find) (exists bool) {
 func (f *fuzzer) bestTest(ctx context.Context, find *Find, reduced, whole *space.Scene) []byte {
 	// The assembler may encode a text in another way than the generator did.
 	allAsWords := func(isa.Inst) bool { return true }
-	tests := [][]byte{
-		f.compose(find, reduced.Program().Source(space.Unspellable)),
-		f.compose(find, reduced.Program().Source(allAsWords)),
-		f.compose(find, whole.Program().Source(space.Unspellable)),
+	sources := []string{
+		reduced.Program().Source(space.Unspellable),
+		reduced.Program().Source(allAsWords),
+		whole.Program().Source(space.Unspellable),
 	}
 	var doubts []error
-	for _, test := range tests {
-		doubt := f.rehearse(ctx, find, test)
+	for _, source := range sources {
+		doubt := f.rehearse(ctx, find, f.compose(find, source))
 		if doubt == nil {
-			return test
+			return f.compose(find, source) // The rehearsal has supplied a finding for the heading.
 		}
 		doubts = append(doubts, doubt)
 	}
 	find.Doubt = doubts[0].Error()
 	step := session.StepNames{}.Name(sourceName, strings.Join(f.stanzaArgs(find), " "))
 	find.failures = []result.Failure{{Step: step, Causes: []result.CauseCount{{Cause: find.Cause, Sites: 1}}}}
-	return tests[0]
+	return f.compose(find, sources[0])
 }
 
 // stanzaArgs pin none of a rewriter's choices. To refuse is one way to mend a fault, unless that is the fault.
@@ -114,7 +114,11 @@ func (f *fuzzer) stanzaArgs(find *Find) []string {
 
 func (f *fuzzer) compose(find *Find, source string) []byte {
 	_, held := f.task.ScriptArgs()
-	heading := fmt.Sprintf("# %s\n# Found by hotlit fuzz with seed %d, in kernel %d.\n", terminal.Name(find.Cause.String()), f.seed, find.First)
+	heading := "# " + terminal.Name(find.Cause.String()) + "\n"
+	if example := find.example(); example != "" {
+		heading += "# " + terminal.Name(example) + "\n"
+	}
+	heading += fmt.Sprintf("# Found by hotlit fuzz with seed %d, in kernel %d.\n", f.seed, find.First)
 	return txtar.Format(&txtar.Archive{
 		Comment: []byte(heading + "stanza " + script.Quote(f.stanzaArgs(find)...) + "\n\n"),
 		Files:   append([]txtar.File{{Name: sourceName, Data: []byte(source)}}, held...),

@@ -15,7 +15,9 @@ func OwnHazards(t *testing.T, object []byte) (descriptions []string) {
 			for _, in := range f.insts {
 				followsInteger = followsInteger || in.Addr == found.First && strings.HasSuffix(in.Mnemonic(), "_iu8")
 			}
-			if !followsInteger {
+			// LLVM starts every kernel with a write of MODE that has no v_nop before it.
+			isPrologue := found.Hazard == &modeWrite && found.Second == f.insts[0].Addr
+			if !followsInteger && !isPrologue {
 				descriptions = append(descriptions, fmt.Sprintf("%s from %v to %v in\n%v", found.Kind, found.First, found.Second, f))
 			}
 		}
