@@ -16,6 +16,8 @@ type ending struct {
 	failed []*result.Entry
 	// exemplified has the group that each example stands for.
 	exemplified map[*result.CauseCount]*result.Group
+	// related has the new causes that get no example, since a like instruction's has been shown.
+	related []*result.Group
 	// printed has the entries whose details and rerun line have been given.
 	printed map[*result.Entry]bool
 	// folded is set if a failure was only counted.
@@ -41,6 +43,7 @@ func (d *Display) End(r *result.Report, summary string) {
 		}
 	}
 	end.printExamples()
+	end.printCauses("The same faults, in related instructions", end.related)
 	end.printCauses("Known causes", end.groups.Known)
 	end.printCauses("Unproven, by cause", end.groups.Unproven)
 	d.Printf("%s", Text(summary))
@@ -53,15 +56,24 @@ func (d *Display) End(r *result.Report, summary string) {
 // printExamples starts with the example of the commonest cause.
 func (end *ending) printExamples() {
 	hasNewCause := map[*result.Entry]bool{}
+	families := map[result.Cause]bool{}
+	var examples []*result.Entry
 	for _, group := range end.groups.New {
-		end.exemplified[group.Occurrences[0].Count] = group
 		for _, o := range group.Occurrences {
 			hasNewCause[o.Entry] = true
 		}
-	}
-	for _, group := range end.groups.New {
-		end.printEntry(group.Occurrences[0].Entry)
+		family := familyOf(group.Cause)
+		if group.Cause.Mnemonic != "" && families[family] && !end.showsLogs() {
+			end.related, end.folded = append(end.related, group), true
+			continue
+		}
+		families[family] = true
+		end.exemplified[group.Occurrences[0].Count] = group
+		examples = append(examples, group.Occurrences[0].Entry)
 		end.folded = end.folded || len(group.Occurrences) > 1
+	}
+	for _, e := range examples {
+		end.printEntry(e)
 	}
 	for _, e := range end.failed {
 		// Without a new cause it has mended a known one, or comes from a report that holds no causes.
@@ -69,6 +81,14 @@ func (end *ending) printExamples() {
 			end.printEntry(e)
 		}
 	}
+}
+
+// familyOf cuts a cause's mnemonic to its first two words, so that all widths of cluster_load are one.
+// One bug of a patch has a cause for each of its opcodes, and their examples would crowd out other bugs.
+func familyOf(cause result.Cause) result.Cause {
+	words := strings.Split(cause.Mnemonic, "_")
+	cause.Mnemonic = strings.Join(words[:min(len(words), 2)], "_")
+	return cause
 }
 
 // showsLogs is true when the user has asked for every failing test in full.
@@ -143,7 +163,7 @@ func Spread(group *result.Group, noun string) string {
 	return Count(group.Sites, "failure") + " in " + entries
 }
 
-// printCauses gives two lines to each cause that does not fail the run.
+// printCauses gives two lines to each cause that gets no example.
 func (end *ending) printCauses(title string, groups []*result.Group) {
 	if len(groups) == 0 {
 		return

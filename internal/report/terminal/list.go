@@ -91,7 +91,12 @@ func (end *ending) listLine(row listRow, placeWidth int) string {
 	line := fmt.Sprintf("%-*s", placeWidth, row.place)
 	if len(row.causes) > 0 {
 		const gaps = len("  ") + len(" ") + len("  ")
-		line += "  " + briefCauses(row.causes, end.width-gaps-len(label)-columns(line))
+		room := end.width - gaps - len(label) - columns(line)
+		// A long name stays whole, to be copied. A cause cut to its first word would say nothing.
+		const leastRoom = 24
+		if room >= leastRoom {
+			line += "  " + briefCauses(row.causes, room)
+		}
 	}
 	return "  " + end.paint(colourOf(row.entry.Result), label) + " " + strings.TrimRight(line, " ") + "\n"
 }

@@ -144,3 +144,19 @@ func TestTheSummaryGivesTheRewritersShare(t *testing.T) {
 		t.Errorf("got %s", text)
 	}
 }
+
+func TestARelatedInstructionGetsNoSecondExample(t *testing.T) {
+	tests := []result.Entry{
+		failing("narrow.s", residue(1, "cluster_load_b32", 50, false)),
+		failing("other.s", residue(1, "ds_load_addtid_b32", 50, false)),
+		failing("wide.s", residue(7, "cluster_load_b64", 50, false)),
+	}
+	text := ended(Options{}, tests...)
+	const listed = "in related instructions\n  wrong: residue cluster_load_b64 left\n    2 sites in 1 test: wide.s:7\n"
+	if strings.Count(text, "A0 lacks it") != 2 || !strings.Contains(text, listed) {
+		t.Errorf("want two examples and one cause listed:\n%s", text)
+	}
+	if text := ended(Options{Verbose: true}, tests...); strings.Count(text, "A0 lacks it") != 3 {
+		t.Errorf("want three examples with -v:\n%s", text)
+	}
+}
