@@ -107,6 +107,12 @@ func kindChanges(start isa.Inst) (all []change) {
 	case start.Family == isa.Tensor:
 		all = append(all, func(in isa.Inst, _ *rand.Rand) (isa.Inst, bool) {
 			return in.With(isa.Src2, isa.Operand{}).With(isa.Src3, isa.Operand{}), true
+		}, func(in isa.Inst, rng *rand.Rand) (isa.Inst, bool) {
+			if in.Operand(isa.Src2, 0).Kind == isa.None {
+				return in, false
+			}
+			// Two groups share registers, which may include the one with the mask.
+			return in.Try(isa.Src3, in.Operand(pick(rng, isa.Src1, isa.Src2), 0).Reg.Operand())
 		})
 	case start.Op == isa.S_CLAUSE:
 		all = append(all, func(in isa.Inst, rng *rand.Rand) (isa.Inst, bool) {

@@ -77,10 +77,8 @@ func (s *settler) take(l Line) {
 		s.arriving[l.Target], grew = merge(s.arriving[l.Target], s.risks)
 		s.learnt = s.learnt || grew
 	}
-	if after := l.Inst.NextMode(s.mode); after != s.mode {
-		// A write of MODE has disturbed the banks, and a switch directly after it would be lost.
-		s.emit(Line{Inst: isa.Nop(0)})
-		s.emit(Line{Inst: isa.SetMode(0, s.mode)})
+	if l.Inst.NextMode(s.mode) != s.mode { // A write of MODE has disturbed the banks.
+		s.setMode(0, s.mode)
 	}
 }
 
@@ -91,9 +89,23 @@ func (s *settler) emit(l Line) {
 
 func (s *settler) switchTo(mode isa.Mode) {
 	if mode != s.mode {
-		s.emit(Line{Inst: isa.SetMode(s.mode, mode)})
-		s.mode = mode
+		s.setMode(s.mode, mode)
 	}
+}
+
+func (s *settler) setMode(from, to isa.Mode) {
+	// Directly after a write of MODE, the switch would be lost.
+	for _, l := range slices.Backward(s.out) {
+		if l.Label != "" {
+			continue
+		}
+		if l.Inst.Op == isa.S_SETREG_IMM32_B32 || l.Inst.Op == isa.S_SETREG_B32 {
+			s.emit(Line{Inst: isa.Nop(0)})
+		}
+		break
+	}
+	s.emit(Line{Inst: isa.SetMode(from, to)})
+	s.mode = to
 }
 
 func merge(risks, more []risk) (all []risk, grew bool) {
