@@ -156,7 +156,10 @@ func (s *Scene) Program() *Program {
 		sled = []Line{{Inst: isa.Nop(0), Copies: s.Sled}}
 	}
 
-	kernel := slices.Concat(s.lines(), s.Ending, far, []Line{end}, sled)
+	kernel := slices.Concat(s.lines(), s.Ending, far, []Line{end})
+	if sled != nil { // A stanza's kernel always ends in s_endpgm.
+		kernel = slices.Concat(kernel, sled, []Line{end})
+	}
 	var function []Line
 	if link, ok := s.linkPair(); s.InFunction && ok {
 		call := Line{Inst: isa.Encode(isa.S_CALL_I64, link.Operand()), Target: functionName}

@@ -23,7 +23,7 @@ func seenIn(s *Space, object []byte) (names []string) {
 
 func TestSurveyRecognisesWhatScenesMake(t *testing.T) {
 	// A scene's details are drawn by chance, and a few draws miss: a look-alike may be a true cure.
-	const draws = 6
+	const draws = 24
 	s, rng := must(Of(verify.Options{})), rand.New(rand.NewPCG(1, 2))
 	for _, erratum := range s.Errata() {
 		for _, surrounding := range s.SurroundingsOf(erratum) {
