@@ -7,6 +7,7 @@
 
 enum { STORE_B32 = 0x1a, STORE_B64 = 0x1b, STORE_B96 = 0x1c };
 enum { OPCODE_SHIFT = 14, DATA_SHIFT = 23, OFFSET_SHIFT = 8 }; // in words 0, 1 and 2
+enum { LARGEST_OFFSET = (1 << 23) - 1 };
 enum { STORE_WORDS = 3, BODY_WORDS = 2 * STORE_WORDS + 1 };
 
 #define GLOBAL(opcode) (0xee000000u | (opcode) << OPCODE_SHIFT)
@@ -39,6 +40,8 @@ int patch(struct object *o) {
     if (site[0] >> OPCODE_SHIFT != GLOBAL(STORE_B96) >> OPCODE_SHIFT)
       continue;
     if (body + BODY_WORDS > end || body[BODY_WORDS - 1] != S_CODE_END)
+      return ERROR;
+    if ((int32_t)site[2] >> OFFSET_SHIFT > LARGEST_OFFSET - LAST_WORD_OFFSET)
       return ERROR;
     put_store(body, site, STORE_B64, 0, 0);
     put_store(body + STORE_WORDS, site, STORE_B32, 2, LAST_WORD_OFFSET);
