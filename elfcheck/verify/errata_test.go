@@ -98,6 +98,7 @@ func TestBadErrata(t *testing.T) {
 		{`["s-clause"]`, `"s-clause"`, "errata.toml:2: without must be a list"},
 		{`"global_store_b96"`, `"global_stor_b96"`, `errata.toml:6: "global_stor_b96" is not a gfx1250 mnemonic; did you mean global_store_b96?`},
 		{`"global_store_b96"`, `"global_store_b96 v0"`, "errata.toml:6: match takes one mnemonic"},
+		{`"global_store_b96"`, `"global_store_dwordx3"`, `errata.toml:6: "global_store_dwordx3" is not a gfx1250 mnemonic; did you mean global_store_b96?`},
 		{`"global_store_b96"`, "96", "errata.toml:6: match must be a string"},
 		{"SCOPE_SYS", "(", "errata.toml:7: where: error parsing regexp"},
 		{"where", "were", "errata.toml:7: unknown key were; did you mean where?"},

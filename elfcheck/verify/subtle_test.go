@@ -140,6 +140,10 @@ func TestUndescribedNeighbours(t *testing.T) {
 		{indexed, "v_movrels_b32 v60, v8 | v_mov_b32 v0, v60", "state?"},
 		{store, store + " | global_prefetch_b8 v[0:1], off | " + store + " offset:4", "effects"},
 		{"v_pk_add_bf16 v0, v1, 1.0 op_sel_hi:[1,0]", "v_pk_add_bf16 v0, v1, 0x3f803f80", "values?"},
+		{"v_div_fixup_f32 v0, v1, v2, 1.0", "v_mov_b32 v60, 1.0 | v_div_fixup_f32 v0, v1, v2, v60", "values?"},
+		{"v_div_fixup_f32 v0, v1, v2, v3", "v_div_fixup_f32 v0, v1, v2, 0", "values"},
+		{"v_prng_b32 v0, s1", "v_mov_b32 v60, s1 | v_prng_b32_e64 v0, v60", ""},
+		{"v_prng_b32 v0, s1", "v_mov_b32 v60, s2 | v_prng_b32_e64 v0, v60", "values"},
 		{"s_setreg_imm32_b32 hwreg(1, 0, 4), 3", "s_mov_b32 s32, 3 | v_nop | v_nop | s_setreg_b32 hwreg(1, 0, 4), s32", "state? effects?"},
 	}
 	var codes []string
@@ -147,7 +151,7 @@ func TestUndescribedNeighbours(t *testing.T) {
 		codes = append(codes, c.in, c.out)
 	}
 	objects := kernelsOf(t, codes)
-	triggers := strings.Fields("vop3:0x3ab v_movrels_b32 v_add3_u32 global_store_b32 v_pk_add_bf16 s_setreg_imm32_b32")
+	triggers := strings.Fields("vop3:0x3ab v_movrels_b32 v_add3_u32 global_store_b32 v_pk_add_bf16 v_div_fixup_f32 v_prng_b32 s_setreg_imm32_b32")
 	for i, c := range cases {
 		if report := judge(t, objects[2*i], objects[2*i+1], verify.Options{Triggers: triggers}); summary(report) != c.want {
 			t.Errorf("%s as %s: got %q, want %q:\n%v", c.in, c.out, summary(report), c.want, report)

@@ -16,6 +16,7 @@ import (
 // In isa.UnknownMode it reads and writes its VGPRs in every bank.
 func Opaque(in isa.Inst, mode isa.Mode) Step {
 	if step, ok := partlyKnown(in, mode); ok {
+		step.knowsOperands = true
 		return step
 	}
 	o := &opaque{

@@ -22,7 +22,12 @@ var (
 type Step struct {
 	run    func(*Machine)
 	floats []Float
+	// knowsOperands is set only by Opaque.
+	knowsOperands bool
 }
+
+// KnowsOperands reports whether a step from Opaque gives its operands and modifiers their meaning, in any encoding.
+func (s Step) KnowsOperands() bool { return s.knowsOperands }
 
 // Compile prepares an instruction that runs in the given bank mode.
 func Compile(in isa.Inst, mode isa.Mode) (Step, error) {

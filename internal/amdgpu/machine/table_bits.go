@@ -66,6 +66,7 @@ var bitRows = []row{
 	{names: "s_clz v_clz", do: func(x args) int64 { return leadingZeros(x.a, x.of) }},
 	{names: "s_cls v_cls", do: func(x args) int64 { return leadingZeros(x.a^x.a>>63, x.of) }},
 	{names: "s_ctz v_ctz", do: func(x args) int64 { return choose(x.a == 0, -1, int64(bits.TrailingZeros64(uint64(x.a)))) }},
+	{names: "v_prng", build: unknownFunction, traits: unknown},
 }
 
 func and(x args) int64    { return x.a & x.b }

@@ -172,7 +172,7 @@ var (
 	unsignedNorm = toInteger(func(v float64) float64 { return math.RoundToEven(min(max(v, 0), 1) * math.MaxUint16) })
 )
 
-// unknownFunction makes a function of one float that is the same for every encoding of an opcode.
+// unknownFunction makes a function of one source that is the same for every encoding of an opcode.
 func unknownFunction(in isa.Inst) operation {
 	opcode := mix(uint64(opaqueDomain), uint64(in.Op.Base()))
 	return func(x args) int64 { return int64(x.of.widen(mix(opcode, uint64(x.a)))) }

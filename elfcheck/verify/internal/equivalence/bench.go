@@ -66,8 +66,8 @@ type run struct {
 	accessIndex
 }
 
-func (b *bench) run(p *program, known facts, timesSeen int) *outcome {
-	b.program, b.known, b.plan = p, known, scheduleFor(p, timesSeen)
+func (b *bench) run(p *program, known facts, plan schedule) *outcome {
+	b.program, b.known, b.plan = p, known, plan
 	b.outcome = &outcome{serves: slices.Repeat([]int{None}, len(p.out.operations)), computes: p.computes || len(p.matrices) > 0}
 	b.history = append(b.history[:0], make([][]machine.Lanes, len(p.registers))...)
 	var lostInterim *RegisterDifference

@@ -28,7 +28,12 @@ func (p *program) standsAlone(op *operation, other *code, outLine int) bool {
 	if !op.opaque || op.role == moved {
 		return false
 	}
-	isTwin := func(o operation) bool { return o.opaque && haveSameForm(o.inst, op.inst) }
+	isTwin := func(o operation) bool {
+		if other.side == Input {
+			return areTwins(&o, op)
+		}
+		return areTwins(op, &o)
+	}
 	if !slices.ContainsFunc(other.operations, isTwin) {
 		return true
 	}
@@ -46,15 +51,18 @@ func (p *program) standsAlone(op *operation, other *code, outLine int) bool {
 	return false
 }
 
-// haveSameForm reports whether two instructions have one opcode, the same constants, and the same kinds of register.
-// An unknown function does not know that a register may hold what was a constant.
-func haveSameForm(a, b *isa.Inst) bool {
-	if a.Op.Base() != b.Op.Base() {
+// areTwins reports whether two lines run the same unknown function. That does not know
+// that a register of the output may hold what was a constant or a scalar in the input.
+func areTwins(in, out *operation) bool {
+	if !in.opaque || !out.opaque || in.inst.Op.Base() != out.inst.Op.Base() {
 		return false
 	}
+	if in.plain.KnowsOperands() && out.plain.KnowsOperands() {
+		return true
+	}
 	for role := isa.Src0; role <= isa.Src2; role++ {
-		x, y := a.Operand(role, 0), b.Operand(role, 0)
-		if x.Kind != y.Kind || x.Value != y.Value || x.IsVGPR() != y.IsVGPR() {
+		was, is := in.inst.Operand(role, 0), out.inst.Operand(role, 0)
+		if !was.IsVGPR() && (is.IsVGPR() || is.Kind != was.Kind) {
 			return false
 		}
 	}

@@ -19,7 +19,9 @@ type Comparer struct {
 	outcomes map[string]*outcome
 	// familiar counts the pairs that have been run without a fault, by the part of the key that has no constants.
 	familiar map[string]int
-	bench    *bench
+	// closerLooks counts the pairs that have had more samples than usual.
+	closerLooks int
+	bench       *bench
 
 	comparisons      []Comparison
 	segments, pieces []Pair
@@ -200,7 +202,8 @@ func (c *Comparer) outcomeOf(known facts) *outcome {
 		clear(c.outcomes)
 		clear(c.familiar)
 	}
-	o := c.bench.run(compile(&c.listing, c.meaningOf), known, c.familiar[string(form)])
+	p := compile(&c.listing, c.meaningOf)
+	o := c.bench.run(p, known, scheduleFor(p, c.careFor(p, c.familiar[string(form)])))
 	c.outcomes[string(key)] = o
 	if !o.faulty {
 		c.familiar[string(form)]++

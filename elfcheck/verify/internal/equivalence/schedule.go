@@ -18,11 +18,33 @@ type schedule struct {
 	thin bool
 }
 
-// scheduleFor spends few samples on code that only moves data, and most on scalar arithmetic,
-// where a sample tries one value and not one for each lane. timesSeen counts the programs that
-// differ from this one only in constants and modifiers, and have been right.
-func scheduleFor(p *program, timesSeen int) schedule {
-	const timesToKnow = 4
+// A care is how hard to look at a program.
+type care uint8
+
+const (
+	usual care = iota
+	// brief is for one of many that are nearly alike.
+	brief
+	// closer is for new arithmetic, where a fault in rounding or in a carry may show at one value in thousands.
+	closer
+)
+
+// careFor takes the number of programs that differ from p only in constants and modifiers, and have been right.
+func (c *Comparer) careFor(p *program, timesSeen int) care {
+	const timesToKnow, mostCloserLooks = 4, 16
+	switch {
+	case timesSeen >= timesToKnow:
+		return brief
+	case timesSeen == 0 && p.replacesArithmetic() && c.closerLooks < mostCloserLooks:
+		c.closerLooks++
+		return closer
+	}
+	return usual
+}
+
+// scheduleFor spends few samples on code that only moves data, and most on
+// scalar arithmetic, where a sample tries one value and not one for each lane.
+func scheduleFor(p *program, how care) schedule {
 	s := schedule{general: 16, stride: 1}
 	switch {
 	case p.computes && len(p.matrices) > 0:
@@ -32,13 +54,12 @@ func scheduleFor(p *program, timesSeen int) schedule {
 	case p.computes:
 		s.general = 1024
 	}
-	switch {
-	case timesSeen >= timesToKnow:
+	switch how {
+	case usual:
+	case brief:
 		s.shorten(p)
-	case timesSeen == 0 && p.replacesArithmetic():
-		// A fault in rounding or in a carry may show at one value in thousands.
-		const closerLook = 16
-		s.general *= closerLook
+	case closer:
+		s.general *= 16
 	}
 	if p.computes {
 		lanes := 1

@@ -20,12 +20,18 @@ func forName(name string) (*Erratum, error) {
 		hasOpcode := func(in *isa.Inst) bool { return in.Family == family && in.Opcode() == opcode }
 		return &Erratum{Where: hasOpcode, Custom: true}, nil
 	}
-	hint := suggest.Hint(name, isa.Mnemonics())
+	hint := suggest.Hint(olderWords.Replace(name), isa.Mnemonics())
 	if hint == "" {
 		hint = "; name an opcode that has none as FAMILY:OPCODE, such as vop3:0x3ab"
 	}
 	return nil, fmt.Errorf("%q is not a gfx1250 mnemonic%s", name, hint)
 }
+
+// olderWords has the commonest words of earlier processors' mnemonics, which the assembler still takes.
+var olderWords = strings.NewReplacer(
+	"dwordx16", "b512", "dwordx8", "b256", "dwordx4", "b128", "dwordx3", "b96", "dwordx2", "b64", "dword", "b32",
+	"ds_read2_", "ds_load_2addr_", "ds_write2_", "ds_store_2addr_", "ds_read_", "ds_load_", "ds_write_", "ds_store_",
+)
 
 // forMnemonic returns nil for a name that is no mnemonic. A suffix such as _e64 or _dpp narrows one to those encodings.
 func forMnemonic(name string) *Erratum {

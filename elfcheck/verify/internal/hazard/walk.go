@@ -22,6 +22,8 @@ type join struct {
 	round int
 	// onlyMarksAreNew is set if the join has been walked from, and has gained nothing but marks since.
 	onlyMarksAreNew bool
+	// otherMode is another join of the same block, or nil.
+	otherMode *join
 }
 
 // A fork is a path that has yet to be followed.
@@ -41,8 +43,10 @@ type walk struct {
 	changed changeTest
 	path    *path
 
-	joins map[point]*join
-	queue joinQueue
+	// joins has the first for each block, and joined lists the blocks that have one.
+	joins  []*join
+	joined []image.BlockID
+	queue  joinQueue
 	// current is the join that was last taken from the queue.
 	current join
 	forks   []fork
@@ -54,13 +58,17 @@ type walk struct {
 // scan reports the hazards that involve a changed instruction or pass one, some
 // more than once. It leaves out the code that is not connected to a wanted block.
 func scan(m *image.Image, wanted []bool, changed changeTest, found func(Finding)) {
-	w := walk{graph: newGraph(m), changed: changed, path: newPath(found)}
+	w := walk{graph: newGraph(m), changed: changed, path: newPath(found), joins: make([]*join, len(wanted))}
 	for entries := range w.parts(wanted) {
-		w.joins, w.current = map[point]*join{}, join{point: point{block: image.NoBlock}, round: 1}
+		w.current = join{point: point{block: image.NoBlock}, round: 1}
 		for _, id := range entries {
 			w.arrive(point{id, isa.UnknownMode}, &state{})
 		}
 		w.run()
+		for _, id := range w.joined {
+			w.joins[id] = nil
+		}
+		w.joined = w.joined[:0]
 	}
 }
 
@@ -79,12 +87,7 @@ func (w *walk) run() {
 
 // arrive brings a state to a join, and queues the join if that is news to it.
 func (w *walk) arrive(at point, s *state) {
-	at = w.withBestMode(at)
-	j, known := w.joins[at]
-	if !known {
-		j = &join{point: at}
-		w.joins[at] = j
-	}
+	j, known := w.joinAt(w.withBestMode(at))
 	newFacts, newMarks := j.mergeFacts(s), j.mergeMarks(s)
 	j.onlyMarksAreNew = j.onlyMarksAreNew && !newFacts
 	if j.round != 0 || known && !newFacts && !newMarks {
@@ -95,6 +98,18 @@ func (w *walk) arrive(at point, s *state) {
 		j.round++
 	}
 	heap.Push(&w.queue, j)
+}
+
+// joinAt returns the join at a point, and whether it was there before.
+func (w *walk) joinAt(at point) (j *join, known bool) {
+	for j = w.joins[at.block]; j != nil; j = j.otherMode {
+		if j.mode == at.mode {
+			return j, true
+		}
+	}
+	w.joins[at.block] = &join{point: at, otherMode: w.joins[at.block]}
+	w.joined = append(w.joined, at.block)
+	return w.joins[at.block], false
 }
 
 // withBestMode prefers the image's mode if it has only one, since the image knows which call a return belongs to.

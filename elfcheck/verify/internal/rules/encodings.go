@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -39,6 +40,10 @@ func hasBadOperand(in *isa.Inst) bool {
 		if in.Op.IsMatrix() && (!in.Operand(isa.Src0, 0).IsVGPR() || !in.Operand(isa.Src1, 0).IsVGPR()) {
 			return true
 		}
+	case isa.DS:
+		// The commonest family in replacements has only VGPRs, and listing those is faster than decoding each operand.
+		var buf [8]isa.Access
+		return slices.ContainsFunc(in.AppendAccesses(buf[:0], 0), func(a isa.Access) bool { return a.Count > 1 && a.Reg%2 != 0 })
 	case isa.Tensor:
 		const lowAndHighBits = 0x83838383 // Each group starts at a multiple of four, below 128.
 		return in.Words[2]&lowAndHighBits != 0

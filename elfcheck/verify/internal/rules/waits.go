@@ -3,52 +3,58 @@ package rules
 import (
 	"cmp"
 	"slices"
-	"sort"
-	"strings"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
-	"github.com/hotlit/hotlit/elfcheck/verify/internal/equivalence"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
-	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
+// A wait may be far from the replacement that weakens it. So each region only records what it
+// does to the counters (waits_sites.go), and then a walk goes back from each wait (waits_walk.go).
 var waits = Rule{
-	Name: "waits",
-	Doc:  "whatever a wait of the input waits for is done in the output too, however the counts have changed",
-	Region: func(p *Pass, r *align.Region) {
-		list := p.compare(r)
-		for i := range list {
-			if list[i].NeverRan {
-				continue
-			}
-			checkALUWaits(comparison{&list[i], p})
-			switch pair := &list[i]; {
-			case r.Dead:
-			case len(pair.Input) > 0:
-				p.counting.record(pair)
-			case len(r.Paths) == 1 && isAlwaysPassed(p, pair.Start):
-				p.counting.recordAdded(pair)
-			}
+	Name:   "waits",
+	Doc:    "whatever a wait of the input waits for is done in the output too, however the counts have changed",
+	Region: recordWaits,
+	Object: checkWaits,
+}
+
+func recordWaits(p *Pass, r *align.Region) {
+	list, forks := p.compare(r), len(r.Paths) > 1
+	for i := range list {
+		pair := &list[i]
+		if pair.NeverRan {
+			continue
 		}
-	},
-	Object: func(p *Pass) {
-		c := &p.counting
-		slices.SortStableFunc(c.sites, func(a, b countedSite) int { return cmp.Compare(a.last, b.last) })
-		for _, site := range slices.Concat(c.sites, c.fenced) {
-			if site.wait != 0 {
-				checkWait(p, site)
-			}
+		checkALUWaits(comparison{pair, p})
+		switch {
+		case r.Dead:
+		case len(pair.Input) > 0:
+			p.counting.record(pair, forks)
+		case !forks && isAlwaysPassed(p, pair.Start):
+			p.counting.recordAdded(pair)
 		}
-		if !c.weakens {
-			return
+	}
+}
+
+func checkWaits(p *Pass) {
+	c := &p.counting
+	slices.SortStableFunc(c.sites, func(a, b countedSite) int { return cmp.Compare(a.last, b.last) })
+	for _, site := range c.sites {
+		if site.wait != 0 {
+			checkWait(p, site)
 		}
-		for in := range p.In.Reachable() {
-			if e, counts := eventOf(in, 0); counts && e.isWait() && !c.isReplaced(in.Addr) {
-				checkWait(p, countedSite{start: in.Addr, last: in.Addr, wait: in.Addr, change: &change{[]event{e}, []event{e}}})
-			}
+	}
+	for _, site := range c.fenced {
+		checkWait(p, site)
+	}
+	if !c.weakens {
+		return // The waits that have been kept are as strong as they were.
+	}
+	for in := range p.In.Reachable() {
+		if e, counts := eventOf(in, 0); counts && e.isWait() && !c.isReplaced(in.Addr) {
+			checkWait(p, countedSite{start: in.Addr, last: in.Addr, wait: in.Addr, change: &change{[]event{e}, []event{e}}})
 		}
-	},
+	}
 }
 
 // checkALUWaits checks that each wait for the ALUs is in the output, or one that is at least as strong.
@@ -68,185 +74,4 @@ func checkALUWaits(c comparison) {
 			}
 		}
 	}
-}
-
-// counting has what the replacements do to the counters.
-type counting struct {
-	// sites is ordered by last once all regions are in.
-	sites []countedSite
-	// fenced has the start of a site up to one of its waits, where the input makes an access after that.
-	// The output has to be done waiting before it makes that access, since the wait may be there to order two.
-	fenced []countedSite
-	// added has the waits that the output has put before an instruction, with no trigger near.
-	added map[isa.Addr]limits
-	// recent has the latest changes, which sites share.
-	recent []*change
-	// weakens says that some change could make a wait too weak though the wait is kept.
-	// If moves is set, one has put an operation on another counter.
-	weakens, moves bool
-	scratch        change
-}
-
-// A countedSite is a pair with its change. Its input runs from start to the instruction at last.
-type countedSite struct {
-	start, last isa.Addr
-	// wait is the address of its last wait in the input, or zero.
-	wait isa.Addr
-	*change
-}
-
-// A change is the events of both sides of a pair.
-type change struct{ in, out []event }
-
-// isAlwaysPassed reports whether every way to an instruction leads through what the output has put before it.
-// A branch may lead past that, and another copy of a function may lack it.
-func isAlwaysPassed(p *Pass, addr isa.Addr) bool {
-	return !p.In.IsTarget(addr) && p.In.Kernel(addr) != nil
-}
-
-// recordAdded notes the waits of a pair that replaces nothing.
-func (c *counting) recordAdded(pair *equivalence.Comparison) {
-	least := noLimits
-	for i := range pair.Output {
-		for counter, limit := range limitsOf(&pair.Output[i].Inst) {
-			least[counter] = min(least[counter], limit)
-		}
-	}
-	if least == noLimits {
-		return
-	}
-	if c.added == nil {
-		c.added = map[isa.Addr]limits{}
-	}
-	c.added[pair.Start] = least
-}
-
-// passAdded moves a cover to before the waits that have been put before an instruction.
-func (c *counting) passAdded(output *cover, addr isa.Addr) {
-	if waits, found := c.added[addr]; found {
-		output.pass(&event{limits: waits})
-	}
-}
-
-func (c *counting) record(pair *equivalence.Comparison) {
-	// Without a run, or with the wrong accesses, nothing says which operation stands for which.
-	if len(pair.Effects) > 0 || pair.Unbounded.Exists() {
-		return
-	}
-	site := c.siteOf(pair, len(pair.Input), len(pair.Output))
-	if site.change == nil {
-		return
-	}
-	c.sites = append(c.sites, site)
-	for i := 0; site.wait != 0 && i+1 < len(pair.Input); i++ {
-		if limitsOf(&pair.Input[i].Inst) == noLimits {
-			continue
-		}
-		if o := firstEffectAfter(pair, i); o != noLine {
-			c.fenced = append(c.fenced, c.siteOf(pair, i+1, o))
-		}
-	}
-}
-
-// firstEffectAfter returns the first step of the output that makes an access or another effect for a later line of the input.
-func firstEffectAfter(pair *equivalence.Comparison, line int) int {
-	for o := range pair.Output {
-		in := &pair.Output[o].Inst
-		isBarrier := strings.HasPrefix(in.Mnemonic(), "s_barrier")
-		onlyComputes := in.Family.IsVALU() || image.IsScalarALU(in) && !isBarrier || align.IsPadding(in)
-		if !onlyComputes && pair.Serves(o) > line {
-			return o
-		}
-	}
-	return noLine
-}
-
-// siteOf returns the site for the first instructions of each side. Its change is nil if they have no events.
-func (c *counting) siteOf(pair *equivalence.Comparison, numIn, numOut int) countedSite {
-	site := countedSite{start: pair.Start, last: pair.Input[numIn-1].Addr}
-	next := change{c.scratch.in[:0], c.scratch.out[:0]}
-	for i := range numIn {
-		if e, counts := eventOf(&pair.Input[i].Inst, i); counts {
-			if next.in = append(next.in, e); e.isWait() {
-				site.wait = pair.Input[i].Addr
-			}
-		}
-	}
-	for i := range numOut {
-		if e, counts := eventOf(&pair.Output[i].Inst, pair.Serves(i)); counts {
-			next.out = append(next.out, e)
-		}
-	}
-	c.scratch = next
-	if len(next.in)+len(next.out) > 0 {
-		site.change = c.share(next)
-	}
-	return site
-}
-
-// share returns a lasting copy of a change, which is an earlier one if that is equal.
-func (c *counting) share(next change) *change {
-	const mostRecent = 64
-	for _, known := range c.recent {
-		if slices.Equal(known.in, next.in) && slices.Equal(known.out, next.out) {
-			return known
-		}
-	}
-	kept := &change{slices.Clone(next.in), slices.Clone(next.out)}
-	c.recent = append(c.recent[max(0, len(c.recent)-mostRecent):], kept)
-	c.moves = c.moves || kept.movesCounter()
-	c.weakens = c.weakens || c.moves || kept.countsFewer()
-	return kept
-}
-
-// movesCounter reports whether an operation of the input has one in its place that a wait for the first does not cover.
-func (c *change) movesCounter() bool {
-	for _, in := range c.in {
-		for _, out := range c.out {
-			if out.raised != 0 && out.line == in.line && (in.raised&^out.raised != 0 || out.unordered != in.unordered) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// countsFewer reports whether, on some counter, fewer operations follow one of the output than follow
-// the one that it stands for, or follow the start. More only make a later wait stronger.
-func (c *change) countsFewer() bool {
-	for n := range isa.NumMemoryCounters {
-		count := func(events []event) (total int) {
-			for _, e := range events {
-				if e.raised.has(n) && !e.unordered {
-					total++
-				}
-			}
-			return total
-		}
-		if count(c.out) < count(c.in) {
-			return true
-		}
-		for o, out := range c.out {
-			i := slices.IndexFunc(c.in, func(in event) bool { return in.line == out.line })
-			if i >= 0 && out.raised.has(n) && count(c.out[o+1:]) < count(c.in[i+1:]) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// endingAt returns the sites whose last instruction is at addr: one for each copy in the output.
-func (c *counting) endingAt(addr isa.Addr) []countedSite {
-	first := sort.Search(len(c.sites), func(i int) bool { return c.sites[i].last >= addr })
-	end := first
-	for end < len(c.sites) && c.sites[end].last == addr {
-		end++
-	}
-	return c.sites[first:end]
-}
-
-func (c *counting) isReplaced(addr isa.Addr) bool {
-	i := sort.Search(len(c.sites), func(i int) bool { return c.sites[i].last >= addr })
-	return i < len(c.sites) && c.sites[i].start <= addr
 }
