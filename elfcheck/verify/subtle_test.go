@@ -159,6 +159,16 @@ func TestUndescribedNeighbours(t *testing.T) {
 	}
 }
 
+func TestMovesIndexedByAConstant(t *testing.T) {
+	const index = "s_mov_b32 m0, 2"
+	checkPatches(t, []patch{
+		{before: index, original: "s_movrels_b64 s[0:1], s[4:5]", right: "s_mov_b32 s0, s6 | s_mov_b32 s1, s7", bugs: []bug{{"s7", "s5", wrongResult}}},
+		{before: index, original: "s_movreld_b32 s0, s4", right: "s_mov_b32 s2, s4", bugs: []bug{{"s2", "s0", unwritten}}},
+		{before: index, original: "v_movreld_b32 v0, 0x1234", right: "v_mov_b32 v2, 0x1234", bugs: []bug{{"v2", "v0", unwritten}}},
+		{before: index, original: "v_movrelsd_b32 v0, v4", right: "v_mov_b32 v2, v6", bugs: []bug{{"v6", "v4", wrongResult}}},
+	}, declared)
+}
+
 func TestE5M3WithDPP(t *testing.T) {
 	const dpp = " row_shr:1 bound_ctrl:1"
 	rocjitsu := verify.Options{Errata: loadErrata(t, "rocjitsu")}

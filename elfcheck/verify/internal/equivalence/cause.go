@@ -127,7 +127,10 @@ func (p *program) explainEffect(d *EffectDifference) {
 	if d.Out != None && (d.Fault == OtherAddress || d.Fault == OtherData) {
 		d.Reader, d.Source = p.lateReader(d.In, []int{d.Out}, func(op *operation, n name) bool {
 			// The output may well adjust an address or a mask, so only an instruction's result can be blamed.
-			return p.in.writer[n] != None && p.out.writtenByAccess(op, p.registers[n]) || p.in.writer[n] == None && !d.Opaque
+			if isResult := p.in.writer[n] != None; isResult {
+				return p.out.writtenByAccess(op, p.registers[n])
+			}
+			return !d.Opaque
 		})
 	}
 	if d.Opaque {

@@ -15,6 +15,11 @@
 // and the output none of the last four. So the [Comparison] has one [EffectDifference], which
 // names both instructions and both addresses. The rules put that into words.
 //
+// The files follow that course. pair.go, adjacent.go and unbounded.go cut the pairs; listing.go and
+// program.go prepare one; schedule.go, sample.go and edges.go draw its samples; bench.go runs them;
+// registers.go, interim.go, effects.go and order.go compare the runs; and cause.go and matters.go say
+// what a difference comes from, and whether it counts.
+//
 // A rewriter repeats itself. So a pair's outcome is kept under a key in which registers
 // are numbered as they appear, and a pair that differs only in its registers is not run again.
 package equivalence

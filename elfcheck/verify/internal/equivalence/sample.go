@@ -164,10 +164,16 @@ func (s *sample) example(p *program, names []name, lane int) Example {
 		if reg := p.registers[n]; reg.IsVGPR() {
 			e.Lane = max(lane, 0)
 			value.Bits = s.values[n][e.Lane]
-		} else if reg == isa.ExecLo && (value.Bits == allLanes || s.number == oneLaneSample && value.Bits>>max(lane, 0)&1 != 0) {
-			continue // EXEC is only worth naming if it may be the reason.
+		} else if reg == isa.ExecLo && !s.mayBlameExec(value.Bits, lane) {
+			continue
 		}
 		e.Values = append(e.Values, value)
 	}
 	return e
+}
+
+// mayBlameExec reports whether EXEC may be the reason for a difference in a lane, and so is worth naming.
+func (s *sample) mayBlameExec(exec uint32, lane int) bool {
+	isTheOneLane := s.number == oneLaneSample && exec>>max(lane, 0)&1 != 0
+	return exec != allLanes && !isTheOneLane
 }

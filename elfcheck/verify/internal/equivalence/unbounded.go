@@ -42,6 +42,20 @@ func (p *Pair) keepUnbounded() {
 	}
 }
 
+// resolveIndexed turns each trigger that M0 indexes into a plain move, where M0 is a known constant.
+func (c *Comparer) resolveIndexed(p *Pair) {
+	for i, in := range p.Input {
+		if in.Kept || !isUnboundedTrigger(in) {
+			continue
+		}
+		index, isKnown := c.in.Constant(in.Addr, isa.M0)
+		if move, ok := in.Unindexed(index, p.InputMode(i)); ok && isKnown {
+			p.Input = slices.Clone(p.Input)
+			p.Input[i].Inst = move
+		}
+	}
+}
+
 // compareBesideUnbounded looks for a fault in what comes before a pair's first unbounded trigger, and after its last.
 // Some start of the output has to stand for the one, and some end for the other.
 func (c *Comparer) compareBesideUnbounded(p *Pair) {
