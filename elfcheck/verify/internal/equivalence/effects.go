@@ -158,13 +158,26 @@ func (b *bench) noteServed(out, in int) {
 	}
 }
 
-// repeats reports whether a line of the output touches bytes that an earlier one, which serves the same line of the input, has.
+// repeats reports whether a line of the output touches bytes that earlier ones have already touched for a line of
+// the input, and as often as that line does. A DS instruction whose two addresses are equal touches them twice.
 func (b *bench) repeats(out, in int) bool {
 	for _, later := range b.got.described {
-		for _, earlier := range b.got.described {
-			if later.line == out && earlier.line < out && b.serves[earlier.line] == in && overlap(later.Access, earlier.Access) != 0 {
-				return true
+		if later.line != out {
+			continue
+		}
+		var done, due int
+		for earlier := range b.got.peers(later.Lane) {
+			if earlier.line < out && b.serves[earlier.line] == in && overlap(later.Access, earlier.Access) != 0 {
+				done++
 			}
+		}
+		for want := range b.want.peers(later.Lane) {
+			if want.line == in && overlap(later.Access, want.Access) != 0 {
+				due++
+			}
+		}
+		if done > 0 && done >= due {
+			return true
 		}
 	}
 	return false
