@@ -77,14 +77,30 @@ func (s *Scene) keepLive(first isa.Reg, count int) {
 	case 0:
 		return
 	case 1:
-		dead := run(first+isa.Reg(s.rng.IntN(count)), 1+s.rng.IntN(4))
+		firstDead := first + isa.Reg(s.rng.IntN(count))
+		dead := run(firstDead, 1+s.rng.IntN(4))
 		live.Subtract(&dead)
+		if oneIn(s.rng, 2) {
+			s.prepend(s.occupy(firstDead))
+		}
 	}
 	if oneIn(s.rng, 2) {
 		s.runLater(readsOf(live))
 	} else { // From a device function, these reads are the caller's.
 		s.Ending = append(s.Ending, readsOf(live)...)
 	}
+}
+
+// occupy returns an access that leaves a register dead, and yet not free until it has been waited for.
+func (s *Scene) occupy(r isa.Reg) Line {
+	base := isa.S0.Operand()
+	switch {
+	case !r.IsVGPR():
+		return Line{Inst: isa.Encode(isa.S_LOAD_B32, max(r, isa.S0+2).Operand(), base, isa.Null.Operand())}
+	case oneIn(s.rng, 2):
+		return Line{Inst: globalLoad(r, r), Mode: allSlots(r.Bank())}
+	}
+	return Line{Inst: isa.Encode(isa.GLOBAL_STORE_B32, r.Operand(), r.Operand(), base), Mode: allSlots(r.Bank())}
 }
 
 func tightVGPRs(s *Scene) {
