@@ -67,7 +67,7 @@ func (d Doubt) String() string {
 		UnknownBank:      "the VGPR banks are not known",
 		UnknownOpcode:    "an unknown instruction lies between the two",
 		OtherCaller:      "the two may belong to different calls of one function",
-		InputWasCloseToo: "LLVM's versions disagree on whether the input had this hazard too",
+		InputWasCloseToo: "the input may have had this hazard too",
 	}[d]
 }
 
