@@ -114,6 +114,10 @@ func TestNeighboursHideNothing(t *testing.T) {
 		original: store + " | " + store, right: halves + " | " + halves,
 		bugs: []bug{{" | global_store_b32 v[0:1], v5, off offset:4", "", missing}},
 	}, {
+		original: "global_load_b32 v4, v[0:1], off | global_load_b32 v5, v[0:1], off scope:SCOPE_SYS",
+		right:    "global_load_b32 v4, v[0:1], off | v_nop | global_load_b32 v5, v[0:1], off scope:SCOPE_SYS",
+		bugs:     []bug{{" | v_nop | global_load_b32 v5, v[0:1], off scope:SCOPE_SYS", " scope:SCOPE_SYS | global_load_b32 v5, v[0:1], off", "effects order"}},
+	}, {
 		original: "global_load_tr16_b128 v[4:7], v[0:1], off offset:32",
 		right:    "v_add_nc_u64 v[64:65], 32, v[0:1] | global_load_tr16_b128 v[4:7], v[64:65], off",
 		bugs:     []bug{{"32", "16", address}, {"v[64:65], off", "v[64:65], off scope:SCOPE_SYS", policy}},

@@ -236,4 +236,3 @@ func (c *Comparer) take(result *Comparison, o *outcome) {
 		result.Effects = append(result.Effects, d)
 	}
 }
-

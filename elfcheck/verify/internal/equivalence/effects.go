@@ -217,4 +217,3 @@ func (b *bench) isSpill(got entry) bool {
 	b.spill.Start, b.spill.End = min(b.spill.Start, got.Address), max(b.spill.End, got.Address+uint64(got.Size))
 	return true
 }
-

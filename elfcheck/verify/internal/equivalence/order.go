@@ -57,12 +57,15 @@ func (b *bench) mayConflict(x, y entry) bool {
 	if x.Kind == machine.Unknown || y.Kind == machine.Unknown {
 		return true
 	}
-	bothLoad := x.Kind == machine.Load && y.Kind == machine.Load
+	if x.Kind == machine.Load && y.Kind == machine.Load {
+		// Two loads of the same bytes could have changed places, and so their scopes, with no other sign.
+		return x.Policy != y.Policy && overlap(x.Access, y.Access) != 0
+	}
 	// Random addresses lie this close only if they have one base, and then they never meet unless they do here.
 	const near = 1 << 24
 	d := distance(x.Access, y.Access)
 	apart := -near < d && d < near && overlap(x.Access, y.Access) == 0
-	return !bothLoad && sameMemory(x.Access, y.Access) && !apart
+	return sameMemory(x.Access, y.Access) && !apart
 }
 
 // compareFinalBytes finds an atomic that stands for another and has another outcome,
