@@ -216,3 +216,58 @@ func TestWhatCanBeDecided(t *testing.T) {
 			code: with(with(table, "\nv_mov_b32 v3, 1\n", "\nv_mov_b32 v3, 1 => s_nop 0\n"), "s_branch middle", "v_mov_b32 v3, 1 | s_branch back")},
 	})
 }
+
+func TestFalseTrailsInRelaidCode(t *testing.T) {
+	const (
+		returns = "s_set_pc_i64 s[30:31]\n"
+		waits   = "s_wait_kmcnt 0 | v_mov_b32 v3, 1 | " + returns
+		equal   = ".rept 40 | v_mov_b32 v3, 1 | .endr"
+	)
+	sized := func(name, code string) string {
+		return function(name) + code + " | .size " + name + ", .-" + name + "\n"
+	}
+	outOnly := func(code string) string {
+		return "=> " + strings.ReplaceAll(strings.TrimSpace(code), "\n", " | ") + "\n"
+	}
+	inOnly := func(code string) string { return strings.TrimPrefix(strings.TrimSpace(outOnly(code)), "=>") + " =>\n" }
+	other := sized("g", "v_mov_b32 v3, 2 | s_mov_b32 s0, 1 | s_set_pc_i64 s[30:31]")
+	dies := sized("die", "global_store_b32 v1, v0, s[0:1] | s_trap 2")
+	callsAll := inlined + "s_call_i64 s[30:31], g | s_call_i64 s[30:31], f\n--\n"
+	data := inlined + addressOf("data") + " | s_load_b64 s[10:11], s[8:9], 0\n--\ndata: | .long 0x1234\n.long 0x5678"
+	check(t, relinked([]rewrite{
+		{name: "another function after an abort", code: callsAll + inOnly(other) + sized("f", "global_store_b32 v1, v0, s[0:1] | s_trap 2") + outOnly(other)},
+		{name: "another function after a call that never returns", code: callsAll + dies + sized("f", "s_call_i64 s[30:31], die") + inOnly(other) + sized("h", "s_endpgm") + outOnly(other)},
+		{name: "a change behind an abort", code: inlined + "s_trap 2 | v_mov_b32 v3, 1 | v_mov_b32 v4, 1\nv_mov_b32 v5, 1 => v_mov_b32 v5, 2", want: "untouched values"},
+		{name: "a call just past a wait", code: inlined + "s_wait_idle\ns_call_i64 s[30:31], f => s_call_i64 s[30:31], .Lpast\n--\n" + function("f") + "s_wait_kmcnt 0 | .Lpast:\n" + inlined + returns, want: "untouched", says: "just past it"},
+		{name: "a return lost before a loop", want: "flow " + notFollowed, code: inlined + "s_call_i64 s[30:31], f\n--\n" + function("f") + "v_mov_b32 v3, 1\ns_set_pc_i64 s[30:31] =>\n" +
+			function("g") + "v_mov_b32 v4, 1 | s_cbranch_scc1 g | " + waits},
+		{name: "a call at a fixed distance from another address", want: "references?", says: "fixed distance",
+			code: addressOf("f") + " | s_add_nc_u64 s[10:11], s[8:9], 12 | s_swap_pc_i64 s[30:31], s[10:11]\n--\n" + function("f") + inlined + returns + function("g") + waits},
+		{name: "a replacement that tests at the top of its loop", opts: verify.Options{Triggers: []string{"v_not_b32"}}, want: "flow? " + notFollowed,
+			code: "v_not_b32 v0, v1 => s_mov_b32 s20, exec_lo | 1: | s_ctz_i32_b32 s21, s20 | s_cmp_lt_i32 s21, 0 | s_cbranch_scc1 3f | " +
+				"v_readlane_b32 s22, v1, s21 | s_not_b32 s22, s22 | v_writelane_b32 v0, s22, s21 | s_bitset0_b32 s20, s21 | s_branch 1b | 3:"},
+		{name: "five replacements in a row that branch", code: strings.Repeat(store2+" => s_cbranch_execz 1f | "+stores+" | 1:\n", 5)},
+		{name: "data without a symbol", code: data},
+		{name: "data without a symbol, changed", code: data + " => .long 0x5679", want: "references", says: "have changed"},
+		{name: "an island before equal instructions", code: inlined + "s_cbranch_scc1 row => s_cbranch_scc1 island\ns_endpgm\n=> island: | s_branch row | s_branch 0\nrow: | " + equal},
+		{name: "an island before the input's s_add_pc_i64", want: "residue?",
+			code: inlined + "s_cbranch_scc1 far => s_cbranch_scc1 island\ns_endpgm\n=> island: | s_branch far\nfar: | s_add_pc_i64 4 | s_endpgm | v_mov_b32 v3, 1"},
+	}))
+}
+
+func TestFalseTrailsInPlace(t *testing.T) {
+	const inactiveLanes = " | v_mov_b32 v9, 0 | v_mov_b32 v8, v9 row_shr:1 fi:1 | global_store_b32 v[20:21], v8, off"
+	allLanes := load2 + " ~> s_mov_b32 s32, exec_lo | s_mov_b32 exec_lo, -1 | v_mov_b32 v9, 7 | s_mov_b32 exec_lo, s32 | " + halves + "\ns_nop 0"
+	check(t, []rewrite{
+		{name: "a detour back to a branch before equal instructions", code: "s_clause 0 ~> s_nop 0\nv_mov_b32 v4, 1 ~> v_mov_b32 v4, 1\ns_branch row | " + nops + "\nrow: | .rept 40 | v_mov_b32 v3, 1 | .endr"},
+		{name: "a long jump through the pair of a later return", code: with(windowThrough("s[8:9]"), "s3, s8", "s3, s4") + "\ns_call_i64 s[8:9], f\n--\n" + function("f") + load2 + " ~> " + halves + "\ns_nop 0\n" +
+			"s_clause 0 => s_nop 0\ns_set_pc_i64 s[8:9]"},
+		{name: "a site in a loop with no exit", code: "again:\n" + load2 + " ~> " + halves + "\nv_mov_b32 v3, 1 | s_branch again"},
+		{name: "a replacement that looks like the end of its loop", code: "again:\n" + tensor + " ~> s_pack_hh_b32_b16 s4, 0, s4 | " + tensor +
+			"\ns_wait_xcnt 0 | s_mov_b32 s4, s20 | s_pack_hh_b32_b16 s4, 0, s4\ns_clause 0 => s_nop 0\ns_branch again"},
+		{name: "a stub that begins as its kernel does", code: prefix + " | " + stub, stub: true, gets: spare, opts: entry},
+		{name: "a stub that begins as its kernel goes on", code: "s_nop 0 | " + prefix + " | " + stub, stub: true, gets: spare, opts: entry},
+		{name: "inactive lanes that DPP fetches", gets: spare, code: allLanes + inactiveLanes, want: "state?"},
+		{name: "inactive lanes that DPP does not fetch", gets: spare, code: allLanes + with(inactiveLanes, " fi:1", "")},
+	})
+}

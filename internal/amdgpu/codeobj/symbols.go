@@ -117,8 +117,16 @@ type Function struct {
 
 // findFunctions keeps one function per address: the longest of its aliases.
 func (f *File) findFunctions() {
+	isFunction := func(sym Symbol) bool { return sym.Type() == elf.STT_FUNC && sym.Defined() }
+	count := 0
 	for sym := range f.AllSymbols {
-		if sym.Type() != elf.STT_FUNC || !sym.Defined() {
+		if isFunction(sym) {
+			count++
+		}
+	}
+	f.Functions = slices.Grow(f.Functions, count)
+	for sym := range f.AllSymbols {
+		if !isFunction(sym) {
 			continue
 		}
 		if s := &f.Sections[sym.Section]; s.Executable() && s.Holds(sym.Value, 1) {

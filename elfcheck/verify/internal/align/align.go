@@ -40,6 +40,7 @@ func Walk(ctx context.Context, in, out *image.Image, judge Judge) (*Alignment, e
 	const walksPerByte, least = 4, 1 << 22
 	w := &walker{
 		Alignment: newAlignment(in, out), ctx: ctx, judge: judge,
+		pointers: map[isa.Addr]isa.Addr{}, jumpsByPointer: map[isa.Addr]isa.Addr{}, pointedTo: map[isa.Addr]bool{},
 		budget: least + walksPerByte*int64(in.CodeSize()+out.CodeSize()),
 	}
 	w.run.walker, w.trace.walker, w.other.walker = w, w, w
@@ -47,6 +48,7 @@ func Walk(ctx context.Context, in, out *image.Image, judge Judge) (*Alignment, e
 	w.walkRelocations()
 	functions := w.walkFunctions()
 	w.walkDeadCode()
+	w.doubtDerivedTargets()
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

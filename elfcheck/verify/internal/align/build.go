@@ -8,7 +8,8 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
-const maxPaths = 16
+// maxPaths allows for six replacements in a row that each have a branch.
+const maxPaths = 64
 
 // build makes the region that ends at a cut, and reports whether every path of the output comes there.
 func (s *search) build(c *cut) bool {
@@ -20,7 +21,7 @@ func (s *search) build(c *cut) bool {
 	*region = Region{
 		Start: s.start.in, Next: r.addr(c.item), OutStart: s.start.out, OutNext: c.out,
 		Modes: s.in.Modes(s.start.in), Input: region.Input[:0], Paths: region.Paths[:0],
-		Entry: s.via == Descriptor && s.start == s.to, Dead: s.dead, traced: s.trace.passed[:c.traced],
+		Entry: s.via == Descriptor && s.start == s.to, Landing: s.start == s.to, Dead: s.dead, traced: s.trace.passed[:c.traced],
 	}
 	for _, it := range r.items[r.first:c.item] {
 		if !it.passed {
@@ -91,9 +92,13 @@ func (s *search) addOtherPaths(c *cut) bool {
 		if !s.traceTo(c) {
 			return false
 		}
+		if t.hasLooped() {
+			s.noteUnjoined(finding.Unproven, finding.NotFollowed, "the replacement has a loop")
+			return false
+		}
 		for n := todo[i].count; n < t.forks; n++ {
 			if len(todo) == maxPaths {
-				s.noteUnjoined(finding.Unproven, finding.NotFollowed, "the replacement has a loop, or more than %d paths", maxPaths)
+				s.noteUnjoined(finding.Unproven, finding.NotFollowed, "the replacement has more than %d paths", maxPaths)
 				return false
 			}
 			todo = append(todo, choices{todo[i].taken | 1<<n, n + 1})
@@ -173,8 +178,11 @@ func (s *search) record(c cut) {
 	}
 }
 
-// isInputsJump reports whether a jump of the output is a copy of an s_add_pc_i64 that the run has followed.
+// isInputsJump reports whether a jump of the output is a copy of an s_add_pc_i64 that the input has run.
 func (s *search) isInputsJump(jump *isa.Inst, c cut) bool {
+	if jump.Op != isa.S_ADD_PC_I64 {
+		return false
+	}
 	r := &s.run
-	return jump.Op == isa.S_ADD_PC_I64 && slices.ContainsFunc(r.items[r.first:c.item], func(it item) bool { return it.Op == jump.Op })
+	return s.owesAddPC && s.start == s.to || slices.ContainsFunc(r.items[r.first:c.item], func(it item) bool { return it.Op == jump.Op })
 }

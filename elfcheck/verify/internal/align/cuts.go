@@ -26,6 +26,10 @@ func (s *search) cutHere() (cut, bool) {
 	if t.next.Size == 0 {
 		return c, false
 	}
+	if s.inStub && !s.found {
+		c.item, c.home = r.first, true
+		return c, t.now == s.start.in+s.home
+	}
 	if t.now != s.start.out && (t.jumped || s.endsInPlace()) {
 		if c.item = r.index(t.now - s.home); c.item >= 0 && s.isHome(c.item) {
 			c.home = true
@@ -71,6 +75,9 @@ func (s *search) isCopy(i int, computed bool) bool {
 		// Any jump of a detour looks like it, so it counts only at the end of an inline replacement.
 		return is.Flow() == isa.Branch && !s.trace.jumped && (s.strays > 0 || len(s.trace.passed) > 0 && !s.needsWork())
 	}
+	if was.Flow() == isa.Branch && i > s.run.first && len(s.trace.passed) == 0 && s.needsWork() {
+		return false // the output's is the site's own, into its detour
+	}
 	if was.Flow() == isa.CondBranch {
 		if is.Flow() != isa.CondBranch || s.trace.testsAddress() {
 			return false
@@ -87,12 +94,14 @@ func (s *search) isHome(i int) bool {
 	t, r := &s.trace, &s.run
 	it := &r.items[i]
 	switch {
-	case t.routing:
+	case t.routing || t.hasPassed(t.now): // the head of a replacement's own loop can lie there too
 		return false
+	case len(r.anchors) > 0 && r.anchors[0] < i:
+		// In a row of equal instructions, the first is the one that comes next.
+		firstFits := !s.found && r.items[r.anchors[0]].Words == t.next.Words
+		return it.Words == t.next.Words && !firstFits
 	case it.Words == t.next.Words:
 		return true
-	case len(r.anchors) > 0 && r.anchors[0] < i:
-		return false
 	case i > r.first && !slices.ContainsFunc(r.items[r.first:i], func(it item) bool { return it.Trigger }):
 		return false
 	}

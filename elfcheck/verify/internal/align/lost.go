@@ -28,7 +28,7 @@ func (s *search) giveUp() bool {
 	case f.Verdict == finding.Wrong && (s.suspect && !subject.Trigger || isStub || s.start == s.to && is.Size == 0):
 		s.misdirect()
 		return false
-	case f.Verdict == finding.Unproven && s.unjoined.Verdict == finding.OK && s.strays > 0 && !s.hasTrigger() && !isStub:
+	case f.Verdict == finding.Unproven && s.strays > 0 && !s.hasTrigger() && !isStub:
 		f = finding.New(finding.Wrong, otherCode, f.Place, "the output has other code from %v on", s.start.out)
 	case (subject.Flow() != isa.Next || subject.Op == isa.Unknown) && s.judge.MayChange(&subject.Inst):
 		f.Soften("what should become of this trigger is not known")

@@ -1,6 +1,9 @@
 package align
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -19,15 +22,13 @@ func (w *walker) pairSums() {
 		w.out.MarkSum(&ref.Is)
 	}
 	if ref.Known && !w.in.Relocatable() {
-		if w.pointers == nil {
-			w.pointers = map[isa.Addr]isa.Addr{}
-		}
 		if ref.Was.Use.Flow() == isa.Next { // it may be a jump table, or the base of one
 			w.pointers[ref.Was.Value] = ref.Is.Value
 		}
 		ref.Followed = w.isDestination(ref.Was.Value) && !ref.Was.Loads()
 	}
 	if ref.Followed {
+		w.notePointedTo(ref.Was.Value)
 		w.push(newEdge(pair{ref.Was.Value, ref.Is.Value}, Pointer, finding.At(w.in, ref.GetPC)))
 	}
 	// A pointer to code is checked by walking on from it. Most leave nothing else to check.
@@ -62,6 +63,7 @@ func (w *walker) followTables(jump *image.Indirect) {
 	}
 	for _, t := range jump.Targets {
 		if t.SlotSize == 0 {
+			w.jumpsByPointer[t.Addr] = w.at.in
 			continue
 		}
 		slot := w.InSection(t.Slot)
@@ -75,5 +77,23 @@ func (w *walker) followTables(jump *image.Indirect) {
 		offset, _ := w.out.SlotValue(slot, t.SlotSize)
 		w.Slots[t.Slot] = t.SlotSize
 		w.branchTo(t.Addr, base+isa.Addr(offset))
+	}
+}
+
+// notePointedTo records that a pointer to some code of the input has been compared with the output's.
+func (w *walker) notePointedTo(addr isa.Addr) {
+	if w.in.HasIndirectTargets() {
+		w.pointedTo[addr] = true
+	}
+}
+
+// doubtDerivedTargets reports the jumps whose address is made from another, by a distance that holds only in the input's layout.
+func (w *walker) doubtDerivedTargets() {
+	for _, target := range slices.Sorted(maps.Keys(w.jumpsByPointer)) {
+		if w.Moved && !w.pointedTo[target] {
+			f := finding.New(finding.Unproven, derivedAddress, finding.At(w.in, w.jumpsByPointer[target]),
+				"addresses have moved, and this comes to %v by a fixed distance from another address", target)
+			w.Faults = append(w.Faults, Fault{Finding: f, Via: Pointer})
+		}
 	}
 }

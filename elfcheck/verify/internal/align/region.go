@@ -24,6 +24,8 @@ type Region struct {
 	Paths []Path
 	// Entry says that the region is the first thing that a kernel runs.
 	Entry bool
+	// Landing says that a branch, a call, a pointer or a symbol has led straight to the region.
+	Landing bool
 	// Dead says that nothing is known to lead to the region.
 	Dead bool
 

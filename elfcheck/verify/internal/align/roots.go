@@ -39,6 +39,7 @@ func (w *walker) walkRelocations() {
 	for _, r := range w.in.LoadedRelocations() {
 		was, inObject := image.Pointee(r)
 		if is, kept := pointees[w.InSection(r.Place)]; kept && inObject && w.isDestination(was) {
+			w.notePointedTo(was)
 			w.walkFrom(newEdge(pair{was, is}, Pointer, finding.Place{Addr: r.Place}))
 		}
 	}

@@ -29,6 +29,8 @@ type search struct {
 	found bool
 	// inStep counts the cuts since then that only went on in step.
 	inStep int
+	// inStub says that the output comes to the kernel's first instruction by a stub, which has nothing of the input.
+	inStub bool
 	// retrying says that a region has been found already.
 	retrying bool
 	// anyCondition lets any conditional branch stand for one of the input.
@@ -62,6 +64,7 @@ func (w *walker) passRegion() bool {
 	}
 	w.trace.start(start.out, choices{})
 	s := search{walker: w, start: start, limit: maxTrace + maxPerTrigger*(len(w.run.items)-w.run.first)}
+	s.inStub = w.atStub()
 	best, ok := s.next()
 	if !ok && w.trace.forks > 0 {
 		// What was taken for a fork may be the input's next branch, with another condition or target.
@@ -161,13 +164,19 @@ func (s *search) next() (cut, bool) {
 		}
 		// To go on in step from the last cut is nothing new.
 		repeats := s.found && c.item > s.last.item && c.item-s.last.item == c.traced-s.last.traced
-		if s.last, s.found = c, true; !repeats {
+		s.last, s.found = c, true
+		if !repeats {
 			s.inStep = 0
 			if s.build(&c) {
 				return c, true
 			}
-		} else if s.inStep++; s.retrying && c.item == len(s.run.items)-1 && s.run.ended {
-			break // both have come to the end of the block
+			continue
+		}
+		s.inStep++
+		// Where both have come to the end of the block there is no later cut, unless they agree only by chance.
+		atEnd := s.run.ended && c.item == len(s.run.items)-1
+		if s.retrying && atEnd && !s.region.losesCode() {
+			break
 		}
 	}
 	return cut{}, false

@@ -1,6 +1,8 @@
 package align
 
 import (
+	"slices"
+
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -39,7 +41,7 @@ type traced struct {
 
 // choices says which way to go at a path's first forks. Later ones fall through.
 type choices struct {
-	taken uint32
+	taken uint64
 	count int
 }
 
@@ -58,6 +60,30 @@ func (t *tracer) fail(v finding.Verdict, kind finding.Kind, format string, args 
 	return false
 }
 
+// hasPassed reports whether the path has run the instruction at addr.
+func (t *tracer) hasPassed(addr isa.Addr) bool {
+	for i := range t.passed {
+		if t.passed[i].Addr == addr {
+			return true
+		}
+	}
+	return false
+}
+
+// hasLooped reports whether the path has come to some fork twice.
+func (t *tracer) hasLooped() bool {
+	var forks []isa.Addr
+	for i := range t.passed {
+		if step := &t.passed[i]; step.Role == Fork {
+			if slices.Contains(forks, step.Addr) {
+				return true
+			}
+			forks = append(forks, step.Addr)
+		}
+	}
+	return false
+}
+
 // fetch decodes the next instruction, and reports whether there is one.
 func (t *tracer) fetch() bool {
 	return t.out.Decode(&t.next, t.now) || t.fail(finding.Wrong, noReturn, "the output goes to %v, where there is no code", t.now)
@@ -70,7 +96,10 @@ func (t *tracer) pointer() (isa.Addr, bool) {
 	}
 	source := t.next.Operand(isa.Src0, 0)
 	value, known := t.constants.Operand(source)
-	return isa.Addr(value), known && source.Kind == isa.Register && t.constants.FromPC(source.Reg)
+	if !known || source.Kind != isa.Register || !t.constants.FromPC(source.Reg) {
+		return 0, false
+	}
+	return isa.Addr(value), true
 }
 
 // testsAddress reports whether the next instruction branches on a comparison of addresses, as a dispatcher does.

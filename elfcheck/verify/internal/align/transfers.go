@@ -87,7 +87,7 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 		// The output gets there by a long jump, or has the target next.
 		w.in.MarkPaired(was.Addr)
 		e := newEdge(pair{to, is.Addr}, Control, finding.At(w.in, was.Addr))
-		e.home = w.home
+		e.home, e.owesAddPC = w.home, w.owesAddPCAfter(was, is)
 		w.push(e)
 		return false
 	case was.Flow() == is.Flow() && was.Flow() == isa.CondBranch && !w.isTrigger(was.Addr):
@@ -102,6 +102,13 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 	case was.Flow() == isa.CondBranch:
 		w.passConditional(was, is)
 		return true
+	case direct && single && isJump(was):
+		e := w.branchEdge(to, outTo)
+		e.owesAddPC = w.owesAddPCAfter(was, is)
+		if next, _ := w.out.Fetch(outTo); next.Flow() == isa.Branch && w.at.shift() != w.home {
+			e.home = w.home // this is a detour's way back, and the input's jump comes next
+		}
+		w.push(e)
 	case direct && single:
 		w.branchTo(to, outTo)
 	case direct:
@@ -115,7 +122,18 @@ func (w *walker) passTransfer(was, is *isa.Inst) bool {
 	}
 	w.keep(was, is)
 	w.suspect, w.previous.Size = false, 0
-	return was.Flow().FallsThrough()
+	return was.Flow().FallsThrough() && !w.isLastCall(was)
+}
+
+// isLastCall reports whether in ends its function by calling one that never returns. Anything may be laid out after it.
+func (w *walker) isLastCall(in *isa.Inst) bool {
+	return isCall(in) && !w.in.CallReturns(in.Addr) && w.in.EndsFunction(in)
+}
+
+// owesAddPCAfter reports whether the input has run an s_add_pc_i64 that the output has yet to come to, once a jump is passed.
+func (w *walker) owesAddPCAfter(was, is *isa.Inst) bool {
+	owed := was.Op == isa.S_ADD_PC_I64 || w.owesAddPC && w.at == w.to
+	return owed && is.Op != isa.S_ADD_PC_I64
 }
 
 func (w *walker) fault(kind finding.Kind, format string, args ...any) {

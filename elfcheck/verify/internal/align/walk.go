@@ -17,6 +17,7 @@ const (
 	noReturn       finding.Kind = "no-return"       // a detour does not come back
 	endlessLoop    finding.Kind = "endless-loop"    // a detour goes round in circles
 	otherCode      finding.Kind = "other-code"      // the output goes on with code that the input does not have
+	derivedAddress finding.Kind = "derived-address" // a jump's address is at a fixed distance from another
 )
 
 // A walker follows both programs.
@@ -30,6 +31,10 @@ type walker struct {
 	path
 	// pointers has the output's value for each address that the input computes.
 	pointers map[isa.Addr]isa.Addr
+	// jumpsByPointer has an indirect jump or call for each place to which a pointer leads one.
+	// pointedTo has the places for which that pointer has been compared.
+	jumpsByPointer map[isa.Addr]isa.Addr
+	pointedTo      map[isa.Addr]bool
 
 	run run
 	// trace is the output's way through a region when no fork is taken, and other each of the rest in turn.
@@ -49,6 +54,8 @@ type edge struct {
 	source isa.Addr
 	// home is how far the code here has moved, not counting what a detour has taken with it.
 	home isa.Addr
+	// owesAddPC says that the input has come by an s_add_pc_i64, and the output so far by other jumps.
+	owesAddPC bool
 }
 
 func newEdge(to pair, via Via, from finding.Place) edge {
@@ -88,10 +95,12 @@ func (w *walker) push(e edge) {
 }
 
 // branchTo queues the targets of the input's instruction that the path has come to.
-func (w *walker) branchTo(in, out isa.Addr) {
+func (w *walker) branchTo(in, out isa.Addr) { w.push(w.branchEdge(in, out)) }
+
+func (w *walker) branchEdge(in, out isa.Addr) edge {
 	e := newEdge(pair{in, out}, Control, finding.At(w.in, w.at.in))
 	e.source = w.at.out
-	w.push(e)
+	return e
 }
 
 // visit records that the path has come to a place that others may come to, and reports whether it is the first.
@@ -125,6 +134,10 @@ func (w *walker) follow(e edge) {
 		return
 	}
 	w.Moved = w.Moved || e.via != Control && e.home != 0
+	// A stub may begin as its kernel does, so it must not be compared with that.
+	if w.atStub() && (!w.passRegion() || !w.visit()) {
+		return
+	}
 	var was, is isa.Inst
 	for w.keepPlainCode() && w.in.Decode(&was, w.at.in) {
 		before := w.at
@@ -145,6 +158,22 @@ func (w *walker) isTrigger(addr isa.Addr) bool {
 
 // atEntry reports whether the path is at the very start of a kernel.
 func (w *walker) atEntry() bool { return w.via == Descriptor && w.at == w.to }
+
+// atStub reports whether the path is at a kernel's entry, from which the output jumps to the kernel's symbol.
+func (w *walker) atStub() bool {
+	const longestStub = 64 // instructions
+	if !w.atEntry() || w.at.shift() == w.home {
+		return false
+	}
+	t := &w.other
+	t.start(w.at.out, choices{})
+	for len(t.passed) < longestStub && t.fetch() && t.pass() {
+		if t.jumped && t.now == w.at.in+w.home {
+			return true
+		}
+	}
+	return false
+}
 
 // isOtherFunction reports whether a pair is the starts of two functions with different names.
 func (w *walker) isOtherFunction(at pair) bool {
@@ -180,7 +209,7 @@ func (w *walker) step(was, is *isa.Inst) bool {
 		w.pairSums()
 	}
 	w.keep(was, is)
-	return !isAbort(was) || w.goesOnAfterAbort()
+	return !image.IsAbort(was) || w.goesOnAfterAbort(was, is)
 }
 
 // same reports whether is, in the output, is a copy of an instruction that is no control flow.
@@ -222,17 +251,18 @@ func (w *walker) advance(to pair) {
 	w.at, w.previous.Size = to, 0
 }
 
-// isAbort reports whether in is the trap with which a program gives up.
-func isAbort(in *isa.Inst) bool {
-	const abortTrap = 2
-	return in.Op == isa.S_TRAP && in.Imm() == abortTrap
-}
-
-// goesOnAfterAbort reports whether the output has kept the code after an abort, which never runs.
-func (w *walker) goesOnAfterAbort() bool {
-	was, _ := w.in.Fetch(w.at.in)
-	is, _ := w.out.Fetch(w.at.out)
-	return was.Words == is.Words && !w.Moved
+// goesOnAfterAbort reports whether the output has kept the code after an abort. It may drop that, since it never runs.
+func (w *walker) goesOnAfterAbort(was, is *isa.Inst) bool {
+	// Where code has moved, one instruction can agree by chance.
+	needed := 1
+	if w.Moved {
+		needed = 2
+	}
+	kept := !w.in.EndsFunction(was) && w.likeness(w.at) >= needed
+	if !kept {
+		w.out.AddStop(is.Addr)
+	}
+	return kept
 }
 
 // lose records a fault after which the path cannot go on.

@@ -163,7 +163,8 @@ func (m *Image) effectOf(in *isa.Inst, modes Modes, of bundle) effect {
 		e.overwrites &= overwrites
 	}
 	e.reads.maybe.on |= e.reads.sure.on
-	if traits&crossesLanes != 0 && of < firstScalarBundle {
+	dpp, _ := in.DPPFields()
+	if (traits&crossesLanes != 0 || dpp.FetchInactive) && of < firstScalarBundle {
 		e.reads.maybe.off = e.reads.maybe.on
 	}
 	if in.Op == isa.V_READLANE_B32 {

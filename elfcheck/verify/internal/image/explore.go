@@ -17,6 +17,8 @@ type transfers struct {
 	indirect map[isa.Addr]*Indirect
 	// routes leads past long jumps that share instructions, as at a gateway.
 	routes map[isa.Addr]isa.Addr
+	// stops has the aborts that are followed by some other code than in the input.
+	stops map[isa.Addr]bool
 	// links has the registers in which calls leave a return address.
 	links isa.Scalars
 	// pointers has the s_get_pc_i64 that are no part of a plain long jump or call.
@@ -33,12 +35,27 @@ type transfers struct {
 func newTransfers() transfers {
 	return transfers{
 		entries: map[isa.Addr]bool{}, indirect: map[isa.Addr]*Indirect{},
-		routes: map[isa.Addr]isa.Addr{}, pointers: map[isa.Addr]bool{},
+		routes: map[isa.Addr]isa.Addr{}, stops: map[isa.Addr]bool{}, pointers: map[isa.Addr]bool{},
 	}
 }
 
 // AddRoute records, before Explore, that the instruction at from begins a long jump to another address.
 func (m *Image) AddRoute(from, to isa.Addr) { m.routes[from] = to }
+
+// AddStop records, before Explore, that what follows the abort at addr has nothing to do with it.
+func (m *Image) AddStop(addr isa.Addr) { m.stops[addr] = true }
+
+// IsAbort reports whether in is the trap with which a program gives up.
+func IsAbort(in *isa.Inst) bool {
+	const abortTrap = 2
+	return in.Op == isa.S_TRAP && in.Imm() == abortTrap
+}
+
+// EndsFunction reports whether in is the last instruction of a function.
+func (m *Image) EndsFunction(in *isa.Inst) bool {
+	fn := m.Function(in.Addr)
+	return fn != nil && fn.End == in.End()
+}
 
 // ExploreInput finds the code that can run from the descriptors and from every function's symbol.
 func (m *Image) ExploreInput() {
@@ -290,11 +307,15 @@ func usualLongTransfer(code []byte, getPC isa.Addr) (isa.PCRel, bool) {
 
 // Transfer is in's flow and target. A long jump or call whose address is computed
 // just before it counts as a Branch or a Call, and so does the start of a route.
+// An abort counts as a Stop if nothing of its function follows it.
 func (m *Image) Transfer(in *isa.Inst) (flow isa.Flow, to isa.Addr, direct bool) {
 	if len(m.routes) > 0 && (in.Op == isa.S_GET_PC_I64 || in.Op == isa.S_CALL_I64) {
 		if to, ok := m.routes[in.Addr]; ok {
 			return isa.Branch, to, true
 		}
+	}
+	if IsAbort(in) && (m.stops[in.Addr] || m.EndsFunction(in)) {
+		return isa.Stop, 0, false
 	}
 	switch flow = in.Flow(); flow {
 	case isa.Next, isa.Stop:

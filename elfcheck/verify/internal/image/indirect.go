@@ -95,6 +95,9 @@ func (m *Image) resolveIndirect() {
 	}
 }
 
+// HasIndirectTargets reports whether some jump or call, other than a plain return, gets its address from afar.
+func (m *Image) HasIndirectTargets() bool { return len(m.indirect) > 0 }
+
 // isPlainReturn reports whether a jump is the return of a function that makes no address of its own.
 func (m *Image) isPlainReturn(in *isa.Inst) bool {
 	if in.Op != isa.S_SET_PC_I64 || in.Operand(isa.Src0, 0).Reg != returnPair {

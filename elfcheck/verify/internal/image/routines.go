@@ -1,6 +1,8 @@
 package image
 
 import (
+	"slices"
+
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -45,15 +47,17 @@ func (m *Image) findRoutines() {
 			}
 		}
 	}
+	count := int32(0)
 	for id := range m.blocks {
 		b := &m.blocks[id]
 		if b.routine == int32(id) {
-			b.routine = int32(len(m.routines))
-			m.routines = append(m.routines, routine{})
+			b.routine = count
+			count++
 		} else {
 			b.routine = m.blocks[b.routine].routine
 		}
 	}
+	m.routines = make([]routine, count)
 	m.linkRoutines()
 }
 
@@ -142,6 +146,22 @@ func (m *Image) summariseWrites() {
 		before := *caller.writes
 		*caller.writes = before.Or(*callee.writes)
 		return *caller.writes != before
+	})
+}
+
+// CallReturns reports whether the call at addr may return.
+func (m *Image) CallReturns(addr isa.Addr) bool {
+	id := m.BlockAt(addr)
+	if id == NoBlock {
+		return true
+	}
+	if jump := m.Indirect(id); jump != nil && jump.Open {
+		return true
+	}
+	var buf [4]BlockID
+	return slices.ContainsFunc(m.Targets(buf[:0], id), func(callee BlockID) bool {
+		r := m.routineOf(callee)
+		return len(r.returns) > 0 || r.tailCallsUnknown
 	})
 }
 

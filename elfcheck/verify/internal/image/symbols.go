@@ -3,6 +3,7 @@ package image
 import (
 	"cmp"
 	"debug/elf"
+	"encoding/binary"
 	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
@@ -114,4 +115,25 @@ func (m *Image) LoadedRelocations() []codeobj.Relocation {
 		placeIsLoaded := m.Relocatable() && s != nil && s.Holds(r.Place, 1)
 		return !r.Table.Allocated() && !placeIsLoaded
 	})
+}
+
+// UnnamedData returns the bytes among the code from addr on that nothing runs and no symbol names.
+// Where they end is a guess: at padding, or after at most a page.
+func (m *Image) UnnamedData(addr isa.Addr) []byte {
+	const (
+		most                 = 1 << 12 // bytes
+		nopWord, codeEndWord = 0xbf800000, 0xbf9f0000
+	)
+	code, size, withoutZeros := m.Code(addr), 0, 0
+	for ; size < min(len(code), most); size += dword {
+		at, word := addr+isa.Addr(size), binary.LittleEndian.Uint32(code[size:])
+		if m.has(at, reached|inside) || m.ObjectAt(at) != nil || word == nopWord || word == codeEndWord {
+			break
+		}
+		// A linker fills gaps with zeros, so those at the end do not count.
+		if word != 0 {
+			withoutZeros = size + dword
+		}
+	}
+	return code[:withoutZeros]
 }

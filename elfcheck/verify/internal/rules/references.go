@@ -45,6 +45,24 @@ func checkPCRelative(p *Pass, ref *align.Reference) {
 		}
 	case !isSameThing(p, ref.Was.Value, ref.Is.Value):
 		p.Wrong("stale-address", at, "it gives %v, but what it referred to is %s", ref.Is.Value, whereIs(p, ref.Was.Value))
+	default:
+		checkUnnamedData(p, ref.Was.Value, ref.Is.Value)
+	}
+}
+
+// checkUnnamedData compares data among the code that has no symbol, and is known only by a pointer to it.
+func checkUnnamedData(p *Pass, was, is isa.Addr) {
+	const dword = 4
+	if p.In.ObjectAt(was) != nil {
+		return
+	}
+	was, is = was&^(dword-1), is&^(dword-1)
+	before, after := p.In.UnnamedData(was), p.Out.Code(is)
+	if bytes.HasPrefix(after, before) {
+		return
+	}
+	if len(after) < len(before) || firstDifference(was, before, after, changeableData(p)) >= 0 {
+		p.Wrong("data-changed", finding.Place{Addr: was}, "the code has a pointer to these %d bytes of data, and they have changed", len(before))
 	}
 }
 
@@ -159,6 +177,8 @@ func checkRelocation(p *Pass, was, is codeobj.Relocation) {
 	case isAddress && p.In.Reached(before) && p.In.IsTarget(before): // the walk has started from it
 	case isAddress && !isSameThing(p, before, after):
 		p.Wrong("stale-relocation", at, "a relocation gives %v, but what it referred to is %s", after, whereIs(p, before))
+	case isAddress:
+		checkUnnamedData(p, before, after)
 	}
 }
 

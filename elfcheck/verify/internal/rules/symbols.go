@@ -125,8 +125,15 @@ func namesSameThing(p *Pass, was, is codeobj.Symbol) bool {
 	}
 	origin, walked := p.Alignment.Origin(is.Value)
 	inRegion := walked && !origin.Kept && origin.Start <= was.Value && was.Value <= origin.End
+	// A label on a jump may come to lie among the jumps that do its work.
+	if in, _ := p.In.Fetch(was.Value); in.Flow() == isa.Branch && walked && !origin.Kept {
+		to, _ := in.Target()
+		inRegion = inRegion || origin.Start == to
+	}
 	// A label stays behind when a detour takes its instruction.
-	leftBehind := sameOffset && !origin.Kept
+	there, _ := p.Out.Fetch(is.Value)
+	namesPadding := was.Type() == elf.STT_FUNC && !walked && image.IsPadding(&there)
+	leftBehind := sameOffset && !origin.Kept && !namesPadding
 	return inRegion || leftBehind || slices.ContainsFunc(p.Alignment.Faults, func(f align.Fault) bool { return f.Lost })
 }
 

@@ -31,6 +31,9 @@ func checkReason(p *Pass, r *align.Region) {
 	for i := range r.Input {
 		switch in := &r.Input[i]; {
 		case in.Trigger || in.Kept || in == skippedByReturn(p, r):
+		case in == skippedByLanding(p, r):
+			p.Wrong("skipped", finding.At(p.In, in.Addr), "the output has this at %v, but what should lead to it leads just past it", r.OutStart-isa.Addr(in.Size))
+			return
 		case align.IsWait(&in.Inst) && p.hasTrigger(p.In.Function(in.Addr)): // the waits rule judges it by what it waits for
 		case isFiller(&in.Inst) && (!acts || r.HasTrigger()): // alignment changes with the layout
 		default:
@@ -49,6 +52,18 @@ func checkReason(p *Pass, r *align.Region) {
 		next, _ := p.In.Fetch(r.Start)
 		p.Wrong("added", finding.At(p.In, r.Start), "it is no known trigger, but %v at %v has been put before it%s", added.Inst, added.Addr, advice(p, &next))
 	}
+}
+
+// skippedByLanding returns a wait that the output still has just before the place to which a jump has led, and does not run.
+// That may do no harm, but the jump's offset is wrong.
+func skippedByLanding(p *Pass, r *align.Region) *align.Original {
+	var skipped *align.Original
+	for i := 0; r.Landing && i < len(r.Input) && !r.Input[i].Kept && align.IsWait(&r.Input[i].Inst); i++ {
+		if wait := &r.Input[i]; isUnchanged(p, wait.Addr, r.OutStart-isa.Addr(wait.Size)) {
+			skipped = wait
+		}
+	}
+	return skipped
 }
 
 func isFiller(in *isa.Inst) bool { return in.Op == isa.S_NOP && in.Imm() == 0 }
