@@ -1,4 +1,4 @@
-// Command hotlit tests comgr's hotswap rewriting without a GPU.
+// Command hotlit tests gfx1250 hotswap rewriters, such as comgr's, without a GPU.
 package main
 
 import (
@@ -80,8 +80,9 @@ func interruptible() context.Context {
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "hotlit",
-		Short: "Test comgr's hotswap rewriting: compile, rewrite, verify. No GPU is needed.",
-		Long: `hotlit tests comgr's hotswap rewriting: compile, rewrite, verify. No GPU is needed.
+		Short: "Test a gfx1250 hotswap rewriter: compile, rewrite, verify. No GPU is needed.",
+		Long: `hotlit tests gfx1250 hotswap rewriters, such as comgr's and rocjitsu: compile, rewrite, verify.
+No GPU is needed. Without --rewriter it tests its own reference rewriter, which is neither.
 
 Exit status: 0 all passed, 1 something failed, 2 usage or environment, 130 interrupted.`,
 		Example:       "  hotlit init suite && hotlit run suite --rewriter ~/comgr/build",

@@ -20,7 +20,7 @@ type sessionFlags struct {
 func (f *sessionFlags) define(fs *pflag.FlagSet, withLLVM bool) {
 	fs.StringVar(&f.tools.Rewriter, "rewriter", "", config.RewriterUsage)
 	f.timeout.Duration = runner.DefaultTimeout
-	fs.Var(&f.timeout, "timeout", "limit, in seconds or as 2m; 0 for none")
+	fs.Var(&f.timeout, "timeout", "time limit, in seconds or as 2m; 0 for none")
 	if withLLVM {
 		fs.StringVar(&f.tools.LLVM, "llvm", "", config.LLVMUsage)
 	}

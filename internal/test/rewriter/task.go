@@ -30,8 +30,8 @@ type Task struct {
 func (t *Task) RewriteFlags(fs *pflag.FlagSet) {
 	fs.StringVar(&t.From, "from", hotswap.GFX1250, "source `ISA`; unmarked means B0")
 	fs.StringVar(&t.To, "to", hotswap.GFX1250, "target `ISA`; unmarked means A0")
-	fs.BoolVar(&t.EntryTrampolines, "entry-trampolines", false, "with the kernel entry workaround")
-	fs.BoolVar(&t.StrictMode, "strict-mode", false, "with the tensor mask for a B0 target")
+	fs.BoolVar(&t.EntryTrampolines, "entry-trampolines", false, "the rewriter is asked for the kernel entry workaround")
+	fs.BoolVar(&t.StrictMode, "strict-mode", false, "the rewriter is asked to mask tensor loads for a B0 target")
 }
 
 // ErrataFlags defines the flags that say which instructions a rewrite changes.
