@@ -21,7 +21,7 @@ func TestTheCacheChangesNoResult(t *testing.T) {
 			t.Errorf("with the cache %s:\n%s", state, diff)
 		}
 	}
-	// The rewrite itself is never remembered.
-	u.hotlit(append(run, "--rewriter", testkit.Library(t, testkit.Refuses))...).want(1).lacks("^PASS")
+	// The rewrite itself is never remembered. The one test left out allows a refusal.
+	u.hotlit(append(run, "--filter-out", "barrier-live-scc", "--rewriter", testkit.Library(t, testkit.Refuses))...).want(1).lacks("^PASS")
 	u.with("HOTLIT_CACHE=/dev/null/cache").hotlit("run", e2e).want(0)
 }
