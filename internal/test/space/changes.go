@@ -112,7 +112,7 @@ func kindChanges(start isa.Inst) (all []change) {
 				return in, false
 			}
 			// Two groups share registers, which may include the one with the mask.
-			return in.Try(isa.Src3, in.Operand(pick(rng, isa.Src1, isa.Src2), 0).Reg.Operand())
+			return in.Try(isa.Src3, in.Operand(pick(rng, isa.Src1, isa.Src2, isa.Src2, isa.Src2), 0).Reg.Operand())
 		})
 	case start.Op == isa.S_CLAUSE:
 		all = append(all, func(in isa.Inst, rng *rand.Rand) (isa.Inst, bool) {

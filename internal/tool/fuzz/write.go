@@ -156,6 +156,11 @@ func (f *fuzzer) rehearse(ctx context.Context, find *Find, test []byte) error {
 		return errors.New("this test passes, so the fault depends on chance or on earlier rewrites in the same process")
 	case ctx.Err() != nil:
 		return errors.New("the run was interrupted before this test was run")
+	case causes[0].Cause.Class == result.ClassError:
+		if located, ok := errors.AsType[*session.Located](err); ok {
+			err = located.Err // Its place is in a copy that is about to be removed.
+		}
+		return fmt.Errorf("this test could not be run: %w", err)
 	default:
 		return fmt.Errorf("this test fails in another way: %s", result.Headline(causes))
 	}
