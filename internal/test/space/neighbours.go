@@ -90,6 +90,9 @@ func lookAlike(s *Scene) {
 			isa.Encode(isa.S_MOV_B32, mask, value()),
 		)})
 	}
+	if oneIn(s.rng, 3) { // Even a true cure is none if a branch can skip it.
+		branchTarget(s)
+	}
 }
 
 // pause adds what may come between an instruction and the next use of its registers.

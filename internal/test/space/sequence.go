@@ -68,7 +68,7 @@ func (q *Sequence) Scene(number uint64) (*Scene, Form) {
 	form, first := t.forms[index], t.surroundings[(pass+index)%uint64(len(t.surroundings))]
 
 	site := q.space.Instance(form, rng)
-	scene := q.space.Surround(Lines(site, 0), site, rng, withCompany(first, rng)...)
+	scene := q.space.Surround(Lines(site, 0), site, rng, withCompany(first, site, rng)...)
 	for range pick(rng, 0, 0, 1, 3) {
 		scene.prepend(scene.filler())
 		scene.append(scene.filler())
@@ -80,10 +80,18 @@ func (q *Sequence) Scene(number uint64) (*Scene, Form) {
 }
 
 // withCompany adds a few other surroundings to one, since many faults need two or three at once.
-func withCompany(first *Surrounding, rng *rand.Rand) []*Surrounding {
-	chosen := []*Surrounding{first}
+func withCompany(first *Surrounding, site isa.Inst, rng *rand.Rand) []*Surrounding {
+	var candidates []*Surrounding
+	for _, s := range Surroundings {
+		if s.suits != nil && s.suits(site) && oneIn(rng, 3) {
+			candidates = append(candidates, s)
+		}
+	}
 	for range pick(rng, 0, 2, 4, 6, 9) {
-		next := pick(rng, Surroundings...)
+		candidates = append(candidates, pick(rng, Surroundings...))
+	}
+	chosen := []*Surrounding{first}
+	for _, next := range candidates {
 		isExcluded := slices.ContainsFunc(chosen, func(s *Surrounding) bool { return s.group != "" && s.group == next.group })
 		if !isExcluded && (!next.isCostly || oneIn(rng, 8)) {
 			chosen = append(chosen, next)

@@ -133,7 +133,7 @@ func TestASeedGivesTheSameKernelsEverywhere(t *testing.T) {
 		scene, _ := q.Scene(i)
 		hash.Write(scene.Program().Object())
 	}
-	if got, want := fmt.Sprintf("%.8x", hash.Sum(nil)), "f0351265f00e527d"; got != want {
+	if got, want := fmt.Sprintf("%.8x", hash.Sum(nil)), "197d966dc4b85cd9"; got != want {
 		t.Errorf("the kernels have the hash %s, want %s", got, want)
 	}
 }

@@ -16,7 +16,9 @@ type Surrounding struct {
 	group string
 	// applies, if set, says which instructions can be in it.
 	applies func(isa.Inst) bool
-	add     func(*Scene)
+	// suits, if set, says for which instructions it matters so much that they get it more often.
+	suits func(isa.Inst) bool
+	add   func(*Scene)
 	// isCostly is set if its kernels take many times longer to rewrite and verify.
 	isCostly bool
 }
@@ -32,9 +34,9 @@ var Surroundings = []*Surrounding{
 	bankApart("src2", isa.SlotSrc2),
 	bankApart("dst", isa.SlotDst),
 	{Name: "clause", Doc: "it is in an s_clause", applies: fitsInClause, add: inClause},
-	{Name: "look-alike", Doc: "the instruction before it sets its mask register, as an earlier patch would", applies: hasMask, add: lookAlike},
-	{Name: "result-read", Doc: "the next vector instruction but for v_nop reads its result", group: "next", applies: writesVGPR, add: resultRead},
-	{Name: "operand-overwritten", Doc: "the next vector instruction but for v_nop, maybe past a branch, writes one of its VGPRs", group: "next", applies: namesVGPR, add: operandOverwritten},
+	{Name: "look-alike", Doc: "the instruction before it sets its mask register, as an earlier patch would", applies: hasMask, suits: hasMask, add: lookAlike},
+	{Name: "result-read", Doc: "the next vector instruction but for v_nop reads its result", group: "next", applies: writesVGPR, suits: needsSpacing, add: resultRead},
+	{Name: "operand-overwritten", Doc: "the next vector instruction but for v_nop, maybe past a branch, writes one of its VGPRs", group: "next", applies: namesVGPR, suits: needsSpacing, add: operandOverwritten},
 	{Name: "neighbour", Doc: "another trigger comes just before or after it", add: neighbour},
 	{Name: "live-scc", Doc: "SCC is read after it", add: liveSCC},
 	{Name: "live-vcc", Doc: "VCC is read after it", add: liveVCC},
@@ -59,6 +61,9 @@ func (s *Space) SurroundingsOf(erratum string) []*Surrounding {
 		return !slices.ContainsFunc(s.Forms(erratum), func(f Form) bool { return surrounding.AppliesTo(s.Example(f)) })
 	})
 }
+
+// needsSpacing reports whether an instruction needs a patch only for what follows it.
+func needsSpacing(in isa.Inst) bool { return isInteger(in.Op) }
 
 const numBanks = isa.NumVGPRs / isa.BankSize
 
