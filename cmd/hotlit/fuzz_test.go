@@ -66,7 +66,7 @@ func TestFuzzFindsCrashesHangsAndChangingOutputs(t *testing.T) {
 
 func TestFuzzCountsRefusalsUnlessTheOtherRewriterDoesBetter(t *testing.T) {
 	u := parallelUser(t)
-	const flags = "--only s_clause --count 3 --timeout 60 --rewriter"
+	const flags = "--only ds_load_2addr_b32 --count 3 --timeout 60 --rewriter"
 	refuses := testkit.Library(t, testkit.Refuses)
 	u.fuzz(flags, refuses).want(1, `^ +3  refused: ERROR: no room at _$`, "refused every kernel").lacks("NEW")
 	// A rewriter that leaves the erratum in place does no better.
