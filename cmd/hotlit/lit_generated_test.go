@@ -109,7 +109,7 @@ func TestGeneratedRUNLinesNeverPassWhereLitFails(t *testing.T) {
 		}
 	}
 
-	ours, lits := u.hotlit("run", "t").results(), u.realLit("t")
+	ours, lits := u.hotlit("run", "t").results(), u.realLit()
 	var bothPass, stricter int
 	for name, line := range lines {
 		switch wePass, litPasses := ours[name] == "PASS", lits[name] == "PASS"; {

@@ -12,8 +12,9 @@ import (
 	"github.com/hotlit/hotlit/internal/testkit"
 )
 
-// realLit runs llvm-lit on a directory, configured as comgr's is.
-func (u *user) realLit(dir string) map[string]string {
+// realLit runs llvm-lit on the directory t, configured as comgr's is.
+func (u *user) realLit() map[string]string {
+	const dir = "t"
 	u.Helper()
 	u.write(dir+"/lit.cfg.py", string(testkit.Read(u, testkit.Repo("bench", "lit.cfg.py"))))
 	llvm, _ := testkit.LLVM().Dir()
@@ -89,7 +90,7 @@ func TestLITVerdictsAreLits(t *testing.T) {
 			"hotswap-rewrite %s b c --output %t.out | grep -x 'RESULT: INVALID_ARGUMENT'", "test ! -e %t.out",
 			"not hotswap-rewrite %s b c --expect-status ERROR | grep -x 'FAILED: expected status ERROR, saw INVALID_ARGUMENT'"), pass, "^$"},
 	})
-	if diff := cmp.Diff(u.realLit("t"), o.results()); diff != "" {
+	if diff := cmp.Diff(u.realLit(), o.results()); diff != "" {
 		t.Errorf("lit (-) and hotlit (+) disagree:\n%s", diff)
 	}
 }
@@ -113,7 +114,7 @@ func TestLITFixturesAgreeWithLitForGoodAndBrokenRewriters(t *testing.T) {
 		for name, result := range ours {
 			ours[name] = strings.Replace(result, "CRASH", "FAIL", 1) // lit has no such result
 		}
-		if diff := cmp.Diff(u.realLit("t"), ours); diff != "" || strings.Count(o.text, "PASS: ") != passes {
+		if diff := cmp.Diff(u.realLit(), ours); diff != "" || strings.Count(o.text, "PASS: ") != passes {
 			t.Errorf("%s: want %d passes; lit (-) and hotlit (+):\n%s\n%s", spec, passes, diff, o.text)
 		}
 	}

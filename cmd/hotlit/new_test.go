@@ -76,7 +76,7 @@ func TestNewLITFixturePassesUnderLit(t *testing.T) {
 	u.typing("s_barrier_signal_isfirst -1\nv_nop\ns_barrier_signal_isfirst -1").hotlit("new", "--lit", "twice.s", "-").want(0)
 	u.hotlit("run", "twice.s", "--rewriter", testkit.Library(t, `o->text[0] = 0xbe804ec1; o->text[2] = 0xbf800000; return SUCCESS;`)).want(1, "SITE1: expected")
 	for spec, want := range map[string]string{"builtin": "PASS", testkit.Library(t, testkit.Copies): "FAIL"} {
-		for name, result := range u.with("HOTLIT_REWRITER=" + spec).realLit("t") {
+		for name, result := range u.with("HOTLIT_REWRITER=" + spec).realLit() {
 			if result != want {
 				t.Errorf("%s with %s: %s, want %s\n%s", name, spec, result, want, u.read(name))
 			}

@@ -51,7 +51,7 @@ func TestReducedFixturesFailUnderLitUntilMended(t *testing.T) {
 	}
 	u.hotlit("run", "t", "--ci", "--strict", "--rewriter", "builtin").want(0, "^5 passed")
 	for spec, want := range map[string]string{"builtin": "PASS", faulty: "FAIL"} {
-		for name, result := range u.with("HOTLIT_REWRITER=" + spec).realLit("t") {
+		for name, result := range u.with("HOTLIT_REWRITER=" + spec).realLit() {
 			if result != want {
 				t.Errorf("%s with %s: %s, want %s\n%s", name, spec, result, want, u.read(name))
 			}
