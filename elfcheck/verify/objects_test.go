@@ -51,7 +51,7 @@ type damage struct {
 }
 
 func damages() []damage {
-	const unread = "symbols? references? untouched? flow? residue? state? effects? values? waits? hazards? resources?"
+	const unread = "symbols? references? untouched? flow? residue? state? effects? values? waits? resources? hazards?"
 	add := func(where func(f *codeobj.File) codeobj.Offset, n byte) func(*codeobj.File) {
 		return func(f *codeobj.File) { f.Data[where(f)] += n }
 	}

@@ -1,6 +1,6 @@
 package rules
 
-// All has the rules, in the order of a report.
+// All has the rules, in the order of a report. A new one goes last, so that the others keep their places in the JSON.
 var All = []*Rule{
 	&identity,
 	&layout,
@@ -13,6 +13,6 @@ var All = []*Rule{
 	&effects,
 	&values,
 	&waits,
-	&hazards,
 	&resources,
+	&hazards,
 }
