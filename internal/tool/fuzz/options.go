@@ -59,6 +59,7 @@ func (o *Options) Flags(fs *pflag.FlagSet) {
 	}
 	fs.SetNormalizeFunc(shared.GetNormalizeFunc())
 	fs.Lookup("timeout").Usage = fmt.Sprintf("limit for each kernel, in seconds or as 2m; 0 for none (default %v)", defaultTimeout)
+	fs.Lookup("ci").Usage = "be a gate: want a named rewriter, and print plainly"
 	fs.Lookup("known").Usage = "pass over the causes in `FILE`"
 	fs.Lookup("accept").Usage = "add the tests that this run writes to the file of known failures"
 }
