@@ -157,6 +157,14 @@ func TestWorkersAreReusedPerEnvironment(t *testing.T) {
 	u.write("isolated.txtar", script("1", "1"))
 	u.hotlit("run", "--rewriter", library, "reused.txtar").want(0)
 	u.hotlit("run", "--rewriter", library, "--isolate", "isolated.txtar").want(0)
+
+	// A LIT file has a PWD of its own, which must not cost another load of the library.
+	u.write("reused.s", `// RUN: %clang -target amdgcn-amd-amdhsa -mcpu=gfx1250 -nostdlib %s -o %t.in
+// RUN: hotswap-rewrite %t.in amdgcn-amd-amdhsa--gfx1250 amdgcn-amd-amdhsa--gfx1250 --output %t.out 2>&1 | %FileCheck %s
+// CHECK: call 2 mode none
+s_nop 0
+`)
+	u.hotlit("run", "--rewriter", library, "reused.s").want(0)
 }
 
 func TestCrashInReusedWorkerIsRetriedAndReported(t *testing.T) {

@@ -22,7 +22,8 @@ type Pool struct {
 
 // Call sends one request to a worker whose environment is env.
 func (pool *Pool) Call(ctx context.Context, policy Policy, req Request, env proc.Env) (Reply, error) {
-	env = env.Without()
+	// A worker changes its directory for each call. Callers that differ only in PWD, as the probe and a test do, can share one.
+	env = env.Without("PWD")
 	req.Dir = proc.Abs("", req.Dir)
 	if policy.Debugger != nil {
 		return policy.Debugger.call(ctx, pool, req, env)
