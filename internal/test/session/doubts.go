@@ -110,7 +110,10 @@ func roughDisassembly(f *codeobj.File) []byte {
 			continue
 		}
 		text = fmt.Appendf(text, "Disassembly of section %s:\n", section.Name)
+		const textPerByte = 10 // a line of 40 letters for an instruction of 4 bytes
+		text = slices.Grow(text, textPerByte*len(section.Data))
 		var mode isa.Mode
+		var lines repeatedText
 		for code, addr := section.Data, section.Addr; ; {
 			in, _ := isa.Decode(code, addr)
 			if in.Size == 0 || int(in.Size) > len(code) {
@@ -119,11 +122,28 @@ func roughDisassembly(f *codeobj.File) []byte {
 			for _, label := range labels[addr] {
 				text = fmt.Appendf(text, "\n%016x <%s>:\n", uint64(addr), label)
 			}
-			text = fmt.Appendf(text, "\t%s // %012X:\n", in.Text(mode), uint64(addr))
+			text = append(text, lines.startOf(in, mode)...)
+			text = fmt.Appendf(text, "%012X:\n", uint64(addr))
 			code, addr, mode = code[in.Size:], in.End(), in.NextMode(mode)
 		}
 	}
 	return text
+}
+
+// repeatedText remembers the last instruction's text. Tests of far branches repeat one instruction many thousand times.
+type repeatedText struct {
+	in   isa.Inst // without its address, on which the text does not depend
+	mode isa.Mode
+	text string
+}
+
+// startOf returns an instruction's line, up to its address.
+func (last *repeatedText) startOf(in isa.Inst, mode isa.Mode) string {
+	in.Addr = 0
+	if in != last.in || mode != last.mode {
+		*last = repeatedText{in, mode, "\t" + in.Text(mode) + " // "}
+	}
+	return last.text
 }
 
 // SameCode reports whether two objects have the same bytes in their executable sections.
