@@ -49,9 +49,9 @@ func main() {
 
 		litStandIn    = s.add(nil, w.lit(standInDriver, suite))
 		driver        = s.add(w.rebuildLibrary, w.hotlit(w.tree, suite))
-		driverAlone   = s.add(nil, w.driverAlone)
+		driverAlone   = s.add(w.emptyOutputs, w.driverAlone)
 		library       = s.add(w.rebuildLibrary, w.hotlit(w.library, suite))
-		libraryAlone  = s.add(nil, w.libraryAlone)
+		libraryAlone  = s.add(w.emptyOutputs, w.libraryAlone)
 		litStandInOne = s.add(nil, w.lit(standInDriver, oneTest))
 		libraryOne    = s.add(w.rebuildLibrary, w.hotlit(w.library, oneTest))
 	)
@@ -75,7 +75,7 @@ func main() {
 	fmt.Println("\n| Run | Work that no runner can avoid | That alone | hotlit | hotlit's own share |\n|---|---|---|---|---|")
 	share("Empty cache", "LLVM's processes", llvmAlone, cold)
 	share("Warm, through the driver", "A driver for each rewrite", driverAlone, driver)
-	share("Warm, through the library", "Loading it in each worker, and the calls", libraryAlone, library)
+	share("Warm, through the library", "Loading it in each worker, and the calls with their files", libraryAlone, library)
 
 	fmt.Printf("\nThe first run with a restored cache is %.1f times as fast as with none.\n", ratio(cold, restored))
 }

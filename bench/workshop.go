@@ -156,8 +156,15 @@ func (w *workshop) llvmAlone() kib {
 	})
 }
 
+// emptyOutputs lets the driver write new files, as it does in a test.
+func (w *workshop) emptyOutputs() {
+	check(os.RemoveAll(w.path("outputs")))
+	check(os.Mkdir(w.path("outputs"), 0o777))
+}
+
 func (w *workshop) drive(job, calls int) kib {
-	return run(nil, w.driver, w.path("in.co"), hotswap.GFX1250, hotswap.GFX1250, "--output", w.path(fmt.Sprint(job, ".co")), "--calls", strconv.Itoa(calls))
+	output := w.path(fmt.Sprint("outputs/", job))
+	return run(nil, w.driver, w.path("in.co"), hotswap.GFX1250, hotswap.GFX1250, "--output", output, "--calls", strconv.Itoa(calls))
 }
 
 // driverAlone starts the driver as often as the LIT files do, and nothing else.
@@ -166,6 +173,7 @@ func (w *workshop) driverAlone() kib {
 }
 
 // libraryAlone loads the library once on each core, and shares the suite's calls among them.
+// Each call reads its input and writes its output, which is the work of the driver that the tests name.
 func (w *workshop) libraryAlone() kib {
 	cores := min(runtime.NumCPU(), w.rewrites)
 	return onEachCore(cores, func(i int) kib { return w.drive(i, (w.rewrites+i)/cores) })
