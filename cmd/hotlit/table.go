@@ -12,7 +12,6 @@ import (
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/config"
-	"github.com/hotlit/hotlit/internal/test/rewriter"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
 
@@ -38,7 +37,7 @@ func tableCommand(row command.Command) *cobra.Command {
 			return err
 		}
 		s := &session.Session{LLVM: toolchain.New(config.Tools{}.Resolve(cfg.Defaults).LLVM, nil)}
-		debug.SetGCPercent(rewriter.GCPercent(largestFile(args)))
+		debug.SetGCPercent(gcPercent(largestFile(args)))
 		err = run(cmd.Context(), s.Standalone(cfg, args...))
 		switch {
 		case errors.Is(err, command.ErrUsage):
@@ -59,6 +58,13 @@ func largestFile(names []string) (size int64) {
 		}
 	}
 	return size
+}
+
+// gcPercent is the collector's setting for one command on objects of some size. What it keeps of
+// a large object has few pointers, so to collect often costs little and bounds the garbage.
+func gcPercent(size int64) int {
+	const scale, least, most = 192 << 20, 10, 400
+	return int(min(max(scale/max(size, 1), least), most))
 }
 
 // realProgram returns the subcommand that args call if it stands for a real

@@ -2,6 +2,7 @@ package align
 
 import (
 	"context"
+	"slices"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
@@ -90,6 +91,9 @@ func (w *walker) walkFrom(root edge) bool {
 func (w *walker) push(e edge) {
 	if _, known := w.visits[e.to]; !known && w.in.Code(e.to.in) != nil {
 		w.visits[e.to] = false
+		if len(w.queue) == cap(w.queue) {
+			w.queue = slices.Grow(w.queue, len(w.queue)) // append's small steps would leave five times the garbage
+		}
 		w.queue = append(w.queue, e)
 	}
 }

@@ -18,6 +18,8 @@ type Block struct {
 	size     uint16
 	modes    modesID
 	lastSize uint8
+	// isEntry says that control can come here from somewhere that is not known.
+	isEntry bool
 	// Flow is that of the last instruction, as Transfer gives it.
 	Flow isa.Flow
 }
@@ -39,8 +41,7 @@ func (b *Block) Calls() bool { return b.Flow == isa.Call || b.Flow == isa.Indire
 
 // A graph is the blocks of an image and the ways between them.
 type graph struct {
-	blocks      []Block // by address
-	recentBlock BlockID
+	blocks []Block // by address
 	// current says that no block has been found or split since they were made.
 	current bool
 	// edges has every jump and call, by destination. It is made when it is first needed.
@@ -84,6 +85,7 @@ func (m *Image) buildGraph() {
 			}
 		}
 	}
+	m.indexBlocks()
 	var last isa.Inst
 	for i := range m.blocks {
 		b := &m.blocks[i]
@@ -96,21 +98,31 @@ func (m *Image) buildGraph() {
 	}
 }
 
-// BlockAt returns the block that holds the reachable instruction at addr, or NoBlock.
-func (m *Image) BlockAt(addr isa.Addr) BlockID {
-	if !m.Reached(addr) {
-		return NoBlock
-	}
-	// Questions mostly come in the order of the code.
-	for id := m.recentBlock; id < m.recentBlock+2 && int(id)+1 < len(m.blocks); id++ {
-		if m.blocks[id].Addr <= addr && addr < m.blocks[id+1].Addr {
-			m.recentBlock = id
-			return id
+// indexBlocks notes the first block that starts in each blockSpan of the code, or after it.
+func (m *Image) indexBlocks() {
+	id := BlockID(0)
+	for _, s := range m.spans {
+		s.firstBlocks = slices.Grow(s.firstBlocks[:0], len(s.code)/blockSpan+1)
+		for addr := s.addr; addr < s.end; addr += blockSpan {
+			for int(id) < len(m.blocks) && m.blocks[id].Addr < addr {
+				id++
+			}
+			s.firstBlocks = append(s.firstBlocks, id)
 		}
 	}
-	id := BlockID(lastAtOrBefore(m.blocks, addr, func(b *Block) isa.Addr { return b.Addr }))
-	m.recentBlock = max(id, 0)
-	return id
+}
+
+// BlockAt returns the block that holds the reachable instruction at addr, or NoBlock.
+func (m *Image) BlockAt(addr isa.Addr) BlockID {
+	s := m.span(addr)
+	if s == nil || *s.mark(addr)&reached == 0 {
+		return NoBlock
+	}
+	next := s.firstBlocks[(addr-s.addr)/blockSpan]
+	for int(next) < len(m.blocks) && m.blocks[next].Addr <= addr {
+		next++
+	}
+	return next - 1
 }
 
 // After returns the block that follows id in memory, if id can fall or return into it, or else NoBlock.
@@ -228,7 +240,7 @@ func (m *Image) PreviousBlocks(list []BlockID, id BlockID) (_ []BlockID, open bo
 	for _, e := range m.jumpsTo(id) {
 		list = append(list, e.from())
 	}
-	return list, open || m.IsEntry(m.blocks[id].Addr)
+	return list, open || m.blocks[id].isEntry
 }
 
 // Successors is NextBlocks for one instruction. It knows nothing after one that cannot run.

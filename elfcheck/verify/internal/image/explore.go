@@ -34,8 +34,8 @@ type transfers struct {
 
 func newTransfers() transfers {
 	return transfers{
-		entries: map[isa.Addr]bool{}, indirect: map[isa.Addr]*Indirect{},
-		routes: map[isa.Addr]isa.Addr{}, stops: map[isa.Addr]bool{}, pointers: map[isa.Addr]bool{},
+		indirect: map[isa.Addr]*Indirect{},
+		routes:   map[isa.Addr]isa.Addr{}, stops: map[isa.Addr]bool{}, pointers: map[isa.Addr]bool{},
 	}
 }
 
@@ -76,6 +76,8 @@ func (m *Image) ExploreInput() {
 // Explore finds the code that can run from the descriptors and from the given functions.
 // An output's symbols do not say which those are, since a rewriter may leave stale ones.
 func (m *Image) Explore(functions []isa.Addr) {
+	m.entries = make(map[isa.Addr]bool, len(functions))
+	m.work = slices.Grow(m.work, len(functions))
 	for _, addr := range functions {
 		m.enter(addr, false)
 	}
@@ -108,6 +110,7 @@ func (m *Image) Explore(functions []isa.Addr) {
 	}
 	m.buildGraph()
 	m.listWildJumps()
+	m.markEntries()
 	m.findRoutines()
 	m.propagateModes()
 }
@@ -117,8 +120,25 @@ func (m *Image) Entries() []isa.Addr { return slices.Sorted(maps.Keys(m.entries)
 
 // IsEntry reports whether control can come to addr from somewhere that is not known.
 func (m *Image) IsEntry(addr isa.Addr) bool {
-	outside, isEntry := m.entries[addr]
-	return outside || isEntry && len(m.jumpsTo(m.BlockAt(addr))) == 0
+	id := m.BlockAt(addr)
+	return id != NoBlock && m.blocks[id].isEntry && m.blocks[id].Addr == addr
+}
+
+// markEntries marks the entries that code outside the object may go to, and those to which nothing in it leads.
+func (m *Image) markEntries() {
+	jumpedTo := make([]bool, len(m.blocks))
+	var targets []BlockID
+	for id := range BlockID(len(m.blocks)) {
+		targets = m.Targets(targets[:0], id)
+		for _, to := range targets {
+			jumpedTo[to] = true
+		}
+	}
+	for addr, outside := range m.entries {
+		if id := m.BlockAt(addr); outside || !jumpedTo[id] {
+			m.blocks[id].isEntry = true
+		}
+	}
 }
 
 func (m *Image) enter(addr isa.Addr, outside bool) {

@@ -62,6 +62,8 @@ type span struct {
 	first Index
 	code  []byte
 	marks []mark
+	// firstBlocks has, for each blockSpan of the code, where to start looking for its blocks.
+	firstBlocks []BlockID
 }
 
 // A mark is what is known of one dword.

@@ -98,7 +98,7 @@ func (m *Image) resolveIndirect() {
 // HasIndirectTargets reports whether some jump or call, other than a plain return, gets its address from afar.
 func (m *Image) HasIndirectTargets() bool { return len(m.indirect) > 0 }
 
-// isPlainReturn reports whether a jump is the return of a function that makes no address of its own.
+// isPlainReturn reports whether a jump is the return of a function that makes no address but for its long jumps and calls.
 func (m *Image) isPlainReturn(in *isa.Inst) bool {
 	if in.Op != isa.S_SET_PC_I64 || in.Operand(isa.Src0, 0).Reg != returnPair {
 		return false
@@ -109,12 +109,19 @@ func (m *Image) isPlainReturn(in *isa.Inst) bool {
 	}
 	// To look at a long function for each of its returns would take too long.
 	const short = 1 << 12 // bytes
-	for code := m.Code(fn.Addr)[:min(fn.End-fn.Addr, short)&^(dword-1)]; len(code) > 0; code = code[dword:] {
-		if isGetPC(code) {
+	if fn.End-fn.Addr > short {
+		return false
+	}
+	code := m.Code(fn.Addr)
+	for addr := fn.Addr; addr+dword <= fn.End; addr, code = addr+dword, code[dword:] {
+		if !isGetPC(code) {
+			continue
+		}
+		if jump, usual := usualLongTransfer(code, addr); !usual || jump.Pair == returnPair {
 			return false
 		}
 	}
-	return fn.End-fn.Addr <= short
+	return true
 }
 
 // dataEnd returns the end of the symbol that starts at addr, if there is one.

@@ -66,6 +66,9 @@ func (m *Image) routineOf(id BlockID) *routine { return &m.routines[m.blocks[id]
 func (m *Image) linkRoutines() {
 	var callees []BlockID
 	for id := range BlockID(len(m.blocks)) {
+		if m.blocks[id].isEntry {
+			m.routineOf(id).calledFromOutside = true
+		}
 		if m.blocks[id].Calls() {
 			callees = m.Targets(callees[:0], id)
 			for _, callee := range callees {
@@ -78,11 +81,6 @@ func (m *Image) linkRoutines() {
 			if jump.Returns {
 				r.returns = append(r.returns, id)
 			}
-		}
-	}
-	for addr := range m.entries {
-		if m.IsEntry(addr) {
-			m.routineOf(m.BlockAt(addr)).calledFromOutside = true
 		}
 	}
 }

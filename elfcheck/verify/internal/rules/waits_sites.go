@@ -79,6 +79,9 @@ func (c *counting) record(pair *equivalence.Comparison, hasOtherPaths bool) {
 	if len(site.in)+len(site.out) == 0 && !hasOtherPaths {
 		return
 	}
+	if len(c.sites) == cap(c.sites) {
+		c.sites = slices.Grow(c.sites, len(c.sites)) // append's small steps would leave five times the garbage
+	}
 	c.sites = append(c.sites, site)
 	for i := 0; site.wait != 0 && i+1 < len(pair.Input); i++ {
 		if limitsOf(&pair.Input[i].Inst) == noLimits {
