@@ -247,6 +247,7 @@ func TestFalseTrailsInRelaidCode(t *testing.T) {
 			code: "v_not_b32 v0, v1 => s_mov_b32 s20, exec_lo | 1: | s_ctz_i32_b32 s21, s20 | s_cmp_lt_i32 s21, 0 | s_cbranch_scc1 3f | " +
 				"v_readlane_b32 s22, v1, s21 | s_not_b32 s22, s22 | v_writelane_b32 v0, s22, s21 | s_bitset0_b32 s20, s21 | s_branch 1b | 3:"},
 		{name: "five replacements in a row that branch", code: strings.Repeat(store2+" => s_cbranch_execz 1f | "+stores+" | 1:\n", 5)},
+		{name: "an address for a row of prefetches", code: inlined + "s_get_pc_i64 s[8:9] | s_prefetch_inst s[8:9], 0, null, 31 | s_prefetch_inst s[8:9], 4096, null, 31"},
 		{name: "data without a symbol", code: data},
 		{name: "data without a symbol, changed", code: data + " => .long 0x5679", want: "references", says: "have changed"},
 		{name: "an island before equal instructions", code: inlined + "s_cbranch_scc1 row => s_cbranch_scc1 island\ns_endpgm\n=> island: | s_branch row | s_branch 0\nrow: | " + equal},

@@ -59,7 +59,8 @@ func (s *search) endsInPlace() bool {
 	if first.Op == isa.S_CLAUSE {
 		return len(t.passed) == 1 && t.passed[0].Op == isa.S_NOP
 	}
-	return first.Trigger && t.forks == 0 && (t.next.Flow() == isa.Branch || t.next.Op == isa.S_GET_PC_I64 && beginsJump(s.out, t.now))
+	jumpsNext := t.next.Flow() == isa.Branch || t.next.Op == isa.S_GET_PC_I64 && beginsJump(s.out, t.now)
+	return first.Trigger && t.forks == 0 && jumpsNext
 }
 
 // isCopy reports whether the tracer's next instruction is a copy of an item.
@@ -73,7 +74,8 @@ func (s *search) isCopy(i int, computed bool) bool {
 	}
 	if s.run.items[i].passed && was.Flow() == isa.Branch {
 		// Any jump of a detour looks like it, so it counts only at the end of an inline replacement.
-		return is.Flow() == isa.Branch && !s.trace.jumped && (s.strays > 0 || len(s.trace.passed) > 0 && !s.needsWork())
+		hasReplaced := s.strays > 0 || len(s.trace.passed) > 0 && !s.needsWork()
+		return is.Flow() == isa.Branch && !s.trace.jumped && hasReplaced
 	}
 	if was.Flow() == isa.Branch && i > s.run.first && len(s.trace.passed) == 0 && s.needsWork() {
 		return false // the output's is the site's own, into its detour

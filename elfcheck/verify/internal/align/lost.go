@@ -24,11 +24,13 @@ func (s *search) giveUp() bool {
 	}
 	isStub := s.via == Descriptor && s.start == s.to && s.start.shift() != s.home
 	is, _ := s.out.Fetch(s.start.out)
+	ledToNoCode, ledToOtherCode := s.start == s.to && is.Size == 0, s.suspect && !subject.Trigger
+	addsWithoutReason := s.strays > 0 && !s.hasTrigger() && !isStub
 	switch {
-	case f.Verdict == finding.Wrong && (s.suspect && !subject.Trigger || isStub || s.start == s.to && is.Size == 0):
+	case f.Verdict == finding.Wrong && (ledToOtherCode || ledToNoCode || isStub):
 		s.misdirect()
 		return false
-	case f.Verdict == finding.Unproven && s.strays > 0 && !s.hasTrigger() && !isStub:
+	case f.Verdict == finding.Unproven && addsWithoutReason:
 		f = finding.New(finding.Wrong, otherCode, f.Place, "the output has other code from %v on", s.start.out)
 	case (subject.Flow() != isa.Next || subject.Op == isa.Unknown) && s.judge.MayChange(&subject.Inst):
 		f.Soften("what should become of this trigger is not known")
@@ -49,7 +51,9 @@ func (s *search) resume() bool {
 	for addr := s.start.in; addr-s.start.in < reach && s.in.Decode(&was, addr) && was.Flow().FallsThrough(); {
 		addr = was.End()
 		code := s.in.Code(addr)
-		if next, _ := s.in.Fetch(addr); len(code) > 0 && !isIdle(&next) && bytes.HasPrefix(s.out.Code(addr+s.home), code[:min(enough, len(code))]) {
+		next, _ := s.in.Fetch(addr)
+		isInPlace := len(code) > 0 && bytes.HasPrefix(s.out.Code(addr+s.home), code[:min(enough, len(code))])
+		if isInPlace && !isIdle(&next) {
 			s.at, s.previous.Size, s.suspect = pair{addr, addr + s.home}, 0, false
 			return true
 		}

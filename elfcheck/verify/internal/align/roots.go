@@ -75,9 +75,12 @@ func (w *walker) walkFunctions() (functions []isa.Addr) {
 			roots = append(roots, newEdge(at, Symbol, finding.Place{Kernel: was.Name, Addr: was.Value}))
 		}
 	}
-	if entries := w.in.Entries(); len(w.in.Kernels)+len(w.in.Functions)+len(roots) == 0 && len(entries) > 0 {
-		// Code without symbols starts where its section does.
-		roots = append(roots, newEdge(pair{entries[0], w.InSection(entries[0])}, Control, finding.At(w.in, entries[0])))
+	if hasSymbols := len(w.in.Kernels)+len(w.in.Functions)+len(roots) > 0; !hasSymbols {
+		// Such code starts where its section does.
+		if entries := w.in.Entries(); len(entries) > 0 {
+			start := entries[0]
+			roots = append(roots, newEdge(pair{start, w.InSection(start)}, Control, finding.At(w.in, start)))
+		}
 	}
 	for _, e := range roots {
 		if w.walkFrom(e) {

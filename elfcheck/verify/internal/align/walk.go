@@ -133,7 +133,8 @@ func (w *walker) spend(n int) bool {
 
 // follow walks a straight line until it ends, or joins one that has been walked.
 func (w *walker) follow(e edge) {
-	w.path = path{edge: e, at: e.to, suspect: w.in.Paired(e.to.in) || w.out.Paired(e.to.out) || w.isOtherFunction(e.to)}
+	isTaken := w.in.Paired(e.to.in) || w.out.Paired(e.to.out)
+	w.path = path{edge: e, at: e.to, suspect: isTaken || w.isOtherFunction(e.to)}
 	if !w.visit() {
 		return
 	}

@@ -121,7 +121,9 @@ func (s *maskSearch) leaveBlock(i int) {
 	var buf [4]BlockID
 	previous, open := s.PreviousBlocks(buf[:0], at.block)
 	// The way through a callee would mix in its other callers.
-	if call := at.block - 1; len(previous) > 0 && call >= 0 && s.blocks[call].Calls() && s.After(call) == at.block && s.callWrites(call, at.reg) != Yes {
+	call := at.block - 1
+	followsCall := len(previous) > 0 && call >= 0 && s.blocks[call].Calls() && s.After(call) == at.block
+	if followsCall && s.callWrites(call, at.reg) != Yes {
 		previous = append(previous[:0], call)
 		for _, e := range s.jumpsTo(at.block) {
 			previous = append(previous, e.from())

@@ -350,7 +350,7 @@ func IsPadding(in *isa.Inst) bool {
 // closer look: the end of a block, an address that is made from the PC, or a trap.
 // It returns the size of what it has paired, and that of the last instruction.
 func (m *Image) PairPlainCode(addr isa.Addr, other *Image, otherAddr isa.Addr) (size, lastSize isa.Addr) {
-	const trapWord = 0xbf900000 // s_trap 0
+	const trapWord, immediateField = 0xbf900000, 0xffff // s_trap 0
 	s, t := m.span(addr), other.span(otherAddr)
 	if s == nil || t == nil || *s.mark(addr)&reached == 0 {
 		return 0, 0
@@ -369,8 +369,9 @@ func (m *Image) PairPlainCode(addr isa.Addr, other *Image, otherAddr isa.Addr) (
 				otherMarks[start] |= paired
 			}
 			start, previous = i, start
-			isTrap := binary.LittleEndian.Uint32(code[dword*i:])&^0xffff == trapWord
-			if isTrap || isGetPC(code[dword*i:]) || (marks[i]|otherMarks[i])&summand != 0 {
+			isTrap := binary.LittleEndian.Uint32(code[dword*i:])&^immediateField == trapWord
+			makesAddress := isGetPC(code[dword*i:]) || (marks[i]|otherMarks[i])&summand != 0
+			if isTrap || makesAddress {
 				break
 			}
 		}

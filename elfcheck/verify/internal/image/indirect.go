@@ -328,8 +328,12 @@ func (r *resolver) loadTable(p *pointer, table isa.Addr, size uint8) {
 		_, atSymbol := r.dataEnd(slot)
 		_, isPointer := r.relocated[slot]
 		distance, _ := r.SlotValue(slot, size)
-		plausible := isPointer || distance%dword == 0 && distance != 0 && max(distance, -distance) < int64(len(r.Data))<<2
-		if !sized && (atSymbol && slot > table || !plausible) || !r.loadSlot(p, slot, size) {
+		// Addresses span more than the file, since segments start on pages of their own.
+		const addressesPerByte = 4
+		withinObject := max(distance, -distance) < addressesPerByte*int64(len(r.Data))
+		plausible := isPointer || distance%dword == 0 && distance != 0 && withinObject
+		seemsToEnd := atSymbol && slot > table || !plausible
+		if !sized && seemsToEnd || !r.loadSlot(p, slot, size) {
 			break
 		}
 	}

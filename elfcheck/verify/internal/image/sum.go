@@ -26,8 +26,8 @@ func (s *Sum) Loads() bool {
 	return s.Use.Family == isa.SMEM || s.Use.Family >= isa.DS
 }
 
-// Prefetches reports whether the address is first used by a prefetch.
-func (s *Sum) Prefetches() bool { return strings.Contains(s.Use.Mnemonic(), "prefetch") }
+// IsPrefetch reports whether in only hints that something will be needed.
+func IsPrefetch(in *isa.Inst) bool { return strings.Contains(in.Mnemonic(), "prefetch") }
 
 // A constantStep is an instruction whose result is known, and which a Sum may need.
 type constantStep struct {

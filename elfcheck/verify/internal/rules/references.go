@@ -66,11 +66,15 @@ func checkUnnamedData(p *Pass, was, is isa.Addr) {
 	}
 }
 
-// isOnlyAHint reports whether nothing but a prefetch reads the address.
+// isOnlyAHint reports whether nothing but a row of prefetches reads the address.
 func isOnlyAHint(p *Pass, ref *align.Reference) bool {
 	from := ref.GetPC + 4
-	if ref.Was.Prefetches() {
-		from = ref.Was.Use.End()
+	if image.IsPrefetch(&ref.Was.Use) {
+		next := ref.Was.Use
+		for image.IsPrefetch(&next) {
+			p.In.Decode(&next, next.End())
+		}
+		from = next.Addr
 	} else if ref.Known {
 		return false
 	}
