@@ -71,6 +71,10 @@ func (r *router) digIn(search caveSearch, size int) (dug bool) {
 // straightFrom returns the movable instructions from start on, up to about size bytes.
 func (r *router) straightFrom(start isa.Addr, size int) extent {
 	f, run := r.function(start), extent{start, start}
+	// A computed jump may land on any instruction, but not inside one, so one alone can move.
+	if f.opaque && !f.hasGuesses {
+		return extent{start, r.inst(start).End()}
+	}
 	for run.size() < size && r.movable(run.end, f) {
 		if run.end = r.inst(run.end).End(); r.has(run.end, isTarget) {
 			break
@@ -112,7 +116,7 @@ func (r *router) moveAside(start isa.Addr, size int) (extent, bool) {
 // eraseDeadCode is moveAside for instructions that nothing leads to.
 func (r *router) eraseDeadCode(start isa.Addr, size int) (extent, bool) {
 	f, b := r.function(start), &r.blocks[r.blockAt(start)]
-	mayBeData := f.end == 0 || f.hasLoosePC || f.hasLabelPointers || f.entered
+	mayBeData := f.end == 0 || f.opaque || f.hasLoosePC || f.hasLabelPointers || f.entered
 	if !b.dead || mayBeData || r.has(start, isTarget) {
 		return extent{start, start}, false
 	}

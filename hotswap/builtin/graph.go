@@ -254,7 +254,9 @@ func (p *program) classifyFunctions() {
 		}
 		from := p.function(b.start)
 		isOutside := func(to int32) bool { return p.blocks[to].start < from.start || p.blocks[to].start >= from.end }
-		from.opaque = from.opaque || p.holds(b, isGuess)
+		if p.holds(b, isGuess) {
+			from.opaque, from.hasGuesses = true, true
+		}
 		from.leaves = from.leaves || p.function(b.end()-4) != from
 		for _, to := range b.exits {
 			switch {

@@ -57,6 +57,8 @@ type function struct {
 	leaves, entered bool
 	// opaque means that a computed jump could land anywhere in the function.
 	opaque bool
+	// hasGuesses means that it runs a word of unknown length, so the starts of its instructions are in doubt.
+	hasGuesses bool
 	// hasLabelPointers means that it makes the address of one of its labels for later use.
 	// hasLoosePC means that it reads the PC and adds no constant that is known.
 	hasLabelPointers, hasLoosePC bool
