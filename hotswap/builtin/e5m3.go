@@ -2,6 +2,7 @@ package builtin
 
 import (
 	"errors"
+	"math"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -14,7 +15,6 @@ const (
 	smallestNormal = rebias + 1 // as a float32 exponent
 	nanCode        = 0xff
 	largestE5M3    = rebias<<23 + (nanCode-1)<<droppedBits
-	denormalStep   = (smallestNormal - 3) << 23 // 2^-17
 
 	signBit   = 1 << 31
 	infinity  = 0xff << 23
@@ -23,7 +23,7 @@ const (
 )
 
 // On B0 the clamp bit of three fp8 conversions selects E5M3; A0 ignores it. The
-// emulation works on bits, so it needs no SGPR, no VCC and no particular rounding mode.
+// emulation needs no SGPR, no VCC and no particular rounding mode.
 var emulateE5M3 = patch{
 	name:    "e5m3",
 	ops:     []isa.Op{isa.V_CVT_PK_FP8_F32, isa.V_CVT_SR_FP8_F32, isa.V_CVT_F32_FP8},
@@ -148,28 +148,40 @@ func (s *site) insert(v isa.Operand, mask, shift uint32) {
 	s.op(isa.V_BFI_B32, dst, imm(mask<<shift), v, dst)
 }
 
+// unpackE5M3 works in the destination alone, so it needs no scratch register.
 func (s *site) unpackE5M3() error {
-	src := s.operand(isa.Src0)
+	src, v := s.operand(isa.Src0), s.operand(isa.Dst)
 	if src.Neg || src.Abs {
 		return errIntegerModifier
 	}
-	v, err := s.vgprs(3)
-	if err != nil {
-		return err
-	}
-	code, value, t := v[0], v[1], v[2]
 	sel, _ := s.in.ByteSel()
-	s.op(isa.V_BFE_U32, code, src, imm(uint32(8*sel)), imm(8))
-	// A denormal counts steps, and this product is exact.
-	s.op(isa.V_CVT_F32_U32, t, code)
-	s.op(isa.V_MUL_F32, t, imm(denormalStep), t)
-	s.op(isa.V_LSHL_ADD_U32, value, code, imm(droppedBits), imm(rebias<<23))
-	// A difference, shifted arithmetically, is the mask for a select.
-	s.op(isa.V_SUBREV_NC_U32, code, imm(8), code)
-	s.op(isa.V_ASHRREV_I32, code, imm(31), code)
-	s.op(isa.V_BFI_B32, value, code, t, value)
-	s.op(isa.V_SUB_NC_U32, t, imm(largestE5M3), value)
-	s.op(isa.V_ASHRREV_I32, t, imm(31), t)
-	s.op(isa.V_BFI_B32, s.operand(isa.Dst), t, imm(quietNaN), value)
+	s.op(isa.V_BFE_U32, v, src, imm(uint32(8*sel)), imm(8))
+	s.op(isa.V_LSHL_ADD_U32, v, v, imm(droppedBits), imm(rebias<<23))
+	s.correctDenormal(v)
+	s.correctNaN(v)
 	return nil
+}
+
+// correctDenormal takes a code that was widened as if it were normal. A denormal
+// lies twice as far below the smallest normal number as that puts it.
+func (s *site) correctDenormal(v isa.Operand) {
+	const smallest, halfStep, keptBits = smallestNormal << 23, 1 << (droppedBits - 1), magnitude &^ (1<<droppedBits - 1)
+	minusMagnitude := v
+	minusMagnitude.Neg, minusMagnitude.Abs = true, true
+	// For a distance d, (3d - |d|) / 2 is d above the smallest normal number and 2d below it.
+	s.op(isa.V_SUBREV_F32, v, imm(smallest), v)
+	s.op(isa.V_FMA_F32, v, v, imm(math.Float32bits(3)), minusMagnitude)
+	s.op(isa.V_FMA_F32, v, v, imm(math.Float32bits(0.5)), imm(smallest))
+	// Some rounding modes leave the last bits off, or give zero a sign.
+	s.op(isa.V_ADD_NC_U32, v, imm(halfStep), v)
+	s.op(isa.V_AND_B32, v, imm(keptBits), v)
+}
+
+// correctNaN replaces the value of the last code. Counted from there it is 0, and
+// every other wraps round to a large number, so a maximum changes it alone.
+func (s *site) correctNaN(v isa.Operand) {
+	const widenedNaN = largestE5M3 + 1<<droppedBits
+	s.op(isa.V_SUBREV_NC_U32, v, imm(widenedNaN), v)
+	s.op(isa.V_MAX_U32, v, imm(quietNaN-widenedNaN), v)
+	s.op(isa.V_ADD_NC_U32, v, imm(widenedNaN), v)
 }

@@ -1,8 +1,8 @@
 package builtin_test
 
 import (
-	"bytes"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -23,7 +23,9 @@ const (
 	label         = "s_get_pc_i64 s[8:9]; .Lpc: s_add_nc_u64 s[8:9], s[8:9], .Lto-.Lpc;"
 	callAndReturn = "s_cmp_eq_u64 s[30:31], 0; s_call_i64 s[30:31], 1; s_branch 1; s_set_pc_i64 s[30:31];"
 	allVGPRs      = ".amdhsa_next_free_vgpr 1024;"
-	allSGPRs      = ".amdhsa_next_free_sgpr 106;"
+	// noFreeVGPRs goes after the site, since an indexed move may read any.
+	noFreeVGPRs = allVGPRs + "v_movrels_b32 v0, v0;"
+	allSGPRs    = ".amdhsa_next_free_sgpr 106;"
 	// distance puts the pool out of s_branch range, and offers no room.
 	distance = "s_endpgm; .pushsection .bss; .zero 200000; .popsection;"
 )
@@ -45,7 +47,7 @@ func TestRefusals(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ source, reason string }{
 		{"s_barrier_signal_isfirst -1; s_branch 0; s_cbranch_scc1 0", "barrier: cannot patch s_barrier_signal_isfirst -1 at 0x"},
-		{"ds_load_2addr_stride64_b64 v[0:3], v4 offset0:128 offset1:255", "(off0=raw 128 * scale 512 = 65536, off1=raw 255 * scale 512 = 130560, max"},
+		{"ds_load_2addr_stride64_b64 v[0:3], v4 offset0:128 offset1:255;" + noFreeVGPRs, "only 0 are provably dead"},
 		{"ds_storexchg_2addr_rtn_b32 v[0:1], v0, v2, v3 offset0:4 offset1:4", "only the wrong order"},
 		{".long 0xd9dc0100, 0xfd000004", "starts on an odd VGPR"},
 		{"s_set_vgpr_msb 0xc0; ds_load_2addr_b64 v[254:257], v4", "past v1023"},
@@ -60,7 +62,7 @@ func TestRefusals(t *testing.T) {
 		{".long 0xcc800020, 0x1a022000", "must be VGPRs"},
 		{".long 0xcc884014, 0x1a023100", "each half would overwrite"},
 		{"v_wmma_scale_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], 0, v40, v41 matrix_a_scale:MATRIX_SCALE_ROW1", "a modifier"},
-		{scale16 + "v[48:49], v[50:51] matrix_a_fmt:MATRIX_FMT_FP8;" + allSGPRs + readSGPRs(), "none is provably dead"},
+		{scale16 + "v[48:49], v[50:51] matrix_a_fmt:MATRIX_FMT_FP8;" + allSGPRs + readSGPRs() + allVGPRs + ".irp n, 100, 104, 108; ds_load_b128 v[\\n:\\n+3], v0; .endr;" + noFreeVGPRs, "none is provably dead"},
 		{scale16 + "s[0:1], v[50:51]", "neither a pair of VGPRs nor 0"},
 		{".long 0xcc3a0000, 0x04026530, 0xcc330010, 0x02024110", "would overwrite A or B"},
 		{"v_wmma_scale16_f32_32x16x128_f4 v[0:15], v[16:31], v[32:39], 0, v[40:41], v[42:43] matrix_a_scale:MATRIX_SCALE_ROW1", "second row"},
@@ -68,12 +70,12 @@ func TestRefusals(t *testing.T) {
 		{"v_cvt_f32_fp8 v0, src_shared_base clamp", "neither a register nor a constant"},
 		{".long 0xd5ec8001, 0x20000102", "not a float32"},
 		{".long 0xd76b8001, 0x40020702", "not a float32"},
-		{allVGPRs + "v_cvt_f32_fp8 v0, v1 clamp; s_mov_b32 exec_lo, 1; v_mov_b32 v2, 0; v_movrels_b32 v0, v0", "needs 3 VGPRs"},
+		{allVGPRs + "v_cvt_sr_fp8_f32 v0, v1, v1 clamp; s_mov_b32 exec_lo, 1; v_mov_b32 v2, 0; v_movrels_b32 v0, v0", "needs 3 VGPRs"},
 		{"tensor_load_to_lds s[0:3], ttmp[4:11]", "not in SGPRs"},
 		{"tensor_load_to_lds s[4:7], s[4:11]", "another descriptor group"},
-		{allSGPRs + tensor + readSGPRs(), "tensor_mask: cannot patch " + tensor[:18]},
-		{allSGPRs + "cluster_load_b32 v0, v1, s[2:3];" + readSGPRs(), "none is provably dead"},
-		{allSGPRs + "s_load_b64 s[20:21], s[0:1], 0;" + tensor + readSGPRs(20), "none is provably dead"},
+		{allSGPRs + tensor + readSGPRs() + noFreeVGPRs, "tensor_mask: cannot patch " + tensor[:18]},
+		{allSGPRs + "cluster_load_b32 v0, v1, s[2:3];" + readSGPRs() + noFreeVGPRs, "none is provably dead"},
+		{allSGPRs + "s_load_b64 s[20:21], s[0:1], 0;" + tensor + readSGPRs(20) + noFreeVGPRs, "none is provably dead"},
 		{allSGPRs + load2 + strings.ReplaceAll("s_cmp_eq_u64 vcc, 0;"+readSGPRs(), ";", "; s_cbranch_scc1 0;") + distance, "no SGPR pair for a far jump"},
 		{"s_cbranch_scc1 2;" + load2 + distance, "no safe short-branch gateway"},
 		{"s_get_pc_i64 s[0:1];" + load2 + nops(8) + "s_set_pc_i64 s[0:1];" + distance, "no safe short-branch gateway"},
@@ -94,7 +96,7 @@ func TestRefusals(t *testing.T) {
 
 func TestStrictModeNeedsScratch(t *testing.T) {
 	t.Parallel()
-	req := request(assemble(t, allSGPRs+tensor+readSGPRs()), hotswap.StrictMode)
+	req := request(assemble(t, allSGPRs+tensor+readSGPRs()+noFreeVGPRs), hotswap.StrictMode)
 	req.Target = b0
 	expectRefusal(t, req, hotswap.Error, "tensor_mask_b0: cannot patch")
 }
@@ -110,10 +112,17 @@ func TestAnalyses(t *testing.T) {
 	}{
 		{"no metadata", noMetadata(tensor + "s_mov_b32 s20, s4"), "s_mov_b32 s21, s4; s_pack_hh", 0},
 		{"a count that is too low", tensor + "s_mov_b32 s40, s4; .metadata .sgpr_count: 8", "s_mov_b32 s41, s4;", 0},
+		{"a count that is too low, and no room above", "cluster_load_b32 v0, v1, s[104:105]; .metadata .sgpr_count: 8", "s_mov_b32 s103, m0;", 0},
 		{"a callee's registers", "s_call_i64 s[30:31], 1; s_branch 2; s_mov_b32 s50, 0; s_set_pc_i64 s[30:31];" + tensor + "s_mov_b32 s0, s4", "s_mov_b32 s51, s4;", 0},
 		{"a dead SGPR", allSGPRs + tensor + "s_mov_b64 s[20:21], 0;" + readSGPRs(), "s_mov_b32 s21, s4;", 0},
 		{"a load that has landed", allSGPRs + "s_load_b64 s[20:21], s[0:1], 0; s_wait_kmcnt 0;" + tensor + readSGPRs(20), "s_mov_b32 s21, s4;", 0},
 		{"dead VCC", allSGPRs + tensor + "v_cmp_eq_u32 v0, v0;" + readSGPRs(), "s_mov_b32 vcc_hi, s4;", 0},
+		{"a parked SGPR", allSGPRs + tensor + readSGPRs(), "s105, 0; s_mov_b32 s105, s4;", 0},
+		{"a parked SGPR that no load writes", allSGPRs + "s_load_b64 s[104:105], s[0:1], 0;" + tensor + "s_wait_kmcnt 0;" + readSGPRs(), "v_readlane_b32 s101,", 0},
+		{"a parked SGPR for M0", allSGPRs + "cluster_load_b32 v0, v1, s[2:3];" + readSGPRs(), "s_mov_b32 m0, s105; v_readlane_b32 s105,", 0},
+		{"a parked SGPR for a lane mask", allSGPRs + scale16 + "v[48:49], v[50:51];" + readSGPRs(), "v_readlane_b32 s105,", 0},
+		{"one long offset", "ds_store_2addr_stride64_b64 v0, v[2:3], v[4:5] offset0:127 offset1:129", "v0, v[2:3] offset:65024; ds_store_b64 v16, v[4:5] offset:512", 0},
+		{"an unpack with no free VGPR", "v_cvt_f32_fp8 v0, v1 clamp;" + noFreeVGPRs, "v_bfe_u32 v0, v1, 0, 8", 0},
 		{"an unknown opcode", allSGPRs + tensor + ".long 0xd7ff0000, 0x04020100; s_mov_b64 s[20:21], 0;" + readSGPRs(), "s_mov_b32 s21, s4;", 0},
 		{"a mask that is dead past a branch", allSGPRs + tensor + "s_branch 0; s_mov_b32 s4, 0;" + readSGPRs(), "s[4:11]; s_mov_b32 s4, 0", 0},
 		{"a mask cleared on one path", "s_cbranch_scc1 1; s_pack_hh_b32_b16 s4, 0, s4;" + tensor, "s4; s_pack_hh_b32_b16 s4, 0, s4; tensor", 0},
@@ -162,8 +171,8 @@ func TestAnalyses(t *testing.T) {
 
 func TestMasksThatAreZero(t *testing.T) {
 	t.Parallel()
-	const loop = "s_mov_b32 s4, 0; .Lloop:" + tensor + "%s; s_cbranch_scc1 .Lloop"
-	for source, zero := range map[string]bool{
+	const loop = "s_mov_b32 s4, 0; 1:" + tensor + "%s; s_cbranch_scc1 1b"
+	isZero := map[string]bool{
 		"s_mov_b32 s4, 0x30000; v_nop;" + tensor:                                      true,
 		"s_mov_b32 s4, 0x30001; v_nop;" + tensor:                                      false,
 		"s_mov_b64 s[4:5], 0; s_bitset1_b32 s4, 16;" + tensor:                         true,
@@ -177,14 +186,21 @@ func TestMasksThatAreZero(t *testing.T) {
 		"s_mov_b32 m0, 0; s_branch 0; cluster_load_b32 v0, v1, s[2:3]":                true,
 		fmt.Sprintf(loop, "s_and_b32 s4, s4, 0xfff7ffff; s_xor_b32 s4, s4, 0x100000"): true,
 		fmt.Sprintf(loop, "s_add_co_u32 s4, s4, 1"):                                   false,
-	} {
-		t.Run("", func(t *testing.T) {
-			t.Parallel()
-			object := assemble(t, source)
-			if left := bytes.Equal(rewrite(t, request(object, 0)).Data, object); left != zero {
-				t.Errorf("%s\nleft alone: %v, want %v", source, left, zero)
-			}
-		})
+	}
+	// One object holds them all, since running the assembler is most of the cost.
+	sources := slices.Sorted(maps.Keys(isZero))
+	var kernels strings.Builder
+	for i, source := range sources {
+		fmt.Fprintf(&kernels, ".kernel k%02d; %s;", i, source)
+	}
+	object := assemble(t, kernels.String())
+	in, out := parse(t, object), rewrite(t, request(object, 0))
+	for i, source := range sources {
+		before, _ := trace(t, in, in.Kernels[i].Entry)
+		after, _ := trace(t, out, out.Kernels[i].Entry)
+		if left := slices.Equal(before, after); left != isZero[source] {
+			t.Errorf("%s\nleft alone: %v, want %v", source, left, isZero[source])
+		}
 	}
 }
 

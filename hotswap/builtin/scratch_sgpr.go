@@ -7,7 +7,7 @@ import (
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
-var errNoSGPR = errors.New("no SGPR is free above the kernel's count, and none is provably dead")
+var errNoSGPR = errors.New("no SGPR is free above the kernel's count, none is provably dead, and none can be parked in an unused VGPR")
 
 // vccSGPRs is what VCC adds to a kernel's count.
 const vccSGPRs = 2
@@ -22,8 +22,41 @@ const (
 	belowVCC reserve = true
 )
 
-// sgpr returns an SGPR that the replacement can overwrite: one above the kernel's count if there is room, else a dead one.
-func (s *site) sgpr() (isa.Reg, error) { return s.sgprCounted(aboveCount) }
+// sgpr returns an SGPR that the replacement can overwrite: one above the kernel's count
+// if there is room, else a dead one, else a borrowed one.
+func (s *site) sgpr() (isa.Reg, error) {
+	if reg, err := s.sgprCounted(aboveCount); err == nil {
+		return reg, nil
+	}
+	return s.borrowSGPR()
+}
+
+// borrowSGPR parks a live SGPR in a lane of a VGPR until the replacement is over.
+// That lane may be off, and then hold a value that no liveness of active lanes
+// shows, so the VGPR is one that no code names.
+func (s *site) borrowSGPR() (isa.Reg, error) {
+	addr := s.original.Addr
+	sc := s.scratch.scope(addr)
+	reads, writes := s.original.Scalars()
+	busy := s.scalarsTaken.Or(reads).Or(writes).Or(s.scratch.liveness().at(addr).loading).Or(flatScratchSGPRs)
+	// A mask that has been in a VGPR can no longer be proved zero.
+	busy = busy.Or(s.scratch.masks().tracked)
+	reg, ok := highestFree(busy.Or(allSGPRs.Minus(sc.named)), 1)
+	if !ok {
+		return 0, errNoSGPR
+	}
+	keeper, ok := s.unnamedVGPRs(1, isa.NumVGPRs)
+	if !ok {
+		return 0, errNoSGPR
+	}
+	s.scalarsTaken = s.scalarsTaken.Or(isa.ScalarRun(reg, 1))
+	s.op(isa.V_WRITELANE_B32, keeper.Operand(), reg.Operand(), imm(parkingLane))
+	s.loans = append(s.loans, loan{borrowed: reg.Operand(), keeper: keeper.Operand()})
+	return reg, nil
+}
+
+// parkingLane is the lane of a VGPR that keeps a borrowed SGPR.
+const parkingLane = 0
 
 func (s *site) sgprCounted(r reserve) (isa.Reg, error) {
 	_, results := s.original.Scalars()
@@ -79,12 +112,17 @@ func (s *scratch) anySGPRs(sc *scope, req sgprRequest) (freeSGPRs, bool) {
 	found := freeSGPRs{scope: sc, first: first}
 	switch end := int(first-isa.S0) + req.count; {
 	case !ok:
-	case first.IsSGPR() && end > sc.namedSGPRs():
+	case first.IsSGPR() && !sc.countCovers(end):
 		found.count = int16(end + sc.vccSGPRs())
 	case !first.IsSGPR() && sc.vccSGPRs() == 0:
 		found.count = int16(min(sc.declared.sgprs, isa.NumSGPRs) + vccSGPRs)
 	}
 	return found, ok
+}
+
+// countCovers reports whether the SGPRs below end need no higher count. Metadata may declare fewer than the code names.
+func (sc *scope) countCovers(end int) bool {
+	return end <= sc.namedSGPRs() && (!sc.complete || end <= sc.declared.sgprs)
 }
 
 func (sc *scope) sgprsAboveCount(req sgprRequest) (freeSGPRs, bool) {

@@ -19,7 +19,7 @@ func (s *site) vgprs(n int) ([]isa.Operand, error) {
 	return operands, nil
 }
 
-// A loan is a live VGPR that serves as scratch while another keeps its value.
+// A loan is a live register that serves as scratch while a VGPR keeps its value.
 type loan struct{ borrowed, keeper isa.Operand }
 
 // vgprRun returns a tuple of n VGPRs below the register end that the replacement can
@@ -57,23 +57,31 @@ func (s *site) borrowVGPRs(n, end int) (isa.Reg, error) {
 
 func (s *site) repayLoans() {
 	for _, l := range s.loans {
-		s.op(isa.V_MOV_B32, l.borrowed, l.keeper)
+		if l.borrowed.IsVGPR() {
+			s.op(isa.V_MOV_B32, l.borrowed, l.keeper)
+		} else {
+			s.op(isa.V_READLANE_B32, l.borrowed, l.keeper, imm(parkingLane))
+		}
 	}
 }
 
-// freeVGPRs looks above the kernel's allocation if its workgroup still fits, else
-// for registers that are unused within it, else for dead ones. Unused ones come
-// first if growing would take bank switches.
-func (s *site) freeVGPRs(n, end int) (isa.Reg, bool) {
+// unnamedVGPRs looks above the kernel's allocation if its workgroup still fits, else for
+// registers that are unused within it. Unused ones come first if growing would take bank switches.
+func (s *site) unnamedVGPRs(n, end int) (isa.Reg, bool) {
 	room := s.scratch.vectorRoom(s.scratch.scope(s.original.Addr))
 	if first, ok := s.takeRun(room.growth, n, min(end, isa.BankSize)); ok {
 		return first, true
 	}
-	free := room.unused
-	free.Union(&room.growth)
-	if first, ok := s.takeRun(free, n, end); ok {
+	return s.takeRun(room.unnamed(), n, end)
+}
+
+// freeVGPRs prefers registers that no code names to dead ones.
+func (s *site) freeVGPRs(n, end int) (isa.Reg, bool) {
+	if first, ok := s.unnamedVGPRs(n, end); ok {
 		return first, true
 	}
+	room := s.scratch.vectorRoom(s.scratch.scope(s.original.Addr))
+	free := room.unnamed()
 	for _, t := range [...]trust{wary, trusting} {
 		free.Union(without(room.allocated, s.scratch.liveVectors(&s.original, t)))
 		if first, ok := s.takeRun(free, n, end); ok {

@@ -32,18 +32,27 @@ func (s *site) withTensorMask(wrap func(mask isa.Reg) error) error {
 }
 
 func (s *site) clearTensorMask(mask isa.Reg) error {
-	if !s.plainlyDead(s.in.End(), mask) {
-		if saved, err := s.sgprCounted(belowVCC); err == nil {
-			if s.log != nil {
-				s.log.printf("tensor_load_to_lds: %v live, save/restore via %v", mask, saved)
-			}
-			s.emit(move(saved, mask), clearMask(mask), s.in, move(mask, saved))
-			return nil
+	if s.plainlyDead(s.in.End(), mask) {
+		return s.clearDeadMask(mask)
+	}
+	// Saving the mask is cheaper than proving it dead, unless that takes a borrowed register.
+	saved, err := s.sgprCounted(belowVCC)
+	if err != nil {
+		if !s.scratch.liveness().at(s.in.End()).live.Has(mask) {
+			return s.clearDeadMask(mask)
 		}
-		if s.scratch.liveness().at(s.in.End()).live.Has(mask) {
-			return errNoSGPR
+		if saved, err = s.borrowSGPR(); err != nil {
+			return err
 		}
 	}
+	if s.log != nil {
+		s.log.printf("tensor_load_to_lds: %v live, save/restore via %v", mask, saved)
+	}
+	s.emit(move(saved, mask), clearMask(mask), s.in, move(mask, saved))
+	return nil
+}
+
+func (s *site) clearDeadMask(mask isa.Reg) error {
 	if s.log != nil {
 		s.log.printf("tensor_load_to_lds: %v dead, no save/restore needed", mask)
 	}

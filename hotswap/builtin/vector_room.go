@@ -64,6 +64,12 @@ type vectorRoom struct {
 	growth isa.RegSet
 }
 
+func (r *vectorRoom) unnamed() isa.RegSet {
+	regs := r.unused
+	regs.Union(&r.growth)
+	return regs
+}
+
 func (s *scratch) vectorRoom(sc *scope) *vectorRoom {
 	if sc.vectors != nil {
 		return sc.vectors
