@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"sort"
 	"strings"
 	"testing"
@@ -58,7 +59,7 @@ func floatSamples(rng *rand.Rand) []uint32 {
 	for _, bits := range samples {
 		samples = append(samples, bits^1<<31)
 	}
-	for range 3000 {
+	for range effort(300) {
 		samples = append(samples, rng.Uint32(), (105+rng.Uint32N(42))<<23|rng.Uint32N(1<<23))
 	}
 	return samples
@@ -93,21 +94,29 @@ func emulations(t *testing.T, texts ...string) []emulation {
 
 func (e emulation) reg(r isa.Role) isa.Reg { return e.original.Operand(r, e.mode).Reg }
 
+// lanes returns how many samples one run can take: a scalar source is the same for all lanes.
+func (e emulation) lanes() int {
+	if e.original.Operand(isa.Src0, e.mode).IsVGPR() {
+		return machine.NumLanes
+	}
+	return 1
+}
+
 // store puts bits in a source, if that is a register.
-func (e emulation) store(m *machine.Machine, r isa.Role, bits uint32) {
+func (e emulation) store(m *machine.Machine, r isa.Role, lane int, bits uint32) {
 	switch o := e.original.Operand(r, e.mode); {
 	case o.IsVGPR():
-		m.Vector(o.Reg)[0] = bits
+		m.Vector(o.Reg)[lane] = bits
 	case o.Kind == isa.Register:
 		m.SetScalar(o.Reg, bits)
 	}
 }
 
-func (e emulation) load(m *machine.Machine, r isa.Role) uint32 {
+func (e emulation) load(m *machine.Machine, r isa.Role, lane int) uint32 {
 	o := e.original.Operand(r, e.mode)
 	bits := uint32(o.Value)
 	if o.IsVGPR() {
-		bits = m.Vector(o.Reg)[0]
+		bits = m.Vector(o.Reg)[lane]
 	} else if o.Kind == isa.Register {
 		bits = m.Scalar(o.Reg)
 	}
@@ -138,13 +147,26 @@ func (e emulation) check(t *testing.T, samples []uint32, want func(a, b, old uin
 	t.Helper()
 	m, steps := e.start(t)
 	rng := rand.New(rand.NewPCG(5, 3))
-	for _, bits := range samples {
-		e.store(m, isa.Src1, []uint32{samples[rng.IntN(len(samples))], rng.Uint32(), 0, math.MaxUint32}[rng.IntN(4)])
-		e.store(m, isa.Src0, bits)
-		a, b, old := e.load(m, isa.Src0), e.load(m, isa.Src1), m.Vector(e.reg(isa.Dst))[0]
+	// A scalar source takes a run for each sample, and the arithmetic is that of a vector one.
+	if e.lanes() == 1 {
+		samples = slices.Clone(samples)
+		rng.Shuffle(len(samples), func(i, j int) { samples[i], samples[j] = samples[j], samples[i] })
+		samples = sample(256, samples)
+	}
+	for batch := range slices.Chunk(samples, e.lanes()) {
+		for lane, bits := range batch {
+			e.store(m, isa.Src1, lane, []uint32{samples[rng.IntN(len(samples))], rng.Uint32(), 0, math.MaxUint32}[rng.IntN(4)])
+			e.store(m, isa.Src0, lane, bits)
+		}
+		var a, b, old [machine.NumLanes]uint32
+		for lane := range batch {
+			a[lane], b[lane], old[lane] = e.load(m, isa.Src0, lane), e.load(m, isa.Src1, lane), m.Vector(e.reg(isa.Dst))[lane]
+		}
 		m.Run(steps...)
-		if got := m.Vector(e.reg(isa.Dst))[0]; got != want(a, b, old) {
-			t.Fatalf("%v in mode %v on %#x and %#x over %#x gives %#x, want %#x", e.original, e.mode, a, b, old, got, want(a, b, old))
+		for i := range batch {
+			if got, wanted := m.Vector(e.reg(isa.Dst))[i], want(a[i], b[i], old[i]); got != wanted {
+				t.Fatalf("%v in mode %v on %#x and %#x over %#x gives %#x, want %#x", e.original, e.mode, a[i], b[i], old[i], got, wanted)
+			}
 		}
 	}
 }

@@ -19,7 +19,7 @@ const (
 	a0 = hotswap.GFX1250 + ":gfx1250-b0-specific-"
 )
 
-var long = flag.Bool("long", false, "try every generated kernel, and ten times the random programs")
+var long = flag.Bool("long", false, "try every generated kernel, and ten times the random cases")
 
 // sample returns the first n of some costly cases, or with -long all.
 func sample[T any](n int, cases []T) []T {
@@ -27,6 +27,14 @@ func sample[T any](n int, cases []T) []T {
 		return cases
 	}
 	return cases[:n]
+}
+
+// effort returns a number of random cases, which -long makes ten times as large.
+func effort(n int) int {
+	if *long {
+		return 10 * n
+	}
+	return n
 }
 
 // assemble takes lines that end in a newline or a semicolon.

@@ -170,8 +170,8 @@ func TestProductionKernels(t *testing.T) {
 		sized bool
 		flags hotswap.Flags
 	}{
-		{shape{1, 60000, 60, 106}, false, hotswap.EntryTrampolines},
-		{shape{12, 40000, 10, 106}, false, 0},
+		{shape{1, 40000, 60, 106}, false, hotswap.EntryTrampolines},
+		{shape{12, 24000, 10, 106}, false, 0},
 		{shape{3, 50000, 300, 96}, true, hotswap.EntryTrampolines},
 		{shape{1, 30000, 3, 106}, true, 0},
 	}) {

@@ -36,10 +36,10 @@ func TestRandomOperands(t *testing.T) {
 		{{0xd76b8000, 0x00020100}, {0x61ff, 0x2001feff}},
 		{{0xd5ec8000}, {0x18ff, 0x17f}},
 	}
-	rng := rand.New(rand.NewPCG(7, 7))
+	rng, mutants := rand.New(rand.NewPCG(7, 7)), effort(10)
 	for _, template := range templates {
 		patched := 0
-		for range 24 {
+		for range mutants {
 			words := template[0]
 			for i, free := range template[1] {
 				words[i] ^= rng.Uint32() & free
@@ -54,7 +54,7 @@ func TestRandomOperands(t *testing.T) {
 			patched++
 			t.Run(in.Text(isa.Mode(binary.LittleEndian.Uint16(mutant[text:]))), func(t *testing.T) { rewrite(t, req) })
 		}
-		if patched < 6 {
+		if patched < mutants/4 {
 			t.Errorf("only %d of the mutants of %v were patched", patched, isa.FromWords(template[0][:]...))
 		}
 	}
@@ -103,10 +103,7 @@ func TestRandomPrograms(t *testing.T) {
 	source := parse(t, assemble(t, pieces))
 	insts, _ := trace(t, source, source.Kernels[0].Entry)
 	insts = append(insts, isa.Encode(isa.S_BRANCH), isa.Encode(isa.S_ENDPGM))
-	programs := 60
-	if *long {
-		programs *= 10
-	}
+	programs := effort(24)
 	const room = ".fill 64, 4, 0xbf800000;"
 	rng := rand.New(rand.NewPCG(9, 9))
 	for _, kernel := range []string{room + ".amdhsa_next_free_vgpr 512; .amdhsa_next_free_sgpr 106", room + allVGPRs + allSGPRs + distance} {

@@ -30,7 +30,13 @@ func crowded(scale int) map[string]string {
 
 func TestCrowdedObjects(t *testing.T) {
 	t.Parallel()
-	for name, source := range crowded(2) {
+	objects := crowded(2)
+	if !*long {
+		// At half the size the routes are the same, but shorter, so one large object will do.
+		objects = crowded(1)
+		objects["branches"] = crowded(2)["branches"]
+	}
+	for name, source := range objects {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			out := rewrite(t, request(assemble(t, source), 0))
@@ -56,6 +62,7 @@ func TestRoutes(t *testing.T) {
 		{"no pair at the site, and one nearby", load2 + everyPairLive + filler(1) + distance, 2},
 		{"no pair anywhere", load2 + filler(200) + everyPairLive, 0},
 		{"no pair, and islands in padding", load2 + strings.Repeat(filler(100)+"s_branch 2; s_nop 0; s_nop 0;", 4) + everyPairLive, 0},
+		{"islands in a function with a computed jump", nops(1) + load2 + filler(200) + "s_get_pc_i64 s[0:1]; s_add_nc_u64 s[0:1], s[0:1], s[2:3]; s_set_pc_i64 s[0:1]", 2},
 		{"a shared gateway in a cave", repeat(100, hemmedIn) + nops(8) + distance, 202},
 	} {
 		t.Run(c.name, func(t *testing.T) {

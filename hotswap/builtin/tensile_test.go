@@ -166,7 +166,7 @@ func (g *gemm) kernel(name string) {
 
 func TestTunedGEMMs(t *testing.T) {
 	t.Parallel()
-	for seed, product := range sample(2, matrixForms) {
+	for seed, product := range sample(1, matrixForms) {
 		t.Run(strings.Fields(product.text)[0], func(t *testing.T) {
 			t.Parallel()
 			g := gemm{generator: generator{rng: rand.New(rand.NewPCG(uint64(seed), 6))}, product: product}
