@@ -34,11 +34,7 @@ type trial struct {
 // limited runs f within the time limit. A panic in it costs one object.
 func limited[T any](ctx context.Context, a *audit, f func(context.Context) (T, error)) (T, error) {
 	return runner.Within(ctx, a.Timeout.Duration, func(ctx context.Context) (result T, err error) {
-		defer func() {
-			if p := recover(); p != nil {
-				err = session.Panicked(p)
-			}
-		}()
+		defer runner.Recover(&err)
 		return f(ctx)
 	})
 }
@@ -98,7 +94,8 @@ func classify(tried session.Trial, err error, program string) (result.Outcome, [
 
 // measure keeps the median time and the highest memory.
 func (t *trial) measure(usage hotswap.Usage) {
-	t.cpu, t.wall = append(t.cpu, usage.CPU), append(t.wall, usage.Wall)
+	t.cpu = append(t.cpu, usage.CPU)
+	t.wall = append(t.wall, usage.Wall)
 	if len(t.cpu) == 1 {
 		t.CPU, t.PeakMemory = usage.CPU, usage.PeakMemory
 		return

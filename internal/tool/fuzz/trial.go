@@ -38,11 +38,7 @@ func (f *fuzzer) try(ctx context.Context, s *session.Session, object []byte, lim
 	test := s.NewTest(sourceName, &config.Config{}, s.Root)
 	test.StartEnv = s.Rewriter.Env
 	trial, err := runner.Within(ctx, limit, func(ctx context.Context) (trial session.Trial, err error) {
-		defer func() {
-			if p := recover(); p != nil {
-				err = session.Panicked(p)
-			}
-		}()
+		defer runner.Recover(&err)
 		return test.NewCall().Try(ctx, object, f.task)
 	})
 	o := outcome{err: err, faults: session.CausesOf(err), retried: len(test.Record().Retries) > 0}
