@@ -34,7 +34,8 @@ func (o *Object) lookUp(key string) (fact, error) {
 			return o.kernel(name)
 		}
 	}
-	return fact{}, fmt.Errorf("unknown key %q; the keys are mach, flags, abi, osabi, target, section:NAME, symbol:NAME, note:PATH and kernel:NAME.FIELD", key)
+	return fact{}, fmt.Errorf("unknown key %q; the keys are mach, flags, abi, osabi, target, section:NAME, symbol:NAME, note:PATH and kernel:NAME.FIELD",
+		key)
 }
 
 func number(got uint64, format string) fact {
@@ -69,17 +70,27 @@ func (o *Object) target() fact {
 		got = codeobj.CanonicalTarget(o.Target)
 	}
 	return fact{got, func(want string) (string, error) {
-		if want = codeobj.CanonicalTarget(want); want == got {
+		want = codeobj.CanonicalTarget(want)
+		if want == got {
 			return want, nil
 		}
-		parts := strings.SplitN(want, "-", 5)
-		if len(parts) < 5 || parts[0] != "amdgcn" || parts[1] != "amd" || !slices.Contains([]string{"amdhsa", "amdpal", "mesa3d"}, parts[2]) {
+		name, ok := processorOfTarget(want)
+		if !ok {
 			return "", fmt.Errorf("%q is not a target such as amdgcn-amd-amdhsa--gfx1250", want)
 		}
-		name, _, _ := strings.Cut(parts[4], ":")
 		_, err := processor(name)
 		return want, err
 	}}
+}
+
+// processorOfTarget finds the processor in amdgcn-amd-SYSTEM-ENVIRONMENT-PROCESSOR:FEATURES.
+func processorOfTarget(target string) (name string, ok bool) {
+	rest, isAMDGPU := strings.CutPrefix(target, "amdgcn-amd-")
+	system, rest, _ := strings.Cut(rest, "-")
+	_, rest, hasProcessor := strings.Cut(rest, "-")
+	name, _, _ = strings.Cut(rest, ":")
+	isKnownSystem := slices.Contains([]string{"amdhsa", "amdpal", "mesa3d"}, system)
+	return name, isAMDGPU && isKnownSystem && hasProcessor
 }
 
 func (o *Object) section(name string) fact {

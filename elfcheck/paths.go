@@ -48,23 +48,37 @@ func follow(v metadata.Value, path string) (metadata.Value, error) {
 		if rest, ok := strings.CutPrefix(path, "["); ok {
 			digits, rest, closed := strings.Cut(rest, "]")
 			i, err := strconv.ParseUint(digits, 10, 31)
-			if !closed || err != nil || v.Exists() && !v.IsArray() {
+			isIndex := closed && err == nil
+			canBeIndexed := !v.Exists() || v.IsArray()
+			if !isIndex || !canBeIndexed {
 				return metadata.Value{}, fmt.Errorf("%q is not an index into an array", path)
 			}
 			items := v.Items()
-			if v, path = (metadata.Value{}), rest; int(i) < len(items) {
+			v = metadata.Value{}
+			if int(i) < len(items) {
 				v = items[i]
 			}
+			path = rest
 			continue
 		}
 		key, _, _ := strings.Cut(path, "[")
-		known := slices.Contains(strings.Fields(rootKeys+" "+kernelKeys+" "+argumentKeys), strings.TrimPrefix(key, "."))
-		if v, path = v.Get(key), path[len(key):]; !v.Exists() && (!known || key[0] != '.' && !strings.HasPrefix(key, "amdhsa.")) {
+		v = v.Get(key)
+		path = path[len(key):]
+		if !v.Exists() && !mayBeAbsent(key) {
 			return v, fmt.Errorf("unknown metadata key %q; a path looks like amdhsa.kernels[0].vgpr_count", key)
 		}
 	}
 	return v, nil
 }
+
+// mayBeAbsent reports whether key is one of AMDHSA's, with its leading dot if it lies below the root.
+func mayBeAbsent(key string) bool {
+	name, hasDot := strings.CutPrefix(key, ".")
+	isKnown := slices.Contains(strings.Fields(rootKeys+" "+kernelKeys+" "+argumentKeys), name)
+	return isKnown && (hasDot || strings.HasPrefix(key, "amdhsa."))
+}
+
+func isBoolean(text string) bool { return text == "true" || text == "false" }
 
 func value(v metadata.Value) fact {
 	if n, ok := v.Uint(); ok {
@@ -76,14 +90,16 @@ func value(v metadata.Value) fact {
 	got := v.String()
 	_, isText := v.Text()
 	return fact{got, func(want string) (string, error) {
-		switch {
-		case isText:
-		case v.IsArray() && want[0] != '[', (got == "true" || got == "false") && want != "true" && want != "false":
-			return "", fmt.Errorf("%q is not a value of the same kind as %.40s", want, got)
-		default:
-			want = strings.ReplaceAll(strings.ReplaceAll(want, ", ", ","), ",", ", ")
+		if isText {
+			return want, nil
 		}
-		return want, nil
+		lacksArray := v.IsArray() && want[0] != '['
+		lacksBoolean := isBoolean(got) && !isBoolean(want)
+		if lacksArray || lacksBoolean {
+			return "", fmt.Errorf("%q is not a value of the same kind as %.40s", want, got)
+		}
+		// An array is printed with a space after each comma.
+		return strings.ReplaceAll(strings.ReplaceAll(want, ", ", ","), ",", ", "), nil
 	}}
 }
 
@@ -91,8 +107,10 @@ func (o *Object) kernel(path string) (fact, error) {
 	// Kernel names may hold dots, so the longest name that fits wins.
 	var k *codeobj.Kernel
 	for i := range o.file.Kernels {
-		if c := &o.file.Kernels[i]; strings.HasPrefix(path, c.Name+".") && (k == nil || len(c.Name) > len(k.Name)) {
-			k = c
+		candidate := &o.file.Kernels[i]
+		isLongest := k == nil || len(candidate.Name) > len(k.Name)
+		if isLongest && strings.HasPrefix(path, candidate.Name+".") {
+			k = candidate
 		}
 	}
 	if k != nil {

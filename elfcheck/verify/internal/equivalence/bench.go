@@ -87,7 +87,8 @@ func (b *bench) run(p *program, known facts, plan schedule) *outcome {
 		lostInterim = cmp.Or(lostInterim, b.lostInterim)
 		// Once there is a fault, a few samples are enough to tell what it is.
 		const enough = 32
-		if b.faulty = b.hasFault(); b.faulty && taken >= enough {
+		b.faulty = b.hasFault()
+		if b.faulty && taken >= enough {
 			break
 		}
 	}
@@ -95,7 +96,8 @@ func (b *bench) run(p *program, known facts, plan schedule) *outcome {
 	b.untaken = b.neverRan && !p.forksOnlyOnExec()
 	b.explain()
 	if lostInterim != nil && !b.faulty {
-		b.differences, b.faulty = append(b.differences, *lostInterim), true
+		b.differences = append(b.differences, *lostInterim)
+		b.faulty = true
 	}
 	return b.outcome
 }
@@ -111,7 +113,8 @@ func (p *program) forksOnlyOnExec() bool {
 	onExec := false
 	for _, op := range p.out.operations {
 		if op.role >= forkTaken {
-			if onExec = op.inst.Op == isa.S_CBRANCH_EXECZ || op.inst.Op == isa.S_CBRANCH_EXECNZ; !onExec {
+			onExec = op.inst.Op == isa.S_CBRANCH_EXECZ || op.inst.Op == isa.S_CBRANCH_EXECNZ
+			if !onExec {
 				return false
 			}
 		}

@@ -166,7 +166,8 @@ func (c *Comparer) compare(p *Pair) {
 	if l.isIdentical() {
 		return
 	}
-	if result.Unbounded = l.unbounded; result.Unbounded.Exists() {
+	result.Unbounded = l.unbounded
+	if result.Unbounded.Exists() {
 		return
 	}
 	o := c.outcomeOf(facts{})

@@ -10,13 +10,16 @@ import (
 
 // compareEffects adds what the sample shows to the outcome's differences.
 func (b *bench) compareEffects() {
-	has := func(opaque bool) bool {
-		return slices.ContainsFunc(b.effects, func(d EffectDifference) bool { return d.Opaque == opaque })
-	}
-	if !has(true) {
+	isOpaque := func(d EffectDifference) bool { return d.Opaque }
+	isDescribed := func(d EffectDifference) bool { return !d.Opaque }
+	if !slices.ContainsFunc(b.effects, isOpaque) {
 		b.compareOpaque()
 	}
-	if !has(false) && b.compareBytes() && b.compareRepeats() && b.compareOrder() {
+	if slices.ContainsFunc(b.effects, isDescribed) {
+		return
+	}
+	// Each comparison is made only if those before it found the two sides alike.
+	if b.compareBytes() && b.compareRepeats() && b.compareOrder() {
 		b.compareFinalBytes()
 	}
 }
@@ -82,7 +85,8 @@ func (b *bench) compareBytes() bool {
 	var missing, extra entry
 	var missingBytes, extraBytes byteSet
 	for _, want := range b.want.described {
-		if missingBytes = b.unserved(want); missingBytes != 0 {
+		missingBytes = b.unserved(want)
+		if missingBytes != 0 {
 			missing = want
 			break
 		}

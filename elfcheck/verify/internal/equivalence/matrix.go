@@ -268,7 +268,9 @@ const largestAddend = 200
 func wholeNumber(c float64) float64 {
 	const exactlyAdded = 1500
 	size := math.Abs(c)
-	if size <= exactlyAdded && c == math.Trunc(c) || size >= largestF16 || math.IsNaN(c) {
+	isSmallAndWhole := size <= exactlyAdded && c == math.Trunc(c)
+	isExtreme := size >= largestF16 || math.IsNaN(c)
+	if isSmallAndWhole || isExtreme {
 		return c
 	}
 	return math.Copysign(float64(1+mix(0, math.Float64bits(size)>>29)%largestAddend), c)

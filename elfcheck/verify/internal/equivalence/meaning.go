@@ -63,7 +63,8 @@ func newConversionLine(define func(*isa.Inst) Conversion, in *isa.Inst, mode isa
 	}
 	var err error
 	c.readFirst, err = machine.CompileFirstSource(*in, mode)
-	if c.Conversion == nil || err != nil || c.sources[0].Kind == isa.Special || c.sources[1].Kind == isa.Special {
+	readsSpecial := c.sources[0].Kind == isa.Special || c.sources[1].Kind == isa.Special
+	if c.Conversion == nil || err != nil || readsSpecial {
 		return nil
 	}
 	return c

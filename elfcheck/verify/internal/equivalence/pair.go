@@ -55,7 +55,8 @@ const mixedBanks isa.Mode = 0xe4
 
 // nextMode stands in mixedBanks for a mode that is not known.
 func nextMode(in *isa.Inst, mode isa.Mode) isa.Mode {
-	if mode = in.NextMode(mode); mode == isa.UnknownMode {
+	mode = in.NextMode(mode)
+	if mode == isa.UnknownMode {
 		return mixedBanks
 	}
 	return mode

@@ -70,7 +70,8 @@ func (p *program) compileColumn(side Side, col *column, meaningOf func(*isa.Inst
 		p.computes = p.computes || op.role >= forkTaken
 		for reg := range op.reads() {
 			if n := p.nameOf(reg); c.writer[n] != None {
-				op.after, op.overwritten = append(op.after, c.writer[n]), append(op.overwritten, n)
+				op.after = append(op.after, c.writer[n])
+				op.overwritten = append(op.overwritten, n)
 			}
 		}
 		for reg := range op.writes() {

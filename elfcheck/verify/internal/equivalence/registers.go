@@ -66,7 +66,10 @@ func (b *bench) firstDifference(n name, want, got *machine.Lanes) RegisterDiffer
 	for want[lane] == got[lane] {
 		lane++
 	}
-	d := RegisterDifference{Reg: n, Writer: b.in.writer[n], OutWriter: b.out.writer[n], Want: want[lane], Got: got[lane], sample: b.sample.number}
+	d := RegisterDifference{
+		Reg: n, Writer: b.in.writer[n], OutWriter: b.out.writer[n],
+		Want: want[lane], Got: got[lane], sample: b.sample.number,
+	}
 	if d.Writer == None {
 		return d
 	}

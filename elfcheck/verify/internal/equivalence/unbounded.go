@@ -29,12 +29,14 @@ func (p *Pair) keepUnbounded() {
 	var was, is [][4]uint32
 	for i := range input {
 		if in := &input[i]; isUnbounded(&in.Inst) {
-			was, in.Kept = append(was, in.Words), true
+			was = append(was, in.Words)
+			in.Kept = true
 		}
 	}
 	for i := range output {
 		if step := &output[i]; isUnbounded(&step.Inst) {
-			is, step.Role = append(is, step.Words), align.Moved
+			is = append(is, step.Words)
+			step.Role = align.Moved
 		}
 	}
 	if slices.Equal(was, is) {

@@ -24,7 +24,8 @@ func (b *bench) lanesRace() bool {
 				break
 			}
 			readsWritten := x.Kind != y.Kind || x.Kind == machine.Atomic
-			if readsWritten && x.Lane != y.Lane && x.Space != machine.Scratch && sameMemory(x.Access, y.Access) {
+			betweenLanes := x.Lane != y.Lane && x.Space != machine.Scratch // Each lane has scratch of its own.
+			if readsWritten && betweenLanes && sameMemory(x.Access, y.Access) {
 				return true
 			}
 		}

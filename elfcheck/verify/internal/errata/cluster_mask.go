@@ -27,7 +27,8 @@ func hasScalarBase(in *isa.Inst) bool { return in.Operand(isa.SAddr, 0).Kind != 
 func loadsAlone(want, got machine.Manner) bool {
 	const clusterVariant = "cluster"
 	keepsM0 := got.Control == 0 || got.Control&^maskBits == want.Control&^maskBits
-	if !keepsM0 || got.Variant != "" && got.Variant != clusterVariant || want.Variant != clusterVariant {
+	isGlobalOrCluster := got.Variant == "" || got.Variant == clusterVariant
+	if want.Variant != clusterVariant || !isGlobalOrCluster || !keepsM0 {
 		return false
 	}
 	got.Variant, got.Control = want.Variant, want.Control

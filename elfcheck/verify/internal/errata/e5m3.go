@@ -18,7 +18,8 @@ var e5m3 = Erratum{
 // nearestCodes rounds to nearest even. A negative number gives 0, and one that is too large the largest code.
 // Nothing public says that B0 does so to the last bit, and comgr rounds through f16, and ties upward above f16's range.
 func nearestCodes(bits uint32, _ bool) codes {
-	if bits = notNegative(bits); bits == f32Infinity {
+	bits = notNegative(bits)
+	if bits == f32Infinity {
 		return codes{e5m3Largest, e5m3NaN, e5m3NaN}
 	}
 	code := e5m3Code(bits)

@@ -84,8 +84,9 @@ func (r *reader) file(top map[string]any) file {
 	r.checkKeys(top, 0, "version", "base", "without", "erratum")
 	f := file{Version: fileVersion, Base: cmp.Or(r.text(top, place{key: "base"}), Comgr.Base)}
 
-	var isList bool
-	if f.Without, isList = listOf[string](top["without"]); !isList {
+	without, isList := listOf[string](top["without"])
+	f.Without = without
+	if !isList {
 		r.fail(place{key: "without"}, `without must be a list of names, such as ["s-clause"]`)
 	}
 	tables, isList := listOf[map[string]any](top["erratum"])
@@ -130,13 +131,15 @@ func (r *reader) text(table map[string]any, at place) string {
 
 // listOf returns the items of an array. An absent one is empty.
 func listOf[T any](value any) (list []T, ok bool) {
-	if list, ok = value.([]T); ok || value == nil {
+	list, ok = value.([]T)
+	if ok || value == nil {
 		return list, true
 	}
 	items, ok := value.([]any)
 	for _, item := range items {
 		typed, isTyped := item.(T)
-		list, ok = append(list, typed), ok && isTyped
+		list = append(list, typed)
+		ok = ok && isTyped
 	}
 	return list, ok
 }

@@ -72,7 +72,11 @@ func (c *ClearedMasks) mayEdit(in *isa.Inst) bool {
 
 // Covers reports whether a difference is no more than a cleared mask. It is false for a nil c.
 func (c *ClearedMasks) Covers(d *equivalence.RegisterDifference) bool {
-	return c != nil && d.Gained == 0 && d.Lost&^maskBits == 0 && c.holdsMask(d.Reg)
+	if c == nil {
+		return false
+	}
+	losesOnlyMask := d.Gained == 0 && d.Lost&^maskBits == 0
+	return losesOnlyMask && c.holdsMask(d.Reg)
 }
 
 // Observer looks from addr on for an instruction that can tell that the mask in reg has been cleared.
@@ -94,7 +98,8 @@ func (c *ClearedMasks) Observer(addr isa.Addr, reg isa.Reg) (observer isa.Inst, 
 		}
 		if !overwrites {
 			var open bool
-			if todo, open = c.in.Successors(todo, &in); open {
+			todo, open = c.in.Successors(todo, &in)
+			if open {
 				observes = image.Maybe
 			}
 		}

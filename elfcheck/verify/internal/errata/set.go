@@ -113,7 +113,8 @@ type index struct {
 
 func (x *index) add(errata ...*Erratum) {
 	for _, e := range errata {
-		x.all, x.matchesAny = append(x.all, e), x.matchesAny || e.Ops == nil
+		x.all = append(x.all, e)
+		x.matchesAny = x.matchesAny || e.Ops == nil
 		for _, op := range e.Ops {
 			x.mayMatch = append(x.mayMatch, make([]bool, max(0, int(op)+1-len(x.mayMatch)))...)
 			x.mayMatch[op] = true

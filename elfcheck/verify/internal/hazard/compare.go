@@ -44,7 +44,8 @@ func Introduced(r Rewrite) []Finding {
 	before := r.inputSites(after)
 	for at, f := range after {
 		doubt, isNew := r.novelty(f, before)
-		if f.Doubt = doubt; isNew {
+		f.Doubt = doubt
+		if isNew {
 			after[at] = f
 		} else {
 			delete(after, at)

@@ -24,6 +24,19 @@ func (p *pending) inExpertMode(in *inst) bool {
 	return p.flag
 }
 
+// followVALUWaits follows the mode and the waits for the VALU. It reports whether
+// in is left to be checked: the mode is on, and in is not a wait.
+func (p *pending) followVALUWaits(in *inst) bool {
+	if !p.inExpertMode(in) {
+		return false
+	}
+	if in.is(wait) {
+		p.await(in, isa.VaVdst)
+		return false
+	}
+	return true
+}
+
 // doubtInExpertMode excuses a DS instruction, before which AMD's rewriters never wait.
 func (in *inst) doubtInExpertMode() Doubt {
 	if in.is(lds) {
@@ -49,12 +62,9 @@ func expertResult(runsOnALU func(*inst) bool) Hazard {
 		starts:  setRegister,
 		step: func(p *pending, in *inst) {
 			switch {
-			case !p.inExpertMode(in):
-			case in.is(wait):
-				p.await(in, isa.VaVdst)
+			case !p.followVALUWaits(in):
 			case in.is(memoryWithVGPRs):
-				p.forbidOnce(in.doubtInExpertMode(), in.reads...)
-				p.forbidOnce(in.doubtInExpertMode(), in.writes...)
+				p.forbidUse(in.doubtInExpertMode(), in)
 			case runsOnALU(in):
 				p.tick()
 				p.markVectors(in.writes)
@@ -70,9 +80,7 @@ var expertVectorSource = Hazard{
 	starts:  setRegister,
 	step: func(p *pending, in *inst) {
 		switch {
-		case !p.inExpertMode(in):
-		case in.is(wait):
-			p.await(in, isa.VaVdst)
+		case !p.followVALUWaits(in):
 		case in.is(memoryWithVGPRs):
 			p.forbidOnce(LLVM22Misses, in.writes...)
 		case in.is(valu):

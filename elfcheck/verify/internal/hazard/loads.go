@@ -49,8 +49,7 @@ func (p *pending) followLoads(in *inst, c isa.Counter, counted bool) {
 		p.await(in, c)
 		return
 	}
-	p.forbidOnce(Certain, in.reads...)
-	p.forbidOnce(Certain, in.writes...)
+	p.forbidUse(Certain, in)
 	if counted {
 		p.tick()
 		p.mark(in.writes...)
@@ -70,8 +69,7 @@ var barrierResultInFlight = Hazard{
 		case in.Op == isa.S_BARRIER_WAIT && p.has(barrierToken(uint64(in.Imm()))):
 			p.dropAll()
 		default:
-			p.forbidOnce(Certain, in.reads...)
-			p.forbidOnce(Certain, in.writes...)
+			p.forbidUse(Certain, in)
 		}
 		if in.is(firstSignal) {
 			p.dropAll()

@@ -170,6 +170,12 @@ func (p *pending) forbidOnce(d Doubt, runs ...run) {
 	}
 }
 
+// forbidUse is forbidOnce for every register that in reads or writes.
+func (p *pending) forbidUse(d Doubt, in *inst) {
+	p.forbidOnce(d, in.reads...)
+	p.forbidOnce(d, in.writes...)
+}
+
 func (p *pending) dropRun(r run) {
 	if p.path.inst.doubtAbout(r.first) != Certain {
 		return

@@ -75,7 +75,9 @@ func scan(m *image.Image, wanted []bool, changed changeTest, found func(Finding)
 func (w *walk) run() {
 	for len(w.queue) > 0 {
 		j := heap.Pop(&w.queue).(*join)
-		w.current, j.round, j.onlyMarksAreNew = *j, 0, true
+		w.current = *j
+		j.round = 0
+		j.onlyMarksAreNew = true
 		w.follow(j.point, &j.state, w.current.onlyMarksAreNew)
 		for len(w.forks) > 0 {
 			f := w.forks[len(w.forks)-1]
@@ -90,7 +92,9 @@ func (w *walk) arrive(at point, s *state) {
 	j, known := w.joinAt(w.withBestMode(at))
 	newFacts, newMarks := j.mergeFacts(s), j.mergeMarks(s)
 	j.onlyMarksAreNew = j.onlyMarksAreNew && !newFacts
-	if j.round != 0 || known && !newFacts && !newMarks {
+	isQueued := j.round != 0
+	isNews := !known || newFacts || newMarks
+	if isQueued || !isNews {
 		return
 	}
 	j.round = w.current.round
