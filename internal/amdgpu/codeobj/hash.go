@@ -39,7 +39,8 @@ func findsInGNUHash(word func(uint64) uint32, name string, index uint64) bool {
 	// A Bloom filter of 64-bit words comes first.
 	at := header + 2*(uint64(hash/64)%filterWords)
 	filter := uint64(word(at+1))<<32 | uint64(word(at))
-	if filter>>(hash%64)&(filter>>(hash>>shift%64))&1 == 0 {
+	hasBit := func(n uint32) bool { return filter>>(n%64)&1 != 0 }
+	if !hasBit(hash) || !hasBit(hash>>shift) {
 		return false
 	}
 	bucketsAt := header + 2*filterWords

@@ -14,6 +14,15 @@ const (
 	SectionHeaderSize = 64
 )
 
+// Where the ELF header's fields lie, for errors.
+const (
+	typeAt     = 16
+	machineAt  = 18
+	ehsizeAt   = 52
+	shnumAt    = 60
+	shstrndxAt = 62
+)
+
 var le = binary.LittleEndian
 
 func (f *File) readHeader() error {
@@ -34,15 +43,15 @@ func (f *File) readHeader() error {
 	case class != elf.ELFCLASS64 || order != elf.ELFDATA2LSB:
 		return NotELF64.errorf(elf.EI_CLASS, "the file is %v and %v, not little-endian ELF64", class, order)
 	case elf.Machine(h.Machine) != elf.EM_AMDGPU:
-		return Machine.errorf(18, "e_machine is %v, not EM_AMDGPU", elf.Machine(h.Machine))
+		return Machine.errorf(machineAt, "e_machine is %v, not EM_AMDGPU", elf.Machine(h.Machine))
 	case h.Type < uint16(elf.ET_REL) || h.Type > uint16(elf.ET_DYN):
-		return Layout.errorf(16, "e_type is %d, not that of a relocatable, executable or shared object", h.Type)
+		return Layout.errorf(typeAt, "e_type is %d, not that of a relocatable, executable or shared object", h.Type)
 	case h.Ehsize != HeaderSize:
-		return Layout.errorf(52, "e_ehsize is %d, not %d", h.Ehsize, HeaderSize)
+		return Layout.errorf(ehsizeAt, "e_ehsize is %d, not %d", h.Ehsize, HeaderSize)
 	case h.Shnum == 0 || h.Shoff == 0:
-		return Layout.errorf(60, "there is no section header table (e_shnum %d, e_shoff %#x)", h.Shnum, h.Shoff)
+		return Layout.errorf(shnumAt, "there is no section header table (e_shnum %d, e_shoff %#x)", h.Shnum, h.Shoff)
 	case h.Shstrndx >= h.Shnum:
-		return Layout.errorf(62, "e_shstrndx is %d, but there are %d sections", h.Shstrndx, h.Shnum)
+		return Layout.errorf(shstrndxAt, "e_shstrndx is %d, but there are %d sections", h.Shstrndx, h.Shnum)
 	}
 	if err := f.checkTable("program", h.Phoff, h.Phnum, h.Phentsize, ProgHeaderSize); err != nil {
 		return err

@@ -40,7 +40,8 @@ func (f *File) readKernels() error {
 		}
 		s := &f.Sections[sym.Section]
 		if len(s.Data) == 0 || !s.Holds(sym.Value, DescriptorSize) {
-			return SymbolTable.errorf(sym.Offset, "the %d bytes of descriptor %s at address %v do not lie in %v", DescriptorSize, sym.Name, sym.Value, s)
+			return SymbolTable.errorf(sym.Offset, "the %d bytes of descriptor %s at address %v do not lie in %v",
+				DescriptorSize, sym.Name, sym.Value, s)
 		}
 		k := Kernel{Name: name, DescriptorAddr: sym.Value, DescriptorOffset: s.Offset + Offset(sym.Value-s.Addr)}
 		k.Descriptor = Descriptor(f.Data[k.DescriptorOffset:])
@@ -50,7 +51,8 @@ func (f *File) readKernels() error {
 	}
 	for sym := range f.AllSymbols {
 		i, ok := index[sym.Name]
-		if !ok || !sym.Defined() || sym.Type() == elf.STT_OBJECT || f.Kernels[i].Function.Defined() {
+		namesKernelCode := ok && sym.Defined() && sym.Type() != elf.STT_OBJECT
+		if !namesKernelCode || f.Kernels[i].Function.Defined() {
 			continue
 		}
 		f.Kernels[i].Function = sym

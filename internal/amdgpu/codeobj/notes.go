@@ -56,7 +56,8 @@ func (f *File) readNotes() error {
 		if p.Type != elf.PT_NOTE {
 			continue
 		}
-		if total += p.Filesz; total > uint64(len(f.Data)) {
+		total += p.Filesz
+		if total > uint64(len(f.Data)) {
 			return Metadata.errorf(Offset(p.Off), "the PT_NOTE segments add up to more than the file")
 		}
 		notes, err := f.scanNotes(nil, p.Off, p.Filesz, p.Align)
@@ -65,11 +66,13 @@ func (f *File) readNotes() error {
 		}
 		loaded = append(loaded, notes...)
 	}
+	samePlace := func(a, b Note) bool { return a.Offset == b.Offset }
 	switch {
 	case len(f.Notes) == 0:
 		f.Notes = loaded
-	case !f.Relocatable() && !slices.EqualFunc(f.Notes, loaded, func(a, b Note) bool { return a.Offset == b.Offset }):
-		return Layout.errorf(f.Notes[0].Offset, "the note sections and the PT_NOTE segments do not hold the same metadata notes (%d and %d)", len(f.Notes), len(loaded))
+	case !f.Relocatable() && !slices.EqualFunc(f.Notes, loaded, samePlace):
+		return Layout.errorf(f.Notes[0].Offset, "the note sections and the PT_NOTE segments do not hold the same metadata notes (%d and %d)",
+			len(f.Notes), len(loaded))
 	}
 	for i := range f.Notes {
 		n := &f.Notes[i]
@@ -95,12 +98,13 @@ func (f *File) scanNotes(s *Section, start, size, align uint64) ([]Note, error) 
 		if left < noteHeaderSize {
 			return nil, Metadata.errorf(Offset(start+at), "a note is cut short after %d bytes", left)
 		}
-		nameSize, descSize := uint64(le.Uint32(b)), le.Uint32(b[4:])
+		nameSize, descSize, noteType := uint64(le.Uint32(b)), le.Uint32(b[4:]), le.Uint32(b[8:])
 		desc := pad(noteHeaderSize + nameSize)
 		if desc+uint64(descSize) > left {
-			return nil, Metadata.errorf(Offset(start+at), "a note claims a name of %d bytes and contents of %d, but %d bytes are left", nameSize, descSize, left)
+			return nil, Metadata.errorf(Offset(start+at), "a note claims a name of %d bytes and contents of %d, but %d bytes are left",
+				nameSize, descSize, left)
 		}
-		if string(b[noteHeaderSize:][:nameSize]) == noteOwner && le.Uint32(b[8:]) == noteMetadata {
+		if string(b[noteHeaderSize:][:nameSize]) == noteOwner && noteType == noteMetadata {
 			notes = append(notes, Note{Section: s, Offset: Offset(start + at), DescOffset: Offset(start + at + desc), Size: descSize})
 		}
 		at += pad(desc + uint64(descSize))

@@ -19,14 +19,15 @@ type Relocation struct {
 }
 
 func (f *File) readRelocations() error {
+	const sizeWithoutAddend, sizeWithAddend = 16, 24
 	for i := range f.Sections {
 		s := &f.Sections[i]
 		var size uint64
 		switch s.Type {
 		case elf.SHT_RELA: //nolint:misspell // ELF's name
-			size = 24
+			size = sizeWithAddend
 		case elf.SHT_REL:
-			size = 16
+			size = sizeWithoutAddend
 		default:
 			continue
 		}

@@ -145,7 +145,8 @@ func overlap(spans []span) (a, b span, found bool) {
 	spans = slices.DeleteFunc(spans, func(s span) bool { return s.size == 0 })
 	slices.SortStableFunc(spans, func(a, b span) int { return cmp.Compare(a.start, b.start) })
 	for i := 1; i < len(spans); i++ {
-		if a, b = spans[i-1], spans[i]; b.start-a.start < a.size {
+		a, b = spans[i-1], spans[i]
+		if b.start-a.start < a.size {
 			return a, b, true
 		}
 	}

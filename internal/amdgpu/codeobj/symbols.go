@@ -89,18 +89,22 @@ func (f *File) readSymbolTable(s *Section) ([]Symbol, error) {
 			Value: isa.Addr(le.Uint64(b[8:])), Size: le.Uint64(b[16:]), Offset: s.Offset + Offset(i*elf.Sym64Size),
 		}
 		start := uint64(le.Uint32(b))
-		var ended bool
-		if sym.Name, _, ended = strings.Cut(names[min(start, uint64(len(names))):], "\x00"); !ended {
-			return nil, SymbolTable.errorf(sym.Offset, "symbol %d of %v has its name at %d, and no string ends after that in a table of %d bytes", i, s, start, len(names))
+		name, _, ended := strings.Cut(names[min(start, uint64(len(names))):], "\x00")
+		sym.Name = name
+		if !ended {
+			return nil, SymbolTable.errorf(sym.Offset, "symbol %d of %v has its name at %d, and no string ends after that in a table of %d bytes",
+				i, s, start, len(names))
 		}
 		if uint64(len(sym.Name)) > budget {
 			return nil, SymbolTable.errorf(sym.Offset, "the names of %v add up to many times the size of the file", s)
 		}
 		budget -= uint64(len(sym.Name))
-		// 0xff00 is SHN_AMDGPU_LDS.
-		special := sym.Section == elf.SHN_ABS || sym.Section == elf.SHN_COMMON || sym.Section == elf.SHN_LOPROC
-		if !special && (int(sym.Section) >= len(f.Sections) || sym.Section >= elf.SHN_LORESERVE) {
-			return nil, SymbolTable.errorf(sym.Offset, "symbol %q is in section %d, but there are %d sections", sym.Name, int(sym.Section), len(f.Sections))
+		const inLDS = elf.SHN_LOPROC // SHN_AMDGPU_LDS
+		special := sym.Section == elf.SHN_ABS || sym.Section == elf.SHN_COMMON || sym.Section == inLDS
+		inSection := int(sym.Section) < len(f.Sections) && sym.Section < elf.SHN_LORESERVE
+		if !special && !inSection {
+			return nil, SymbolTable.errorf(sym.Offset, "symbol %q is in section %d, but there are %d sections",
+				sym.Name, int(sym.Section), len(f.Sections))
 		}
 		symbols[i] = sym
 	}

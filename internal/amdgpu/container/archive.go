@@ -12,7 +12,23 @@ const (
 	archiveMagic     = "!<arch>\n"
 	thinMagic        = "!<thin>\n"
 	memberHeaderSize = 60
+	headerEnd        = "`\n"
+	longNamesTable   = "//"
 )
+
+// A memberHeader comes before each member. Its fields are text, padded with spaces.
+type memberHeader struct {
+	Name [16]byte
+	_    [32]byte // the date, owner, group and mode
+	Size [10]byte
+	End  [2]byte
+}
+
+// isTableName reports whether a member is the archive's own table of long names or of symbols.
+func isTableName(name string) bool {
+	isSymbols := name == "/" || strings.HasPrefix(name, "/SYM64") || strings.HasPrefix(name, "/<")
+	return isSymbols || name == longNamesTable
+}
 
 func isArchive(head string) bool {
 	return strings.HasPrefix(head, archiveMagic) || strings.HasPrefix(head, thinMagic)
@@ -36,23 +52,24 @@ func (s *scanner) archive(p part, thin bool) error {
 		if err != nil {
 			return fmt.Errorf("archive member at offset %#x: %w", at, err)
 		}
-		at += memberHeaderSize + size + size&1
+		padding := size & 1 // Members start at even offsets.
+		at += memberHeaderSize + size + padding
 	}
 	return nil
 }
 
 // member scans the member that p starts with, and returns the size of what follows its header.
 func (a *archive) member(s *scanner, p part) (int64, error) {
-	var header [memberHeaderSize]byte
+	var header memberHeader
 	if err := readHeader(p.Open(), &header); err != nil {
 		return 0, err
 	}
-	name := strings.TrimRight(string(header[:16]), " ")
-	size, err := strconv.ParseUint(strings.TrimSpace(string(header[48:58])), 10, 64)
-	if err != nil || string(header[58:]) != "`\n" {
+	name := strings.TrimRight(string(header.Name[:]), " ")
+	size, err := strconv.ParseUint(strings.TrimSpace(string(header.Size[:])), 10, 64)
+	if err != nil || string(header.End[:]) != headerEnd {
 		return 0, errors.New("its header is damaged")
 	}
-	isTable := name == "/" || name == "//" || strings.HasPrefix(name, "/SYM64") || strings.HasPrefix(name, "/<")
+	isTable := isTableName(name)
 	if a.thin && !isTable {
 		size = 0
 	}
@@ -61,7 +78,7 @@ func (a *archive) member(s *scanner, p part) (int64, error) {
 		return 0, err
 	}
 	if isTable {
-		if name == "//" {
+		if name == longNamesTable {
 			a.longNames = body
 		}
 		return body.Size, nil

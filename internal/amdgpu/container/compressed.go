@@ -123,36 +123,56 @@ func (c *packed) readSizes(r io.Reader, version uint16) (total uint64, err error
 // streamSize finds the end of a bundle of version 1, whose header does not give it.
 func streamSize(p part, method uint16, plainSize uint64) (int64, error) {
 	if method == methodZlib {
-		source := p.Open()
-		buffered := bufio.NewReader(source) // from a ByteReader, zlib takes no more than it needs
-		r, err := zlib.NewReader(buffered)
-		if err == nil {
-			_, err = io.Copy(io.Discard, io.LimitReader(r, int64(plainSize)+1))
-		}
-		read, _ := source.Seek(0, io.SeekCurrent)
-		return read - int64(buffered.Buffered()), err
+		return zlibStreamSize(p, plainSize)
 	}
-	head, err := p.head(zstd.HeaderMaxSize)
-	var frame zstd.Header
+	return zstdFrameSize(p)
+}
+
+// zlibStreamSize inflates the stream, since nothing else tells where it ends.
+func zlibStreamSize(p part, plainSize uint64) (int64, error) {
+	source := p.Open()
+	buffered := bufio.NewReader(source) // from a ByteReader, zlib takes no more than it needs
+	r, err := zlib.NewReader(buffered)
 	if err == nil {
-		err = frame.Decode([]byte(head))
+		_, err = io.Copy(io.Discard, io.LimitReader(r, int64(plainSize)+1))
+	}
+	read, _ := source.Seek(0, io.SeekCurrent)
+	return read - int64(buffered.Buffered()), err
+}
+
+// zstdFrameSize steps from one block's header to the next, as RFC 8878 lays them out.
+func zstdFrameSize(p part) (int64, error) {
+	const (
+		blockHeaderSize = 3
+		checksumSize    = 4
+		runOfOneByte    = 1 // the type of a block that stores only the byte to repeat
+	)
+	head, err := p.head(zstd.HeaderMaxSize)
+	if err != nil {
+		return 0, err
+	}
+	var frame zstd.Header
+	if err := frame.Decode([]byte(head)); err != nil {
+		return 0, err
 	}
 	size := int64(frame.HeaderSize)
-	for last := false; !last && err == nil; {
-		var b [3]byte
-		err = p.readAt(uint64(size), &b)
-		block := int64(b[0]) | int64(b[1])<<8 | int64(b[2])<<16
-		const runOfOneByte = 1
-		if last, size = block&1 != 0, size+3; block>>1&3 == runOfOneByte {
-			size++
-		} else {
-			size += block >> 3
+	for isLast := false; !isLast; {
+		var b [blockHeaderSize]byte
+		if err := p.readAt(uint64(size), &b); err != nil {
+			return 0, err
 		}
+		header := int64(b[0]) | int64(b[1])<<8 | int64(b[2])<<16
+		isLast = header&1 != 0
+		blockType, stored := header>>1&3, header>>3
+		if blockType == runOfOneByte {
+			stored = 1
+		}
+		size += blockHeaderSize + stored
 	}
 	if frame.HasCheckSum {
-		size += 4
+		size += checksumSize
 	}
-	return size, err
+	return size, nil
 }
 
 func overInflationLimit(size uint64) error {
@@ -169,7 +189,8 @@ func (c *packed) open() (io.ReadCloser, error) {
 func openZstd(r io.Reader, plainSize uint64) (io.ReadCloser, error) {
 	stream := bufio.NewReader(r)
 	window := min(max(2*plainSize, minWindow), maxWindow)
-	decoder, err := zstd.NewReader(stream, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
+	decoder, err := zstd.NewReader(stream,
+		zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(window), zstd.WithDecoderMaxMemory(window))
 	if err != nil {
 		return nil, err
 	}
@@ -184,12 +205,15 @@ func (c *packed) inflate(ctx context.Context, w io.Writer) error {
 	defer func() { _ = r.Close() }()
 	// LLVM's zstd frames have no checksum of their own.
 	sum := md5.New()
+	const chunkSize = 16 << 20 // between two looks at ctx
+	// One byte more than is claimed is asked for, to notice a stream that is too long.
 	for left := int64(c.plainSize) + 1; left > 0; {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		n, err := io.CopyN(io.MultiWriter(w, sum), r, min(left, 16<<20))
-		switch left -= n; {
+		n, err := io.CopyN(io.MultiWriter(w, sum), r, min(left, chunkSize))
+		left -= n
+		switch {
 		case err == nil:
 			continue
 		case !errors.Is(err, io.EOF):

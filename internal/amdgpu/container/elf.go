@@ -70,7 +70,8 @@ func (s *scanner) host(p part) error {
 	var sections []part
 	for _, section := range f.Sections {
 		// The loader takes a library's code from where it refers, even if its own section was left behind.
-		if section.Type == elf.SHT_NOBITS || !holdsDeviceCode(section.Name) || refers && section == fatBinary {
+		leftBehind := refers && section == fatBinary
+		if section.Type == elf.SHT_NOBITS || !holdsDeviceCode(section.Name) || leftBehind {
 			continue
 		}
 		sub, err := p.slice(section.Offset, section.FileSize)

@@ -126,7 +126,8 @@ func (s *scanner) embeddedObject(p part, offset int64) int64 {
 	var header elf.Header64
 	isHeader := readHeader(p.Open(), &header) == nil && elf.Machine(header.Machine) == elf.EM_AMDGPU
 	// A program that writes objects may hold a header with nothing behind it.
-	if !isHeader || header.Shentsize != sectionHeaderSize || header.Shoff < headSize || header.Shnum == 0 {
+	hasSections := header.Shentsize == sectionHeaderSize && header.Shoff >= headSize && header.Shnum > 0
+	if !isHeader || !hasSections {
 		return int64(len(hsaIdent))
 	}
 	p = p.named(fmt.Sprintf("embedded at %#x", offset))

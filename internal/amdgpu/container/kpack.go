@@ -165,7 +165,8 @@ func (k *kpack) locateBlobs(blobs metadata.Value) error {
 		if err != nil {
 			return fmt.Errorf("object %d: %w", ordinal, err)
 		}
-		if room -= p.Size; room < 0 {
+		room -= p.Size
+		if room < 0 {
 			return errOverlap
 		}
 		k.stored = append(k.stored, p.Extent)

@@ -17,7 +17,11 @@ import (
 func Split(name string) (path string, number int) {
 	i := strings.LastIndexByte(name, '#')
 	n, err := strconv.ParseUint(name[i+1:], 10, 31)
-	if _, absent := os.Lstat(name); i < 1 || err != nil || n == 0 || absent == nil {
+	endsInNumber := i > 0 && err == nil && n > 0
+	if !endsInNumber {
+		return name, 0
+	}
+	if _, err := os.Lstat(name); err == nil {
 		return name, 0
 	}
 	return name[:i], int(n)
@@ -27,7 +31,8 @@ func Split(name string) (path string, number int) {
 func Pick(ctx context.Context, path string, number int, visit func(Member)) error {
 	var last Member
 	Scan(ctx, path, func(m Member) bool {
-		if last = m; m.Number == number {
+		last = m
+		if m.Number == number {
 			visit(m)
 		}
 		return m.Number < number
@@ -149,7 +154,8 @@ func describe(path string) error {
 		if m.Within != "" {
 			what += " (" + m.Within + ")"
 		}
-		if count++; count <= shown {
+		count++
+		if count <= shown {
 			fmt.Fprintf(&list, "  %s  %s\n", m.Name, what)
 		}
 		return true

@@ -111,7 +111,8 @@ func readHeader(r io.Reader, header any) error {
 func disjoint(parts []part, whole part) error {
 	room := whole.Size
 	for _, p := range parts {
-		if room -= p.Size; room < 0 {
+		room -= p.Size
+		if room < 0 {
 			return errOverlap
 		}
 	}
@@ -164,7 +165,11 @@ func (s *scanner) report(p part, kind string, err error) {
 		return
 	}
 	s.found++
-	m := Member{Name: s.path, Number: s.found, Within: strings.Join(p.within, ", "), Kind: kind, Err: err, Extent: p.Extent, whole: p.depth == 0 && s.found == 1}
+	m := Member{
+		Name: s.path, Number: s.found, Within: strings.Join(p.within, ", "),
+		Kind: kind, Err: err, Extent: p.Extent,
+		whole: p.depth == 0 && s.found == 1,
+	}
 	if !m.whole {
 		m.Name = fmt.Sprintf("%s#%d", s.path, m.Number)
 	}

@@ -45,7 +45,10 @@ func Equal(a, b Value) bool {
 	case a.IsArray() && b.IsArray():
 		return slices.EqualFunc(a.Items(), b.Items(), Equal)
 	}
-	_, textA := a.Text()
-	_, textB := b.Text()
-	return a.Exists() && b.Exists() && textA == textB && a.String() == b.String()
+	if !a.Exists() || !b.Exists() {
+		return false
+	}
+	_, aIsText := a.Text()
+	_, bIsText := b.Text()
+	return aIsText == bIsText && a.String() == b.String()
 }

@@ -73,7 +73,8 @@ func (p *parser) container(b []byte, kind msgp.Type, depth int) ([]byte, error) 
 			if err != nil {
 				return nil, p.errorf(rest, "a map's key is not a whole string")
 			}
-			p.keys, rest = append(p.keys, key), after
+			p.keys = append(p.keys, key)
+			rest = after
 		}
 		if rest, err = p.value(rest, depth); err != nil {
 			return nil, err
