@@ -71,11 +71,14 @@ func Replace(text []byte, directives []string) (updated []byte, dropped []string
 			out = append(out, rest[0])
 			continue
 		}
-		if left[key(m[1], m[2])]--; left[key(m[1], m[2])] < 0 {
-			dropped = append(dropped, m[1]+": "+m[2])
+		name, pattern := m[1], m[2]
+		left[key(name, pattern)]--
+		if left[key(name, pattern)] < 0 {
+			dropped = append(dropped, name+": "+pattern)
 		}
 		if len(directives) > 0 {
-			out, directives = append(out, comments(leader, directives[:1])), directives[1:]
+			out = append(out, comments(leader, directives[:1]))
+			directives = directives[1:]
 		}
 	}
 	return []byte(strings.Join(out, "") + comments(leader, directives) + strings.Join(rest, "")), dropped

@@ -34,7 +34,9 @@ func LIT(leader, compile, rewrite string, before, after listing.Listing) (string
 		runs = append(runs, fmt.Sprintf("RUN: %%FileCheck --check-prefix=%s --input-file=%%t.txt%s %%s", prefix, gone))
 		gone = ""
 		// FileCheck takes the first line that matches, so one with a twin is matched together with the next.
-		lines, twins := s.patterns, slices.ContainsFunc(stretches, func(other *stretch) bool { return other != s && other.patterns[0] == s.patterns[0] })
+		lines := s.patterns
+		startsAlike := func(other *stretch) bool { return other != s && other.patterns[0] == s.patterns[0] }
+		twins := slices.ContainsFunc(stretches, startsAlike)
 		if len(lines) > 1 && (twins || hasTwin(s.first, before)) {
 			lines = append([]string{lines[0] + "{{.*[[:space:]]+}}" + lines[1]}, lines[2:]...)
 		}
@@ -67,7 +69,8 @@ func (c change) stretches() (distinct []*stretch, err error) {
 				return nil, fmt.Errorf("llvm-objdump cannot decode %v, so a LIT fixture cannot check it; write a stanza", line.Inst)
 			}
 			if i == run[0] || c.after[i-1].Inst.End() != line.Inst.Addr {
-				all, names = append(all, &stretch{first: line, count: 1}), newNamer(c.replaced, line.Function)
+				all = append(all, &stretch{first: line, count: 1})
+				names = newNamer(c.replaced, line.Function)
 			}
 			last := all[len(all)-1]
 			last.patterns = append(last.patterns, bankNote.ReplaceAllString(names.pattern(plain(line)), `{{( /[^/]+/)?}}`)+"{{ *(//|;)}}")

@@ -74,7 +74,8 @@ func (c change) directives(context int) (lines []string) {
 	for _, run := range c.runs {
 		from := done // where FileCheck will search from
 		if name := c.after[run[0]].Function; several && name != function {
-			function, lines = name, append(lines, "CHECK-LABEL: <"+name+">:")
+			function = name
+			lines = append(lines, "CHECK-LABEL: <"+name+">:")
 			from = slices.IndexFunc(c.after, func(l listing.Line) bool { return l.Function == name })
 		}
 		// FileCheck takes the first line that matches, so the checks start at one with no earlier twin.
@@ -89,15 +90,18 @@ func (c change) directives(context int) (lines []string) {
 			if i == done {
 				directive = "CHECK-NEXT: "
 			}
-			switch _, label, _ := strings.Cut(text, " <"); {
-			case !line.IsCode() && (i > start || label == "" || i == from):
+			_, label, _ := strings.Cut(text, " <")
+			opensWithLabel := i == start && i != from && label != ""
+			switch {
+			case !line.IsCode() && !opensWithLabel:
 				continue
 			case !line.IsCode():
 				text = "<" + label
 			case line.Origin == 0:
 				text = names.pattern(text)
 			}
-			lines, done = append(lines, directive+text+openEnd(line)), i+1
+			lines = append(lines, directive+text+openEnd(line))
+			done = i + 1
 		}
 	}
 	return lines

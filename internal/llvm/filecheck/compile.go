@@ -40,7 +40,9 @@ func Compile(src Source, opts Options) (*Checks, error) {
 		unused = slices.DeleteFunc(unused, func(p string) bool { return p == d.prefix })
 	}
 	onlyImplicit := len(c.implicit) > 0 && len(opts.Prefixes) == 0
-	if !onlyImplicit && (len(unused) == len(prefixes) || len(unused) > 0 && !opts.AllowUnusedPrefixes) {
+	noneUsed := len(unused) == len(prefixes)
+	someWronglyUnused := len(unused) > 0 && !opts.AllowUnusedPrefixes
+	if !onlyImplicit && (noneUsed || someWronglyUnused) {
 		return nil, fmt.Errorf("%s: no check strings found with prefix '%s:'", src.Name, strings.Join(unused, ":', '"))
 	}
 	if len(c.pending) > 0 {
@@ -95,9 +97,6 @@ func (c *compiler) add(d *directive) error {
 	}
 	if err := c.parsePattern(d); err != nil {
 		return err
-	}
-	if d.kind != kindNot {
-		c.positive++
 	}
 	switch {
 	case d.kind == kindNot || d.kind == kindDAG:

@@ -123,7 +123,8 @@ func (s *symbols) parseNumberBlock(text string, line int) (*numberBlock, error) 
 		if err != nil {
 			return nil, err
 		}
-		if block.format.verb = 'u'; implied.verb != 0 {
+		block.format.verb = 'u'
+		if implied.verb != 0 {
 			block.format = implied
 		}
 	}

@@ -37,11 +37,10 @@ func (in Input) name() string {
 
 // Checks is a compiled check file. It is safe for concurrent use.
 type Checks struct {
-	src      Source
-	opts     Options
-	steps    []step
-	initial  variables // from -D
-	positive int
+	src     Source
+	opts    Options
+	steps   []step
+	initial variables // from -D
 }
 
 // A Span is a range of input lines in which a CHECK-NOT found nothing.
@@ -51,9 +50,6 @@ type Span struct {
 	Directive, Pattern string
 	Start, End         int // 1-based, inclusive
 }
-
-// Positive returns the number of directives that must match something.
-func (c *Checks) Positive() int { return c.positive }
 
 // Match returns nil if in satisfies the checks, a *Mismatch if it does not,
 // and another error if that could not be decided.

@@ -85,9 +85,6 @@ func TestMatchSpans(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Error(err, diff)
 	}
-	if got := c.Positive(); got != 3 {
-		t.Errorf("%d positive directives, want 3", got)
-	}
 	if _, err := c.MatchSpans(t.Context(), Input{Text: []byte("a x d e")}); ExitCode(err) != 1 {
 		t.Errorf("got %v, want a mismatch", err)
 	}

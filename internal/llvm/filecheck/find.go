@@ -96,7 +96,11 @@ func insideWord(text []byte, pos int) bool {
 		return false
 	}
 	isPoint := func(i int) bool {
-		return text[i] == '.' && i > 0 && i+1 < len(text) && isDigit(text[i-1]) && isDigit(text[i+1])
+		if text[i] != '.' || i == 0 || i+1 == len(text) {
+			return false
+		}
+		return isDigit(text[i-1]) && isDigit(text[i+1])
 	}
-	return ere.IsWord(text[pos-1]) && ere.IsWord(text[pos]) || isPoint(pos) || isPoint(pos-1)
+	splitsWord := ere.IsWord(text[pos-1]) && ere.IsWord(text[pos])
+	return splitsWord || isPoint(pos) || isPoint(pos-1)
 }

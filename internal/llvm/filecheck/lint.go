@@ -144,21 +144,27 @@ func (p phrase) isDirective(prefix, suffix string, selected []string) bool {
 		return false
 	case suffix != "" || prefix == "CHECK":
 		return p.inComment || p.rest != "" // not a label
-	case !p.inComment || p.rest == "" || prefix != strings.ToUpper(prefix) || isDigit(prefix[0]):
+	case !p.inComment || p.rest == "":
 		return false
+	case prefix != strings.ToUpper(prefix) || isDigit(prefix[0]):
+		return false // not written as prefixes are
 	case strings.HasPrefix(prefix, "CHECK"):
 		return true
 	case isProse(p.rest):
 		return false
 	}
 	related := slices.ContainsFunc(selected, func(s string) bool { return stem(s) == stem(prefix) })
-	return related || slices.Contains(commonPrefixes, stem(prefix)) || isPattern(p.rest) || toolOutput.MatchString(p.rest)
+	return related || slices.Contains(commonPrefixes, stem(prefix)) || p.endsInPattern()
 }
+
+// endsInPattern reports whether what follows the head reads as a pattern, or as a tool's output.
+func (p phrase) endsInPattern() bool { return isPattern(p.rest) || toolOutput.MatchString(p.rest) }
 
 // isLowerCaseDirective reports whether a phrase such as "b0: ds_load_b32" is a check. Remarks
 // start like that too, so it takes a regex, or a pattern and a selected prefix in the same style.
 func (p phrase) isLowerCaseDirective(selected []string) bool {
-	wellFormed := p.inComment && p.colon && p.gap == "" && !strings.ContainsAny(p.head, " {") && !isDigit(p.head[0])
+	opensComment := p.inComment && p.colon && p.gap == ""
+	wellFormed := opensComment && !strings.ContainsAny(p.head, " {") && !isDigit(p.head[0])
 	upper := strings.ToUpper(p.head)
 	if !wellFormed || p.head == upper || slices.Contains(proseLabels, upper) {
 		return false
@@ -171,7 +177,7 @@ func (p phrase) isLowerCaseDirective(selected []string) bool {
 		sibling := strings.ContainsFunc(prefix, unicode.IsDigit) && strings.EqualFold(prefix[1:], p.head[1:])
 		return sibling || prefix != strings.ToUpper(prefix)
 	})
-	return sameStyle && !register.MatchString(p.head) && (isPattern(p.rest) || toolOutput.MatchString(p.rest))
+	return sameStyle && !register.MatchString(p.head) && p.endsInPattern()
 }
 
 // stem returns API for API2 and for API-ERROR.

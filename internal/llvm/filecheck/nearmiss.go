@@ -29,8 +29,7 @@ func (p phrase) nearMiss(selected []string) string {
 	for _, typos := range []int{0, 1} {
 		for _, prefix := range selected {
 			for _, tail := range tails {
-				meant := squash(prefix + tail)
-				if typos == 0 && written != meant || typos == 1 && (len(meant) < 4 || !oneTypoApart(written, meant)) {
+				if !spells(written, squash(prefix+tail), typos) {
 					continue
 				}
 				if !p.couldMean(prefix, tail+modifier, typos) {
@@ -46,6 +45,15 @@ func (p phrase) nearMiss(selected []string) string {
 	return ""
 }
 
+// spells reports whether written is meant with so many typos, which are none or one.
+func spells(written, meant string, typos int) bool {
+	if typos == 0 {
+		return written == meant
+	}
+	const shortestWithTypo = 4 // Too many words are one typo away from a shorter name.
+	return len(meant) >= shortestWithTypo && oneTypoApart(written, meant)
+}
+
 // startsAlike rules out most words quickly: one typo leaves one of a prefix's first two letters among a word's first two.
 func startsAlike(word, prefix string) bool {
 	const letters = 2
@@ -58,19 +66,28 @@ func squash(s string) string { return strings.ToUpper(separators.Replace(s)) }
 // more the rest must look like a pattern.
 func (p phrase) couldMean(prefix, tail string, typos int) bool {
 	rightCase := strings.HasPrefix(p.head, prefix) || p.head == strings.ToUpper(p.head)
-	switch {
-	case !p.inComment && (p.rest == "" && tail != "-EMPTY" || !rightCase && !strings.Contains(p.head, "-")):
+	lacksPattern := p.rest == "" && tail != "-EMPTY"
+	isOrdinaryWord := !rightCase && !strings.Contains(p.head, "-")
+	if !p.inComment && (lacksPattern || isOrdinaryWord) {
 		return false // a label or a YAML key
-	case tail == "" && (p.rest == "" || count(!rightCase, !p.colon, typos > 0) > 1):
+	}
+	mistakes := count(!rightCase, !p.colon, typos > 0)
+	if tail == "" && (p.rest == "" || mistakes > 1) {
 		return false // "Check that ..."
 	}
-	signs := count(rightCase, p.colon, tail != "" || prefix == "CHECK")
-	signs -= count(!p.inComment && tail == "", !rightCase && strings.Contains(p.head, " "), typos > 0 && !p.colon)
-	switch signs {
-	case 3:
+
+	hasTellingName := tail != "" || prefix == "CHECK"
+	signsFor := count(rightCase, p.colon, hasTellingName)
+	likeLabel := !p.inComment && tail == ""
+	likeSentence := !rightCase && strings.Contains(p.head, " ")
+	likeOtherWord := typos > 0 && !p.colon
+	signsAgainst := count(likeLabel, likeSentence, likeOtherWord)
+	const certain, likely = 3, 2
+	switch signsFor - signsAgainst {
+	case certain:
 		return true
-	case 2:
-		return !isProse(p.rest) || rightCase && p.colon && typos == 0
+	case likely:
+		return mistakes == 0 || !isProse(p.rest)
 	}
 	return isPattern(p.rest)
 }
@@ -93,5 +110,8 @@ func oneTypoApart(a, b string) bool {
 	for a != "" && b != "" && a[len(a)-1] == b[len(b)-1] {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
-	return max(len(a), len(b)) == 1 || len(a) == 2 && len(b) == 2 && a[0] == b[1] && a[1] == b[0]
+	if len(a) == 2 && len(b) == 2 {
+		return a[0] == b[1] && a[1] == b[0]
+	}
+	return max(len(a), len(b)) == 1
 }

@@ -51,7 +51,8 @@ func ParseArgs(args []string) (Options, error) {
 	for p.args = args; len(p.args) > 0; {
 		switch arg := p.next(); {
 		case arg == "--":
-			files, p.args = append(files, p.args...), nil
+			files = append(files, p.args...)
+			p.args = nil
 		case arg == "-" || !strings.HasPrefix(arg, "-"):
 			files = append(files, arg)
 		default:

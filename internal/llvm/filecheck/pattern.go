@@ -51,9 +51,10 @@ func (c *compiler) parsePattern(d *directive) error {
 		p.pieces = []piece{{regex: "\n$"}}
 	case d.text == "":
 		return errors.New("found empty check string")
-	case d.literal || !fullLine && !strings.Contains(d.text, "{{") && !strings.Contains(d.text, "[["):
+	case d.literal || !fullLine && !hasBlock(d.text):
 		p.pieces = []piece{{literal: d.text}}
-		if p.plain = []byte(d.text); c.opts.IgnoreCase {
+		p.plain = []byte(d.text)
+		if c.opts.IgnoreCase {
 			p.plain = lowerASCII(p.plain)
 		}
 		return nil

@@ -31,8 +31,11 @@ func hasBlock(text string) bool { return strings.Contains(text, "{{") || strings
 // isProse reports whether text is clearly a remark.
 func isProse(text string) bool {
 	words := strings.Fields(strings.ToLower(text))
-	return !hasBlock(text) && len(words) > 1 && (strings.HasSuffix(text, ".") ||
-		slices.ContainsFunc(words, func(w string) bool { return slices.Contains(sentenceWords, w) }))
+	if hasBlock(text) || len(words) <= 1 {
+		return false
+	}
+	isSentenceWord := func(w string) bool { return slices.Contains(sentenceWords, w) }
+	return strings.HasSuffix(text, ".") || slices.ContainsFunc(words, isSentenceWord)
 }
 
 // isPattern reports whether text is clearly a pattern.
@@ -40,6 +43,9 @@ func isPattern(text string) bool {
 	isEnglish := func(w string) bool {
 		return plainWord.MatchString(w) && !slices.Contains(operandWords, strings.TrimSuffix(w, ","))
 	}
-	return hasBlock(text) || strings.HasPrefix(text, "RESULT: ") || strings.HasPrefix(text, "file format ") ||
-		instruction.MatchString(text) && !isProse(text) && !slices.ContainsFunc(strings.Fields(text), isEnglish)
+	isKnownOutput := strings.HasPrefix(text, "RESULT: ") || strings.HasPrefix(text, "file format ")
+	if hasBlock(text) || isKnownOutput {
+		return true
+	}
+	return instruction.MatchString(text) && !isProse(text) && !slices.ContainsFunc(strings.Fields(text), isEnglish)
 }

@@ -87,7 +87,8 @@ func (r *run) step(s step, within textRange) (int, error) {
 		return within.End, r.exclude(nots, within)
 	}
 	found, err := r.ordered(s.main, within)
-	if r.adrift = err != nil; r.adrift {
+	r.adrift = err != nil
+	if r.adrift {
 		r.waiting = append(r.waiting, nots...)
 		return within.Start, r.passOver(err)
 	}
@@ -178,7 +179,8 @@ func (r *run) take(d *directive, within textRange, taken []textRange) ([]textRan
 
 func (r *run) exclude(nots []*directive, within textRange) error {
 	if r.waiting != nil {
-		nots, r.waiting = append(r.waiting, nots...), nil
+		nots = append(r.waiting, nots...)
+		r.waiting = nil
 	}
 	for _, d := range nots {
 		found, ok, err := r.find(d, within)

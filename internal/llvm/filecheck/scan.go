@@ -99,7 +99,8 @@ func (d *directive) parseSuffix(c *cursor) (bool, error) {
 func (d *directive) parseKind(c *cursor) (bool, error) {
 	if c.eat("COUNT-") {
 		n, err := strconv.ParseInt(c.take(isDigit), 10, 32)
-		if err != nil || n == 0 || !c.sees(":") && !c.sees("{") {
+		endsName := c.sees(":") || c.sees("{")
+		if err != nil || n == 0 || !endsName {
 			return true, errors.New("invalid count: write a number from 1 to 2147483647, then a colon")
 		}
 		d.count = int(n)

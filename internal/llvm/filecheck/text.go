@@ -19,7 +19,8 @@ func canonical(text []byte, strict bool) []byte {
 				continue
 			}
 			if !strict && (b == ' ' || b == '\t') {
-				if b = ' '; n > 0 && out[n-1] == ' ' {
+				b = ' '
+				if n > 0 && out[n-1] == ' ' {
 					continue
 				}
 			}

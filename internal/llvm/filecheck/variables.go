@@ -124,7 +124,8 @@ func (v variables) substitute(pieces []piece) ([]piece, error) {
 		if err != nil {
 			return nil, err
 		}
-		if size += len(text); size > ere.MaxSize {
+		size += len(text)
+		if size > ere.MaxSize {
 			return nil, ere.ErrTooLarge
 		}
 		out[i] = piece{literal: text}

@@ -8,11 +8,14 @@ import (
 // maxChoices bounds the memory of one attempt with back-references.
 const maxChoices = 1 << 20
 
+// maxReferenced is the number of groups that a back-reference can name, from \1 to \9.
+const maxReferenced = 9
+
 // A choice is all that decides how a match can go on from a fork. Never
 // trying one twice is what keeps backtracking from taking exponential time.
 type choice struct {
 	pc, pos    int32
-	referenced [9]struct{ start, end int32 }
+	referenced [maxReferenced]struct{ start, end int32 }
 }
 
 // A retreat is a path still to try or, if group is not 0, a value to restore.
@@ -68,10 +71,12 @@ func (m *machine) backtrack(within Range) (best []Range) {
 				for i, g := range prog.referenced {
 					c.referenced[i].start, c.referenced[i].end = int32(groups[g].Start), int32(groups[g].End)
 				}
-				if alive = !tried[c]; !alive {
+				if tried[c] {
+					alive = false
 					break
 				}
-				if tried[c] = true; len(tried) > maxChoices {
+				tried[c] = true
+				if len(tried) > maxChoices {
 					m.err = ErrTooCostly
 					return nil
 				}
@@ -82,7 +87,8 @@ func (m *machine) backtrack(within Range) (best []Range) {
 				todo = append(todo, retreat{pc: other, pos: pos})
 			}
 		}
-		if alive && (best == nil || pos > best[0].End) && m.mayEnd(pos) && slices.Contains(ends, pos) {
+		isLongest := alive && (best == nil || pos > best[0].End)
+		if isLongest && m.mayEnd(pos) && slices.Contains(ends, pos) {
 			best = append([]Range{{within.Start, pos}}, groups[1:]...)
 			if pos == within.End {
 				break

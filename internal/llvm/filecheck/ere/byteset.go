@@ -51,6 +51,12 @@ func (s byteSet) single() (member byte, ok bool) {
 }
 
 // IsWord reports whether b is an ASCII letter, a digit or an underscore.
-func IsWord(b byte) bool { return isDigit(b) || 'a' <= b|0x20 && b|0x20 <= 'z' || b == '_' }
+func IsWord(b byte) bool { return isDigit(b) || isLetter(b) || b == '_' }
+
+func isLetter(b byte) bool {
+	const lowerCaseBit = 'a' - 'A'
+	lower := b | lowerCaseBit
+	return 'a' <= lower && lower <= 'z'
+}
 
 func isDigit(b byte) bool { return '0' <= b && b <= '9' }

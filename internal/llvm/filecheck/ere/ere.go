@@ -20,7 +20,8 @@ const (
 
 var (
 	// ErrTooLarge refuses an expression that is valid but beyond the limits.
-	ErrTooLarge = fmt.Errorf("the expression is too large: the limits are %d elements, with repetitions written out, and %d nested groups", MaxSize, maxDepth)
+	ErrTooLarge = fmt.Errorf("the expression is too large: the limits are %d elements, with repetitions written out, and %d nested groups",
+		MaxSize, maxDepth)
 	// ErrTooCostly ends a search that could not be decided.
 	ErrTooCostly = errors.New("too many ways to match a variable that is defined and used in one pattern; make its expression more specific")
 )

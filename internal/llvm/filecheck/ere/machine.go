@@ -33,7 +33,9 @@ func newMachine(ctx context.Context, re *Regexp, text []byte, mayEnd func(int) b
 
 // spend counts work, and reports whether the search may go on.
 func (m *machine) spend() bool {
-	if m.steps++; m.steps > 1<<16 && m.err == nil {
+	const stepsBetweenLooks = 1 << 16 // at the context
+	m.steps++
+	if m.steps > stepsBetweenLooks && m.err == nil {
 		m.steps, m.err = 0, m.ctx.Err()
 	}
 	return m.err == nil
@@ -156,7 +158,8 @@ func (m *machine) search(window Range) (best Range, found bool) {
 				pos++
 				m.gen++
 			}
-			if (pos == window.End || first.has(m.text[pos])) && m.follow(thread{0, pos}, pos, len(insts)) && m.mayEnd(pos) {
+			mayStart := pos == window.End || first.has(m.text[pos])
+			if mayStart && m.follow(thread{0, pos}, pos, len(insts)) && m.mayEnd(pos) {
 				best, found = Range{pos, pos}, true
 			}
 		}

@@ -100,7 +100,10 @@ func (p *parser) choice() (*node, error) {
 }
 
 func (p *parser) seesRepetition() bool {
-	return p.sees("*") || p.sees("+") || p.sees("?") || p.sees("{") && len(p.rest) > 1 && isDigit(p.rest[1])
+	if p.sees("{") {
+		return len(p.rest) > 1 && isDigit(p.rest[1])
+	}
+	return p.sees("*") || p.sees("+") || p.sees("?")
 }
 
 func (p *parser) repetition() (*node, error) {
@@ -181,7 +184,8 @@ func (p *parser) atom() (*node, error) {
 }
 
 func (p *parser) group() (*node, error) {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		return nil, ErrTooLarge
 	}
 	p.groups = append(p.groups, nil)

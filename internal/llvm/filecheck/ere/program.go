@@ -55,7 +55,8 @@ func (p *program) add(in inst) int {
 }
 
 func (p *program) outermost(n *node) {
-	if p.work++; p.work > MaxSize {
+	p.work++
+	if p.work > MaxSize {
 		return
 	}
 	part := func() { p.parts = append(p.parts, len(p.insts)) }
@@ -98,7 +99,8 @@ func unroll(n *node) []*node {
 
 func (p *program) emit(nodes ...*node) {
 	for _, n := range nodes {
-		if p.work++; p.work > MaxSize {
+		p.work++
+		if p.work > MaxSize {
 			return
 		}
 		switch n.kind {
@@ -124,7 +126,9 @@ func (p *program) emit(nodes ...*node) {
 				p.add(inst{op: opBackref, arg: n.group})
 			}
 		}
-		if n.kind != nodeSequence && (n.kind != nodeRepeat || n.min == 0 || n.max == unbounded) {
+		// A sequence and a counted repetition end as the last node that they emitted does.
+		isCounted := n.kind == nodeRepeat && n.min != 0 && n.max != unbounded
+		if n.kind != nodeSequence && !isCounted {
 			p.endsInByte = n.kind == nodeSet
 		}
 	}
@@ -155,7 +159,8 @@ func (p *program) emitRepeat(n *node) {
 		p.add(inst{op: opSkip})
 		p.emitRepeat(&node{min: 1, max: n.max, subs: n.subs})
 		p.insts[start].arg = len(p.insts)
-		if p.extraStates++; n.max != unbounded {
+		p.extraStates++
+		if n.max != unbounded {
 			p.extraStates += 2
 		}
 	case n.min == 1 && n.max == unbounded:
@@ -173,7 +178,8 @@ func (p *program) reachable(throughAnchors bool) []bool {
 	seen[0] = true
 	// A loop leads back only to what was reached before, so one pass is enough.
 	for pc, in := range p.insts {
-		if !seen[pc] || in.op == opByte || in.op == opAnchor && !throughAnchors {
+		blocks := in.op == opByte || in.op == opAnchor && !throughAnchors
+		if !seen[pc] || blocks {
 			continue
 		}
 		if in.op == opJump || in.op == opSkip {
