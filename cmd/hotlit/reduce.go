@@ -37,7 +37,9 @@ Exit status: 0 OUT was written, 1 INPUT does not fail or no test shows it, 2 usa
 	flags.define(fs, true)
 	// A hang is waited for once for each candidate.
 	flags.timeout.Duration = 10 * time.Second
-	fs.Lookup("timeout").DefValue, fs.Lookup("timeout").Usage = flags.timeout.String(), "time limit for each candidate, in seconds or as 2m; 0 for none"
+	timeout := fs.Lookup("timeout")
+	timeout.DefValue = flags.timeout.String()
+	timeout.Usage = "time limit for each candidate, in seconds or as 2m; 0 for none"
 	opts.Task.Flags(fs)
 	fs.StringVarP(&opts.Output, "output", "o", "", "write the test to `FILE`")
 	fs.StringVar(&opts.Cause, "cause", "", "of several causes, keep the one that has these `WORDS`")

@@ -26,7 +26,13 @@ func tableCommands() (all []*cobra.Command) {
 }
 
 func tableCommand(row command.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: row.Name + " " + row.Usage, Short: row.Help.Short, Long: row.Help.Long, Example: row.Help.Example, DisableFlagsInUseLine: true}
+	cmd := &cobra.Command{
+		Use:                   row.Name + " " + row.Usage,
+		Short:                 row.Help.Short,
+		Long:                  row.Help.Long,
+		Example:               row.Help.Example,
+		DisableFlagsInUseLine: true,
+	}
 	run := row.Run
 	if row.Flags != nil {
 		run = row.Flags(cmd.Flags())

@@ -77,7 +77,11 @@ func (f Files) Check() error {
 // isInput recognises a test, an object or a script, as after "--json *.txtar", where the report's name was forgotten.
 func isInput(path string) bool {
 	isTest := slices.Contains(strings.Fields(".txtar .s .hip .cl .c .cpp .toml"), strings.ToLower(filepath.Ext(path)))
-	return isTest && files.HasPrefix(path, "") || files.HasPrefix(path, "\x7fELF") || files.HasPrefix(path, "#!")
+	// Every regular file that can be read has the empty prefix.
+	if isTest && files.HasPrefix(path, "") {
+		return true
+	}
+	return files.HasPrefix(path, "\x7fELF") || files.HasPrefix(path, "#!")
 }
 
 func isRegular(path string) bool {

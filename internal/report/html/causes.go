@@ -45,17 +45,30 @@ type causes struct {
 func newCauses(r *result.Report) *causes {
 	c := &causes{of: map[*result.Entry][]int{}}
 	groups := r.Groups()
-	c.add(r, groups.New, causeSection{ID: "new", Title: "New", Tone: "bad", Meaning: "Failures that nothing excuses."})
-	c.add(r, groups.Mended, causeSection{ID: "mended", Title: "Mended", Tone: "good", Meaning: "Known failures that are gone. Remove their entries."})
-	c.add(r, groups.Known, causeSection{ID: "known", Title: "Known", Tone: "doubt", Meaning: "Failures that the known failures or the baseline expect."})
-	c.add(r, groups.Unproven, causeSection{ID: "unproven", Title: "Unproven", Tone: "doubt", Meaning: "The verifier could neither accept nor fault these rewrites."})
+	c.add(r, groups.New, causeSection{
+		ID: "new", Title: "New", Tone: "bad",
+		Meaning: "Failures that nothing excuses.",
+	})
+	c.add(r, groups.Mended, causeSection{
+		ID: "mended", Title: "Mended", Tone: "good",
+		Meaning: "Known failures that are gone. Remove their entries.",
+	})
+	c.add(r, groups.Known, causeSection{
+		ID: "known", Title: "Known", Tone: "doubt",
+		Meaning: "Failures that the known failures or the baseline expect.",
+	})
+	c.add(r, groups.Unproven, causeSection{
+		ID: "unproven", Title: "Unproven", Tone: "doubt",
+		Meaning: "The verifier could neither accept nor fault these rewrites.",
+	})
 	return c
 }
 
 func (c *causes) add(r *result.Report, groups []*result.Group, section causeSection) {
 	for _, group := range groups[:min(len(groups), maxCausesInSection)] {
 		next := &cause{Group: group, Index: len(c.all), Spread: terminal.Spread(group, r.Noun())}
-		c.all, section.Causes = append(c.all, next), append(section.Causes, next)
+		c.all = append(c.all, next)
+		section.Causes = append(section.Causes, next)
 		for _, o := range group.Occurrences {
 			if held := c.of[o.Entry]; len(held) == 0 || held[len(held)-1] != next.Index {
 				c.of[o.Entry] = append(held, next.Index)
@@ -84,7 +97,8 @@ func (c *causes) addExamples() error {
 			if err := templates().ExecuteTemplate(&b, "example", example); err != nil {
 				return err
 			}
-			if room -= b.Len(); room < 0 {
+			room -= b.Len()
+			if room < 0 {
 				return nil
 			}
 			cause.Examples = append(cause.Examples, template.HTML(b.String()))

@@ -73,7 +73,8 @@ const minText = 24
 
 func (d *data) intern(text string) int {
 	if _, found := d.indexOf[text]; !found {
-		d.indexOf[text], d.Strings = len(d.Strings), append(d.Strings, text)
+		d.indexOf[text] = len(d.Strings)
+		d.Strings = append(d.Strings, text)
 	}
 	return d.indexOf[text]
 }

@@ -81,8 +81,13 @@ func Write(w io.Writer, r *result.Report) error {
 		for _, u := range e.Unproven {
 			output = append(output, fmt.Sprintf("line %d: %s", u.Line, result.Headline(u.Causes)))
 		}
-		c := testCase{Name: e.Name, ClassName: "hotlit." + strings.NewReplacer(".", "_", "/", ".").Replace(strings.TrimLeft(path.Dir(e.Name), "/")),
-			Time: seconds(e.Duration), Output: colour.ReplaceAllString(strings.Join(append(output, e.Log), "\n"), "")}
+		output = append(output, e.Log)
+		c := testCase{
+			Name:      e.Name,
+			ClassName: className(e.Name),
+			Time:      seconds(e.Duration),
+			Output:    colour.ReplaceAllString(strings.Join(output, "\n"), ""),
+		}
 		text := colour.ReplaceAllString(e.Message, "")
 		headline, _, _ := strings.Cut(text, "\n")
 		message := &explanation{string(e.Result), headline, text + "\nrerun: " + e.Rerun}
@@ -105,4 +110,10 @@ func Write(w io.Writer, r *result.Report) error {
 	err := enc.Encode(testSuites{Tests: suite.Tests, Failures: suite.Failures, Errors: suite.Errors, Time: suite.Time, Suite: suite})
 	io.WriteString(w, "\n")
 	return err
+}
+
+// className writes a test's directory with dots between its parts, as a Java package is written.
+func className(test string) string {
+	dir := strings.TrimLeft(path.Dir(test), "/")
+	return "hotlit." + strings.NewReplacer(".", "_", "/", ".").Replace(dir)
 }

@@ -71,7 +71,8 @@ func ParseCause(text string) (Cause, error) {
 	class, detail, _ := strings.Cut(text, ":")
 	class = strings.TrimSpace(class)
 	if !slices.Contains(classes, class) {
-		return Cause{}, fmt.Errorf("%q is not a cause, which starts with one of %s%s", text, strings.Join(classes, ", "), suggest.Hint(class, classes))
+		return Cause{}, fmt.Errorf("%q is not a cause, which starts with one of %s%s",
+			text, strings.Join(classes, ", "), suggest.Hint(class, classes))
 	}
 	c := NewCause(Class(class), detail)
 	if !c.FromVerifier() {
@@ -110,7 +111,7 @@ type CauseCount struct {
 // AddCauses adds more to counts, keeping each cause once, in the order in which they came.
 func AddCauses(counts []CauseCount, more ...CauseCount) []CauseCount {
 	for _, next := range more {
-		i := slices.IndexFunc(counts, func(c CauseCount) bool { return c.Cause == next.Cause })
+		i := indexOfCause(counts, next.Cause)
 		if i < 0 {
 			counts = append(counts, next)
 		} else {
@@ -121,18 +122,18 @@ func AddCauses(counts []CauseCount, more ...CauseCount) []CauseCount {
 }
 
 // HasCause reports whether cause is among counts.
-func HasCause(counts []CauseCount, cause Cause) bool {
-	return slices.ContainsFunc(counts, func(c CauseCount) bool { return c.Cause == cause })
-}
+func HasCause(counts []CauseCount, cause Cause) bool { return indexOfCause(counts, cause) >= 0 }
 
 // SitesOf returns 0 if cause is not among counts.
 func SitesOf(counts []CauseCount, cause Cause) int {
-	for _, count := range counts {
-		if count.Cause == cause {
-			return count.Sites
-		}
+	if i := indexOfCause(counts, cause); i >= 0 {
+		return counts[i].Sites
 	}
 	return 0
+}
+
+func indexOfCause(counts []CauseCount, cause Cause) int {
+	return slices.IndexFunc(counts, func(c CauseCount) bool { return c.Cause == cause })
 }
 
 // Headline puts causes on one line, for people.

@@ -110,7 +110,8 @@ func (g *grouping) add(o Occurrence, details string) {
 	group := g.byKey[key]
 	if group == nil {
 		group = &Group{Cause: key.cause}
-		g.byKey[key], g.groups = group, append(g.groups, group)
+		g.byKey[key] = group
+		g.groups = append(g.groups, group)
 	}
 	if n := len(group.Occurrences); n == 0 || group.Occurrences[n-1].Entry != o.Entry {
 		group.Entries++

@@ -66,7 +66,8 @@ func pairUp(there, here []verify.Change) (pairs []*result.Site) {
 			if site.Field == "" && len(site.Before) > 0 {
 				site.Original = site.Before[0].Text
 			}
-			byKey[KeyOf(c)], pairs = &site, append(pairs, &site)
+			byKey[KeyOf(c)] = &site
+			pairs = append(pairs, &site)
 		}
 		return byKey[KeyOf(c)]
 	}

@@ -137,9 +137,11 @@ func shorten(lines []result.Line) (kept []result.Line) {
 			end++
 		}
 		if end-start < 2 { // A line that says so would be no shorter.
-			kept, start = append(kept, lines[start]), start+1
+			kept = append(kept, lines[start])
+			start++
 		} else {
-			kept, start = append(kept, result.Line{Text: fmt.Sprintf("... %d more instructions", end-start)}), end
+			kept = append(kept, result.Line{Text: fmt.Sprintf("... %d more instructions", end-start)})
+			start = end
 		}
 	}
 	return kept

@@ -146,7 +146,9 @@ func differenceOf(c *result.Comparison) result.Difference {
 // costChanges leaves out an object that either side gave no output for: giving up is quick.
 func (o Options) costChanges(facts *Section, pairs []pairing) []Section {
 	pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pairing) bool {
-		return p.was.OutputSHA256 == "" || p.now.OutputSHA256 == "" || p.was.CPU == 0 || p.now.CPU == 0
+		bothGaveOutput := p.was.OutputSHA256 != "" && p.now.OutputSHA256 != ""
+		bothWereTimed := p.was.CPU != 0 && p.now.CPU != 0
+		return !bothGaveOutput || !bothWereTimed
 	})
 	if len(pairs) == 0 {
 		return nil
@@ -159,7 +161,8 @@ func (o Options) costChanges(facts *Section, pairs []pairing) []Section {
 	}
 	timeVerdict := judgeTime(was, now)
 	if o.Stats || now.exceeds(was) || was.exceeds(now) {
-		timeVerdict = fmt.Sprintf("%.2fx (%s there, %s here): %s", now.time/was.time, timeText(time.Duration(was.time)), timeText(time.Duration(now.time)), timeVerdict)
+		there, here := timeText(time.Duration(was.time)), timeText(time.Duration(now.time))
+		timeVerdict = fmt.Sprintf("%.2fx (%s there, %s here): %s", now.time/was.time, there, here, timeVerdict)
 	}
 	facts.add("CPU time", timeVerdict)
 	if wasPeak > 0 && nowPeak > 0 {

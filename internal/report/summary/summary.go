@@ -97,8 +97,11 @@ func overview(r *result.Report, tried []result.Entry) Section {
 	var objects, copies, excused int
 	var size int64
 	for _, e := range tried {
-		if outcomes[e.Outcome]++; e.SHA256 != "" {
-			objects, copies, size = objects+1, copies+e.Copies, size+e.Size
+		outcomes[e.Outcome]++
+		if e.SHA256 != "" {
+			objects++
+			copies += e.Copies
+			size += e.Size
 		}
 		if e.Result == result.XFail {
 			excused++

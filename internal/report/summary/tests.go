@@ -54,7 +54,8 @@ func oneOfEachKind(all []Diff) (kept []Diff) {
 	seen := map[string]bool{}
 	for _, d := range all {
 		if kind := kindOf(d); !seen[kind] && len(kept) < maxKinds {
-			seen[kind], kept = true, append(kept, d)
+			seen[kind] = true
+			kept = append(kept, d)
 		}
 	}
 	return kept

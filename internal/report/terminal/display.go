@@ -39,11 +39,18 @@ type Display struct {
 // New returns a display that prints to w.
 func New(w io.Writer, opts Options) *Display {
 	d := &Display{Options: opts, w: w, width: Width(w), github: os.Getenv("GITHUB_ACTIONS") == "true"}
-	if f, ok := w.(*os.File); ok && !opts.Plain && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
+	if f, ok := w.(*os.File); ok && !opts.Plain && canRedraw(f) {
 		d.colour = os.Getenv("NO_COLOR") == ""
 		d.progress = &progress{terminal: f, running: map[string]time.Time{}}
 	}
 	return d
+}
+
+func canRedraw(f *os.File) bool { return term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" }
+
+// isUneventful reports whether an entry has no failure, warning or doubt to show.
+func isUneventful(e result.Entry) bool {
+	return !e.Result.Failed() && len(e.Warnings) == 0 && len(unprovenLines(e)) == 0
 }
 
 // Printf prints above the progress line. The caller makes foreign text safe.
@@ -99,7 +106,7 @@ func (d *Display) Finished(e result.Entry) {
 	if d.progress != nil {
 		d.progress.finished(e)
 	}
-	if d.Succinct && !e.Result.Failed() && len(e.Warnings) == 0 && len(unprovenLines(e)) == 0 {
+	if d.Succinct && isUneventful(e) {
 		return
 	}
 	var b strings.Builder
@@ -110,9 +117,10 @@ func (d *Display) Finished(e result.Entry) {
 	}
 	if !e.Result.Failed() { // a failure's details come last
 		b.WriteString(d.prose(e.Message) + d.remarks(e))
+		showsCommands := d.Verbose && !d.AsLit
 		for line := range strings.Lines(e.Log) {
 			isCommand := strings.HasPrefix(line, "> ")
-			if d.All || d.Verbose && !d.AsLit && isCommand {
+			if d.All || showsCommands && isCommand {
 				b.WriteString(Indent(line, "  "))
 			}
 		}
@@ -179,7 +187,8 @@ func (d *Display) remarks(e result.Entry) string {
 		b.WriteString(d.prose(note))
 	}
 	if s := e.RewriteStats; s != nil {
-		fmt.Fprintf(&b, "  rewrite time over %d runs, in ns: min %d, median %d, max %d, stddev %d, cv %.3f\n", s.Runs, s.Min, s.Median, s.Max, s.StdDev, s.CV)
+		fmt.Fprintf(&b, "  rewrite time over %d runs, in ns: min %d, median %d, max %d, stddev %d, cv %.3f\n",
+			s.Runs, s.Min, s.Median, s.Max, s.StdDev, s.CV)
 	}
 	return b.String()
 }

@@ -64,7 +64,8 @@ func (end *ending) printExamples() {
 		}
 		family := familyOf(group.Cause)
 		if group.Cause.Mnemonic != "" && families[family] && !end.showsLogs() {
-			end.related, end.folded = append(end.related, group), true
+			end.related = append(end.related, group)
+			end.folded = true
 			continue
 		}
 		families[family] = true

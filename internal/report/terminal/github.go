@@ -20,7 +20,8 @@ func (d *Display) annotate(e result.Entry) {
 		file, _ = filepath.Rel(root, path)
 	}
 	emit := func(level, message string) {
-		fmt.Fprintf(d.w, "::%s file=%s,line=%d,title=%s::%s\n", level, property.Replace(Name(file)), max(e.Line, 1), e.Result, data.Replace(Text(message)))
+		properties := fmt.Sprintf("file=%s,line=%d,title=%s", property.Replace(Name(file)), max(e.Line, 1), e.Result)
+		fmt.Fprintf(d.w, "::%s %s::%s\n", level, properties, data.Replace(Text(message)))
 	}
 	for _, warning := range e.Warnings {
 		emit("warning", warning)

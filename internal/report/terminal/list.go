@@ -18,7 +18,8 @@ func (end *ending) printList() {
 	var places []string
 	for _, e := range end.failed {
 		for _, row := range listRows(e) {
-			rows, places = append(rows, row), append(places, row.place)
+			rows = append(rows, row)
+			places = append(places, row.place)
 		}
 	}
 	// One long name must not push every cause off the screen.

@@ -19,10 +19,12 @@ func escape(s, allowed string) string {
 	var b strings.Builder
 	for len(s) > 0 {
 		r, n := utf8.DecodeRuneInString(s)
+		isInvalid := r == utf8.RuneError && n == 1
+		isASCIIControl := r < utf8.RuneSelf && unicode.IsControl(r)
 		switch {
 		case strings.ContainsRune(allowed, r):
 			b.WriteRune(r)
-		case r == utf8.RuneError && n == 1 || r < 0x80 && unicode.IsControl(r):
+		case isInvalid || isASCIIControl:
 			fmt.Fprintf(&b, `\x%02x`, s[0])
 		case unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r):
 			fmt.Fprintf(&b, `\u%04x`, r)

@@ -87,7 +87,8 @@ func (o *Options) Run(ctx context.Context, fs *pflag.FlagSet, args []string, std
 	var jobs []runner.Job
 	var largest int64
 	for _, it := range c.items {
-		jobs, largest = append(jobs, a.job(it)), max(largest, it.Size)
+		jobs = append(jobs, a.job(it))
+		largest = max(largest, it.Size)
 	}
 	defer debug.SetGCPercent(debug.SetGCPercent(rewriter.GCPercent(largest)))
 

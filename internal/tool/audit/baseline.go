@@ -33,7 +33,8 @@ func readBaseline(path string, request []string) (*baseline, error) {
 	case len(b.objects) == 0:
 		return nil, fmt.Errorf("--baseline %s: it holds no audited object; write one with hotlit audit --json", path)
 	case !slices.Equal(rep.Audit.Request, request):
-		return nil, fmt.Errorf("--baseline %s: its rewriter was asked for %q, and this one is asked for %q", path, strings.Join(rep.Audit.Request, " "), strings.Join(request, " "))
+		return nil, fmt.Errorf("--baseline %s: its rewriter was asked for %q, and this one is asked for %q",
+			path, strings.Join(rep.Audit.Request, " "), strings.Join(request, " "))
 	}
 	b.Hash, err = files.HashFile(path)
 	return b, err

@@ -129,7 +129,8 @@ func (c *corpus) add(path string, m container.Member) error {
 		return nil
 	}
 	sum := sha256.New()
-	if m.Err = cmp.Or(m.Err, m.CheckSize()); m.Err == nil {
+	m.Err = cmp.Or(m.Err, m.CheckSize())
+	if m.Err == nil {
 		_, m.Err = io.Copy(sum, m.Open())
 	}
 	if m.Err != nil {
@@ -178,14 +179,23 @@ func (c *corpus) addObject(it *item) (isNew bool) {
 	defer c.mu.Unlock()
 	known := c.byHash[it.hash]
 	if known == nil {
-		c.byHash[it.hash], c.items = it, append(c.items, it)
+		c.byHash[it.hash] = it
+		c.items = append(c.items, it)
 		return true
 	}
 	known.places += it.places
-	if was, now := c.prefer(known.name), c.prefer(it.name); now && !was || now == was && it.compare(known.place) < 0 {
+	if c.namesBetter(it, known) {
 		known.place = it.place
 	}
 	return false
+}
+
+// namesBetter reports whether a's place names an object better than b's: a preferred name wins, and then the earlier place.
+func (c *corpus) namesBetter(a, b *item) bool {
+	if preferred := c.prefer(a.name); preferred != c.prefer(b.name) {
+		return preferred
+	}
+	return a.compare(b.place) < 0
 }
 
 func (c *corpus) addProblem(at place, err error) {

@@ -23,7 +23,8 @@ func (a *audit) job(it *item) runner.Job {
 		Name: it.name, ID: it.hash, Size: it.Size,
 		Key: func(*state.Hasher) string {
 			held, _ := json.Marshal(a.held(it))
-			return files.HashStrings(append(a.judgingFlags(), a.task.Errata.Text(), a.Timeout.String(), fmt.Sprint(it.problem), fmt.Sprint(a.againstID), string(held))...)
+			own := []string{a.task.Errata.Text(), a.Timeout.String(), fmt.Sprint(it.problem), fmt.Sprint(a.againstID), string(held)}
+			return files.HashStrings(append(a.judgingFlags(), own...)...)
 		},
 		Rerun: func() string { return a.Rerun(a.session, "audit", a.judgingFlags(), it.name) },
 		Run: func(ctx context.Context, _ session.Inputs) (result.Entry, error) {

@@ -141,7 +141,8 @@ func triggersLeft(sites []verify.Site, before, after listing.Listing) (left []st
 		kept[line.Origin] = true
 	}
 	for _, line := range before {
-		if line.IsCode() && declared[uint64(line.Inst.Addr)] && kept[line.Origin] && !slices.Contains(left, line.Text) {
+		isTrigger := line.IsCode() && declared[uint64(line.Inst.Addr)]
+		if isTrigger && kept[line.Origin] && !slices.Contains(left, line.Text) {
 			left = append(left, line.Text)
 		}
 	}
@@ -179,7 +180,8 @@ func (d *Draft) rehearse(ctx context.Context, s *session.Session, cfg *config.Co
 		run = lit.Run
 	}
 	if got, err := run(ctx, t); got != result.Pass {
-		return session.Failuref("%s\nchecks that the source already has must hold too, and come before the generated ones", strings.ReplaceAll(err.Error(), t.File, d.Output))
+		return session.Failuref("%s\nchecks that the source already has must hold too, and come before the generated ones",
+			strings.ReplaceAll(err.Error(), t.File, d.Output))
 	}
 	return nil
 }

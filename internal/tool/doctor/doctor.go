@@ -52,10 +52,13 @@ func Examine(ctx context.Context, w io.Writer, tools config.Tools) bool {
 			return false
 		}
 	} else {
-		e.need("rewriter", strings.TrimSuffix(fmt.Sprintf("%v, %s %s", s.Rewriter, s.Rewriter.Kind, s.Rewriter.Path), ", builtin "), s.Rewriter.Probe(ctx))
+		found := fmt.Sprintf("%v, %s %s", s.Rewriter, s.Rewriter.Kind, s.Rewriter.Path)
+		found = strings.TrimSuffix(found, ", builtin ") // Its name says all, and it has no path.
+		e.need("rewriter", found, s.Rewriter.Probe(ctx))
 	}
 	defer s.Close()
-	if e.tools(s.LLVM); e.healthy {
+	e.tools(s.LLVM)
+	if e.healthy {
 		e.chain(ctx, s)
 	}
 	if store := cache.Open(); store == nil || os.MkdirAll(store.Dir(), 0o777) != nil || files.Writable(store.Dir()+"/probe") != nil {

@@ -46,7 +46,11 @@ func File(w io.Writer, name string, opts verify.Options, asJSON bool) error {
 
 func (d description) print(w io.Writer, name string) error {
 	t := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(t, "%s\n  processor\t%s\n  e_flags\t%#x\n  ABI\t%d, version %d\n  target\t%s\n", terminal.Name(name), d.Processor, d.Flags, d.OSABI, d.ABIVersion, terminal.Name(d.Target))
+	fmt.Fprintf(t, "%s\n", terminal.Name(name))
+	fmt.Fprintf(t, "  processor\t%s\n", d.Processor)
+	fmt.Fprintf(t, "  e_flags\t%#x\n", d.Flags)
+	fmt.Fprintf(t, "  ABI\t%d, version %d\n", d.OSABI, d.ABIVersion)
+	fmt.Fprintf(t, "  target\t%s\n", terminal.Name(d.Target))
 	fmt.Fprintf(t, "\n%s\n", terminal.Count(len(d.Sections), "section"))
 	for _, s := range d.Sections {
 		fmt.Fprintf(t, "  %s\t%s\t%s\t%#x\t%d bytes\n", terminal.Name(s.Name), s.Type, s.Flags, s.Address, s.Size)
