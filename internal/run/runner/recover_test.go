@@ -8,7 +8,7 @@ import (
 
 func TestRecoverKeepsTheResultAndGivesThePanicsStack(t *testing.T) {
 	got, err := Within(t.Context(), 0, func(context.Context) (got string, err error) {
-		got = "set before"
+		got = "set before" //nolint:wastedassign // The panic leaves it standing.
 		defer Recover(&err)
 		return panicking(), nil
 	})

@@ -65,7 +65,7 @@ type Attempt struct {
 // Attempt runs a test once, within the time limit. Its error is a fault of the machine, not of the test.
 func (o *Options) Attempt(ctx context.Context, t *session.Test) (Attempt, error) {
 	got, err := runner.Within(ctx, o.Timeout.Duration, func(ctx context.Context) (got result.Result, err error) {
-		got = result.Unresolved // This stands if runFile panics.
+		got = result.Unresolved //nolint:wastedassign // This stands if runFile panics.
 		defer runner.Recover(&err)
 		return o.runFile(ctx, t)
 	})
