@@ -23,7 +23,7 @@ func TestHazards(t *testing.T) {
 	)
 	// With this after them, v7 is the only VGPR that the sites can have.
 	onlyV7 := allVGPRs + "s_wait_xcnt 0; v_mov_b32 v7, 0;" + useVGPRs(1024)
-	for _, c := range []struct{ name, source, want string }{
+	expectRuns(t, []runCase{
 		{"M0 after a cluster load", "cluster_load_b32 v0, v1, s[2:3]", "s[2:3]; s_wait_xcnt 0x0; s_mov_b32 m0, s4"},
 		{"the source of a store", "global_store_b32 v[0:1], v7, off;" + store + onlyV7, "off; s_wait_xcnt 0x0; v_mbcnt_lo_u32_b32 v7,"},
 		{"the source of no store", "v_mov_b32 v2, v7;" + store + onlyV7, "v7; v_mbcnt_lo_u32_b32 v7,"},
@@ -38,15 +38,13 @@ func TestHazards(t *testing.T) {
 		{"s102 before the flat scratch base", "s_mov_b32 s101, 0;" + tensor + flatBase + useMask, "s_mov_b32 s104, s4"},
 		{"s102 with no such read", "s_mov_b32 s101, 0;" + tensor + useMask, "s_mov_b32 s102, s4"},
 		{"a bank switch after a write of MODE", setMode + "ds_load_2addr_b64 v[254:257], v254 offset1:2", "s_nop 0; s_set_vgpr_msb 64"},
-		{"an address in expert mode", expert + store, "s_wait_alu 0xf83; ds_store_b32 v16, v1; s_wait_alu 0xf83"},
 		{"an address in the usual mode", store, "v16; ds_store_b32 v16, v1; end"},
+	})
+	// Expert mode anywhere counts for the whole object.
+	expectRuns(t, []runCase{
+		{"an address in expert mode", expert + store, "s_wait_alu 0xf83; ds_store_b32 v16, v1; s_wait_alu 0xf83"},
 		{"a half that overwrites the address in expert mode", expert + "ds_load_2addr_b32 v[0:1], v1 offset1:1", "v0, v1; s_wait_alu 0xf83; ds_load_b32 v1"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			expectRun(t, c.source, c.want)
-		})
-	}
+	})
 }
 
 func TestFarJumpWaitsForReplay(t *testing.T) {

@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -41,6 +42,16 @@ func effort(n int) int {
 func assemble(t testing.TB, source string) []byte {
 	t.Helper()
 	return testkit.Compile(t, "k.s", strings.ReplaceAll(source, ";", "\n")+"\n")
+}
+
+// assembleKernels makes a kernel of each source. Running the assembler is most of what a small case costs.
+func assembleKernels(t testing.TB, sources []string) []byte {
+	t.Helper()
+	var text strings.Builder
+	for i, source := range sources {
+		fmt.Fprintf(&text, ".kernel k%02d; %s;", i, source)
+	}
+	return assemble(t, text.String())
 }
 
 func request(object []byte, flags hotswap.Flags) hotswap.Request {
@@ -160,7 +171,27 @@ func followRelay(t testing.TB, file *codeobj.File, call isa.Inst) (isa.Addr, boo
 func expectRun(t *testing.T, source, want string) (farJumps int) {
 	t.Helper()
 	out := rewrite(t, request(assemble(t, source), 0))
-	insts, farJumps := trace(t, out, out.Kernels[0].Entry)
+	return expectTrace(t, out, out.Kernels[0].Entry, want)
+}
+
+type runCase struct{ name, source, want string }
+
+// expectRuns is expectRun for many cases, as kernels of one object.
+func expectRuns(t *testing.T, cases []runCase) {
+	t.Helper()
+	var sources []string
+	for _, c := range cases {
+		sources = append(sources, c.source)
+	}
+	out := rewrite(t, request(assembleKernels(t, sources), 0))
+	for i, c := range cases {
+		t.Run(c.name, func(t *testing.T) { expectTrace(t, out, out.Kernels[i].Entry, c.want) })
+	}
+}
+
+func expectTrace(t *testing.T, file *codeobj.File, entry isa.Addr, want string) (farJumps int) {
+	t.Helper()
+	insts, farJumps := trace(t, file, entry)
 	if got := listing(insts) + "; end"; !strings.Contains(got, want) {
 		t.Errorf("what runs is:\n%.3000s\nand lacks:\n%s", got, want)
 	}

@@ -187,13 +187,8 @@ func TestMasksThatAreZero(t *testing.T) {
 		fmt.Sprintf(loop, "s_and_b32 s4, s4, 0xfff7ffff; s_xor_b32 s4, s4, 0x100000"): true,
 		fmt.Sprintf(loop, "s_add_co_u32 s4, s4, 1"):                                   false,
 	}
-	// One object holds them all, since running the assembler is most of the cost.
 	sources := slices.Sorted(maps.Keys(isZero))
-	var kernels strings.Builder
-	for i, source := range sources {
-		fmt.Fprintf(&kernels, ".kernel k%02d; %s;", i, source)
-	}
-	object := assemble(t, kernels.String())
+	object := assembleKernels(t, sources)
 	in, out := parse(t, object), rewrite(t, request(object, 0))
 	for i, source := range sources {
 		before, _ := trace(t, in, in.Kernels[i].Entry)
@@ -219,7 +214,7 @@ func TestScale16(t *testing.T) {
 		fp8 = scale16 + "v[48:49], v[50:51];"
 		fp4 = "v_wmma_scale16_f32_16x16x128_f8f6f4 v[0:7], v[16:23], v[32:47], 1.0, v[48:49], v[50:51] matrix_a_fmt:MATRIX_FMT_FP4 neg_lo:[0,0,1];"
 	)
-	for _, c := range []struct{ name, source, want string }{
+	expectRuns(t, []runCase{
 		{"8 bits go by lanes", fp8, "s_mov_b32 s1, 0xffff0000; " + nops(8) + "v_cndmask_b32_e64 v68, 0, v16, s1"},
 		{"4 bits go by registers", fp4, "v_mov_b32_e32 v69, v17; v_mov_b32_e32 v70, 0"},
 		{"C is negated once", fp4, "v[32:47], v[0:7], v65, v67 matrix_a_fmt:MATRIX_FMT_FP4; v_nop"},
@@ -229,10 +224,5 @@ func TestScale16(t *testing.T) {
 			"s_set_vgpr_msb 3; v_mov_b32_e32 v8, v232"},
 		{"all are named, and some dead past a loop", allVGPRs + ".Lloop:" + fp4 + "s_cbranch_scc1 .Lloop;" + nops(5) +
 			".irp n, 100, 104, 108; ds_load_b128 v[\\n:\\n+3], v0; .endr; s_wait_dscnt 0;" + useVGPRs(1024), "v[0:7], v[104:111], v[32:47]"},
-	} {
-		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
-			expectRun(t, c.source, c.want)
-		})
-	}
+	})
 }
