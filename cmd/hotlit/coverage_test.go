@@ -48,9 +48,8 @@ func TestCoverageIsTheSameHoweverTheRunIsCut(t *testing.T) {
 	u.write("t/trigger.txtar", "compile k.s in.co\nhotswap-rewrite in.co --output out.co\nverify in.co out.co --trigger v_sqrt_f32\n-- k.s --\nv_sqrt_f32 v0, s1\n")
 	u.write("t/to-b0.txtar", "stanza k.s --may-keep --strict-mode --to amdgcn-amd-amdhsa--gfx1250:gfx1250-b0-specific+\n-- k.s --\ntensor_load_to_lds s[0:3], s[4:11]\n")
 	// Only the second refusal tells which site the rewriter met.
-	// This is ds_store_2addr_stride64_b64 v0, v[3:4], v[6:7] offset1:255, whose odd tuple is invalid.
-	const invalid = ".long 0xd93cff00, 0x00060300\n"
-	u.write("t/refused.txtar", "stanza two.s --may-refuse\nstanza one.s --may-refuse\n-- two.s --\n"+invalid+"ds_load_addtid_b32 v0\n-- one.s --\n"+invalid)
+	const tooFar = "ds_store_2addr_stride64_b64 v0, v[2:3], v[4:5] offset1:255\n"
+	u.write("t/refused.txtar", "stanza two.s --may-refuse\nstanza one.s --may-refuse\n-- two.s --\n"+tooFar+"ds_load_addtid_b32 v0\n-- one.s --\n"+tooFar)
 	// One rewrites in process and the other from bash, and neither verifies.
 	rewrite := func(source string) string {
 		return "hotswap-rewrite " + u.object(source[:9]+".co", source) + " amdgcn-amd-amdhsa--gfx1250 amdgcn-amd-amdhsa--gfx1250 --output %t | grep SUCCESS"

@@ -15,6 +15,7 @@ const (
 	smallestNormal = rebias + 1 // as a float32 exponent
 	nanCode        = 0xff
 	largestE5M3    = rebias<<23 + (nanCode-1)<<droppedBits
+	denormalStep   = (smallestNormal - 3) << 23 // 2^-17
 
 	signBit   = 1 << 31
 	infinity  = 0xff << 23
@@ -148,18 +149,43 @@ func (s *site) insert(v isa.Operand, mask, shift uint32) {
 	s.op(isa.V_BFI_B32, dst, imm(mask<<shift), v, dst)
 }
 
-// unpackE5M3 works in the destination alone, so it needs no scratch register.
 func (s *site) unpackE5M3() error {
-	src, v := s.operand(isa.Src0), s.operand(isa.Dst)
+	src := s.operand(isa.Src0)
 	if src.Neg || src.Abs {
 		return errIntegerModifier
 	}
 	sel, _ := s.in.ByteSel()
-	s.op(isa.V_BFE_U32, v, src, imm(uint32(8*sel)), imm(8))
+	shift := imm(uint32(8 * sel))
+	// Users' checks pin the sequence with scratch, so the other serves only where there is none.
+	if v, err := s.vgprs(3); err == nil {
+		s.unpackWithScratch(src, shift, v[0], v[1], v[2])
+	} else {
+		s.unpackInDestination(src, shift)
+	}
+	return nil
+}
+
+func (s *site) unpackWithScratch(src, shift, code, value, t isa.Operand) {
+	s.op(isa.V_BFE_U32, code, src, shift, imm(8))
+	// A denormal counts steps, and this product is exact.
+	s.op(isa.V_CVT_F32_U32, t, code)
+	s.op(isa.V_MUL_F32, t, imm(denormalStep), t)
+	s.op(isa.V_LSHL_ADD_U32, value, code, imm(droppedBits), imm(rebias<<23))
+	// A difference, shifted arithmetically, is the mask for a select.
+	s.op(isa.V_SUBREV_NC_U32, code, imm(8), code)
+	s.op(isa.V_ASHRREV_I32, code, imm(31), code)
+	s.op(isa.V_BFI_B32, value, code, t, value)
+	s.op(isa.V_SUB_NC_U32, t, imm(largestE5M3), value)
+	s.op(isa.V_ASHRREV_I32, t, imm(31), t)
+	s.op(isa.V_BFI_B32, s.operand(isa.Dst), t, imm(quietNaN), value)
+}
+
+func (s *site) unpackInDestination(src, shift isa.Operand) {
+	v := s.operand(isa.Dst)
+	s.op(isa.V_BFE_U32, v, src, shift, imm(8))
 	s.op(isa.V_LSHL_ADD_U32, v, v, imm(droppedBits), imm(rebias<<23))
 	s.correctDenormal(v)
 	s.correctNaN(v)
-	return nil
 }
 
 // correctDenormal takes a code that was widened as if it were normal. A denormal

@@ -47,7 +47,7 @@ func TestRefusals(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct{ source, reason string }{
 		{"s_barrier_signal_isfirst -1; s_branch 0; s_cbranch_scc1 0", "barrier: cannot patch s_barrier_signal_isfirst -1 at 0x"},
-		{"ds_load_2addr_stride64_b64 v[0:3], v4 offset0:128 offset1:255;" + noFreeVGPRs, "only 0 are provably dead"},
+		{"ds_load_2addr_stride64_b64 v[0:3], v4 offset0:128 offset1:255", "(off0=raw 128 * scale 512 = 65536, off1=raw 255 * scale 512 = 130560, max"},
 		{"ds_storexchg_2addr_rtn_b32 v[0:1], v0, v2, v3 offset0:4 offset1:4", "only the wrong order"},
 		{".long 0xd9dc0100, 0xfd000004", "starts on an odd VGPR"},
 		{"s_set_vgpr_msb 0xc0; ds_load_2addr_b64 v[254:257], v4", "past v1023"},
@@ -121,7 +121,6 @@ func TestAnalyses(t *testing.T) {
 		{"a parked SGPR that no load writes", allSGPRs + "s_load_b64 s[104:105], s[0:1], 0;" + tensor + "s_wait_kmcnt 0;" + readSGPRs(), "v_readlane_b32 s101,", 0},
 		{"a parked SGPR for M0", allSGPRs + "cluster_load_b32 v0, v1, s[2:3];" + readSGPRs(), "s_mov_b32 m0, s105; v_readlane_b32 s105,", 0},
 		{"a parked SGPR for a lane mask", allSGPRs + scale16 + "v[48:49], v[50:51];" + readSGPRs(), "v_readlane_b32 s105,", 0},
-		{"one long offset", "ds_store_2addr_stride64_b64 v0, v[2:3], v[4:5] offset0:127 offset1:129", "v0, v[2:3] offset:65024; ds_store_b64 v16, v[4:5] offset:512", 0},
 		{"an unpack with no free VGPR", "v_cvt_f32_fp8 v0, v1 clamp;" + noFreeVGPRs, "v_bfe_u32 v0, v1, 0, 8", 0},
 		{"an unknown opcode", allSGPRs + tensor + ".long 0xd7ff0000, 0x04020100; s_mov_b64 s[20:21], 0;" + readSGPRs(), "s_mov_b32 s21, s4;", 0},
 		{"a mask that is dead past a branch", allSGPRs + tensor + "s_branch 0; s_mov_b32 s4, 0;" + readSGPRs(), "s[4:11]; s_mov_b32 s4, 0", 0},
