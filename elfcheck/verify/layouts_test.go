@@ -258,6 +258,11 @@ func TestFalseTrailsInRelaidCode(t *testing.T) {
 
 func TestFalseTrailsInPlace(t *testing.T) {
 	const inactiveLanes = " | v_mov_b32 v9, 0 | v_mov_b32 v8, v9 row_shr:1 fi:1 | global_store_b32 v[20:21], v8, off"
+	const (
+		load    = "cluster_load_async_to_lds_b128 v50, v48, s[28:29]"
+		clears  = "s_wait_xcnt 0 | s_pack_hh_b32_b16 m0, 0, m0 | "
+		wrapped = "s_wait_xcnt 0 | s_mov_b32 s32, m0 | s_pack_hh_b32_b16 m0, 0, m0 | " + load + " | s_wait_xcnt 0 | s_mov_b32 m0, s32"
+	)
 	allLanes := load2 + " ~> s_mov_b32 s32, exec_lo | s_mov_b32 exec_lo, -1 | v_mov_b32 v9, 7 | s_mov_b32 exec_lo, s32 | " + halves + "\ns_nop 0"
 	check(t, []rewrite{
 		{name: "a detour back to a branch before equal instructions", code: "s_clause 0 ~> s_nop 0\nv_mov_b32 v4, 1 ~> v_mov_b32 v4, 1\ns_branch row | " + nops + "\nrow: | .rept 40 | v_mov_b32 v3, 1 | .endr"},
@@ -266,6 +271,8 @@ func TestFalseTrailsInPlace(t *testing.T) {
 		{name: "a site in a loop with no exit", code: "again:\n" + load2 + " ~> " + halves + "\nv_mov_b32 v3, 1 | s_branch again"},
 		{name: "a replacement that looks like the end of its loop", code: "again:\n" + tensor + " ~> s_pack_hh_b32_b16 s4, 0, s4 | " + tensor +
 			"\ns_wait_xcnt 0 | s_mov_b32 s4, s20 | s_pack_hh_b32_b16 s4, 0, s4\ns_clause 0 => s_nop 0\ns_branch again"},
+		{name: "equal replacements that look like the code after them", gets: spare,
+			code: load + " | " + load + " | " + load + " ~> " + wrapped + " | " + wrapped + " | " + wrapped + "\n" + clears + load + " offset:64"},
 		{name: "a stub that begins as its kernel does", code: prefix + " | " + stub, stub: true, gets: spare, opts: entry},
 		{name: "a stub that begins as its kernel goes on", code: "s_nop 0 | " + prefix + " | " + stub, stub: true, gets: spare, opts: entry},
 		{name: "inactive lanes that DPP fetches", gets: spare, code: allLanes + inactiveLanes, want: "state?"},

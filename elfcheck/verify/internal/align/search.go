@@ -133,7 +133,7 @@ func (s *search) retry(best cut, score Score) (cut, Score) {
 		other := s.judge.Try(&s.region)
 		// To take in more of the input must not turn a fault into a doubt.
 		if !other.faulty() && (later.item <= best.item || other.Doubts <= score.Doubts) {
-			return later, other
+			return s.preferHome(later, other)
 		}
 		if retried = true; losesCode {
 			best, score, losesCode = later, other, false
@@ -144,6 +144,29 @@ func (s *search) retry(best cut, score Score) (cut, Score) {
 		s.judge.Try(&s.region)
 	}
 	return best, score
+}
+
+// preferHome is given a cut without faults. If that lies in a detour which comes back to the input's
+// code no further on, the detour has only looked like that code, and the region ends where it comes back.
+// Either way, it leaves the cut that it returns tried last.
+func (s *search) preferHome(early cut, score Score) (cut, Score) {
+	if early.home || !s.trace.jumped {
+		return early, score
+	}
+	for range maxTrials {
+		later, ok := s.next()
+		if !ok || later.home && later.item > early.item {
+			break
+		}
+		if later.home {
+			if other := s.judge.Try(&s.region); !other.faulty() && other.Doubts <= score.Doubts {
+				return later, other
+			}
+			break
+		}
+	}
+	s.build(&early)
+	return early, s.judge.Try(&s.region)
 }
 
 // next finds the next cut, and builds the region that ends there.
