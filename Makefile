@@ -12,9 +12,9 @@ run: build ## Compile, rewrite and check the standard suite
 	@sh scripts/setup.sh run
 	@$(WITH_LLVM) bin/hotlit run testdata/hotswap
 
-test: build ## Run all Go tests, the standard suite among them
+test: build ## Run all Go tests, the standard suite among them; lint does the vetting
 	@sh scripts/setup.sh test
-	go test -count=1 ./...
+	go test -count=1 -vet=off ./...
 
 build: ## Build bin/hotlit and bin/hotswap-rewrite
 	@echo "building bin/hotlit and bin/hotswap-rewrite"

@@ -11,9 +11,10 @@ import (
 	"github.com/hotlit/hotlit/testscript"
 )
 
+// The tests of cmd/hotlit run the whole standard suite, so a part shows that it runs here too.
 func TestStandardSuite(t *testing.T) {
 	t.Setenv("HOTLIT_CACHE", t.TempDir())
-	testscript.Run(t, testscript.Params{Dir: testkit.Repo("testdata", "hotswap"), Rewriter: "builtin", Verify: true})
+	testscript.Run(t, testscript.Params{Dir: testkit.Repo("testdata", "hotswap", "inplace"), Rewriter: "builtin", Verify: true})
 }
 
 // The example is a module of its own, so it sees only what other projects see.

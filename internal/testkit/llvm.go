@@ -9,11 +9,16 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/hotlit/hotlit/internal/host/cache"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 )
 
 // LLVM returns the toolchain that hotlit would use, without a cache.
 var LLVM = sync.OnceValue(func() *toolchain.LLVM { return toolchain.New(os.Getenv("HOTLIT_LLVM"), nil) })
+
+// cachedLLVM uses the developer's own cache. Many tests compile the same input, and starting LLVM is most of their cost.
+// It is opened before any test can point HOTLIT_CACHE elsewhere.
+var cachedLLVM = toolchain.New(os.Getenv("HOTLIT_LLVM"), cache.Open())
 
 // Tool returns the path of an LLVM tool.
 func Tool(t testing.TB, name string) string {
@@ -55,8 +60,8 @@ func Compile(t testing.TB, name, source string, flags ...string) []byte {
 	dir := t.TempDir()
 	Write(t, dir, name, source)
 	var stderr bytes.Buffer
-	job := toolchain.Job{Source: name, Output: "out.co", Flags: flags, Dir: dir, Env: os.Environ(), Stderr: &stderr}
-	if err := LLVM().Compile(t.Context(), job); err != nil {
+	job := toolchain.Job{Source: name, Output: "out.co", Flags: flags, Dir: dir, Scratch: dir, Env: os.Environ(), Stderr: &stderr}
+	if err := cachedLLVM.Compile(t.Context(), job); err != nil {
 		t.Fatalf("compiling %s: %v\n%s", name, err, &stderr)
 	}
 	return Read(t, filepath.Join(dir, "out.co"))
