@@ -187,7 +187,8 @@ func TestAuditComparesTwoRewriters(t *testing.T) {
 		if (o->text[0] >> 16 == 0xbf85) o->text[0] = 0xbf800001;
 		return SUCCESS;`, "-include", "time.h")
 	changed := []string{`changed bytes +1$`, `s_clause 0x1\n.* s_nop 0 +\|> .* s_nop 1$`, `More memory\n.*\n +[\d.]+x`}
-	u.hotlit("audit", "c", "--rewriter", slow, "--against", old, "--repeat", "3").want(0, append(changed, `CPU time .*: slower, beyond the noise`, `Slower, beyond the noise\n.*\n +[\d.]+x`)...)
+	// Whether the times differ beyond the noise depends on the machine's load, so package summary tests that.
+	u.hotlit("audit", "c", "--rewriter", slow, "--against", old, "--repeat", "3").want(0, append(changed, `CPU time .*the noise`)...)
 	u.hotlit("audit", "c", "--rewriter", old, "--json", "base.json").want(0)
 	u.hotlit("audit", "c", "--rewriter", slow, "--baseline", "base.json", "--json", "r.json").want(0, append(changed, "CPU time +not judged")...).lacks("noise")
 	u.hotlit("merge", "r.json", "--stats").want(0, `CPU time +[\d.]+x .*not judged`, "may be noise").lacks("beyond the noise")
