@@ -52,7 +52,10 @@ func TestAnyInstructionAsATrigger(t *testing.T) {
 		}
 		ops := isa.Lookup(name)
 		op := ops[random.IntN(len(ops))]
-		if strings.HasPrefix(name, "v_dual") || op.Flow() != isa.Next || isa.Encode(op).UsesPC() {
+		if strings.HasPrefix(name, "v_dual") || op.Flow() != isa.Next {
+			continue
+		}
+		if blank := isa.Encode(op); blank.UsesPC() {
 			continue
 		}
 		in := withRandomFields(random, op)

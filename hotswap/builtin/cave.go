@@ -73,10 +73,10 @@ func (r *router) straightFrom(start isa.Addr, size int) extent {
 	f, run := r.function(start), extent{start, start}
 	// A computed jump may land on any instruction, but not inside one, so one alone can move.
 	if f.opaque && !f.hasGuesses {
-		return extent{start, r.inst(start).End()}
+		return extent{start, r.endOf(start)}
 	}
 	for run.size() < size && r.movable(run.end, f) {
-		if run.end = r.inst(run.end).End(); r.has(run.end, isTarget) {
+		if run.end = r.endOf(run.end); r.has(run.end, isTarget) {
 			break
 		}
 	}
@@ -105,7 +105,7 @@ func (r *router) moveAside(start isa.Addr, size int) (extent, bool) {
 	if !free {
 		return extent{start, start}, false
 	}
-	w := window{extent: extent{start, r.inst(start).End()}, out: out}
+	w := window{extent: extent{start, r.endOf(start)}, out: out}
 	if !r.growForward(&w, w.jumpSize()+wanted) || w.size() < w.jumpSize()+size {
 		return w.extent, false
 	}

@@ -77,7 +77,7 @@ func (r *router) growForward(w *window, size int) (ok bool) {
 		if enough || steps == limit || r.has(end, isTarget) || !r.movable(end, f) {
 			return ok
 		}
-		end = r.inst(end).End()
+		end = r.endOf(end)
 	}
 }
 

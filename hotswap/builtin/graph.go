@@ -81,7 +81,7 @@ func (p *program) cutBlocks() {
 				first++
 			}
 			start := s.start + isa.Addr(4*first)
-			p.blocks = append(p.blocks, newBlock(start, p.inst(s.start+isa.Addr(4*last)).End()-start))
+			p.blocks = append(p.blocks, newBlock(start, p.endOf(s.start+isa.Addr(4*last))-start))
 			first = last + 1
 		}
 	}

@@ -57,7 +57,8 @@ func (p *program) modeAt(addr isa.Addr) isa.Mode {
 	mode := b.mode
 	for setter := range p.within(b, setsMode) {
 		if setter < addr {
-			mode = p.inst(setter).NextMode(mode)
+			in := p.inst(setter)
+			mode = in.NextMode(mode)
 		}
 	}
 	if p.function(addr).opaque {

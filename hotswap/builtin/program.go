@@ -234,6 +234,13 @@ func (p *program) inst(addr isa.Addr) (in isa.Inst) {
 	return in
 }
 
+// endOf returns the address after the instruction at addr.
+func (p *program) endOf(addr isa.Addr) isa.Addr {
+	var in isa.Inst
+	p.decode(&in, addr)
+	return in.End()
+}
+
 // previous returns the instruction that ends at addr.
 func (p *program) previous(addr isa.Addr) (isa.Inst, bool) {
 	for size := isa.Addr(4); size <= 16; size += 4 {

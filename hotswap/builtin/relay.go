@@ -105,7 +105,8 @@ func (p *program) skipIslands(addr isa.Addr) isa.Addr {
 		if !p.has(addr, isInst) || p.inst(addr).Op != isa.S_BRANCH {
 			break
 		}
-		addr, _ = p.inst(addr).Target()
+		in := p.inst(addr)
+		addr, _ = in.Target()
 	}
 	return addr
 }

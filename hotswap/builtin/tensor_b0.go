@@ -82,9 +82,9 @@ func (s *site) followsGuard(mask isa.Reg) bool {
 		if !s.has(start, isInst) || !s.has(start+4, isInst) {
 			continue
 		}
-		saved := s.inst(start).Operand(isa.Dst, 0).Reg
+		saved := s.destinationAt(start)
 		if savedSCC != isa.Null {
-			savedSCC = s.inst(start+4).Operand(isa.Dst, 0).Reg
+			savedSCC = s.destinationAt(start + 4)
 		}
 		if saved.IsVGPR() || savedSCC.IsVGPR() {
 			continue
@@ -99,4 +99,9 @@ func (s *site) followsGuard(mask isa.Reg) bool {
 		}
 	}
 	return false
+}
+
+func (p *program) destinationAt(addr isa.Addr) isa.Reg {
+	in := p.inst(addr)
+	return in.Operand(isa.Dst, 0).Reg
 }

@@ -14,7 +14,13 @@ type Access struct {
 // unknown or M0-indexed opcode could reach. So the registers in writes but not
 // in reads are surely overwritten, a VGPR in the lanes that EXEC enables.
 // A call's sets leave out the callee.
-func (in Inst) Regs(m Mode) (reads, writes RegSet) {
+func (in *Inst) Regs(m Mode) (reads, writes RegSet) {
+	in.AddRegs(&reads, &writes, m)
+	return reads, writes
+}
+
+// AddRegs adds the registers of Regs to two sets, and so spares a copy of them.
+func (in *Inst) AddRegs(reads, writes *RegSet, m Mode) {
 	var buf [12]Access
 	for _, a := range in.AppendAccesses(buf[:0], m) {
 		if a.Read {
@@ -24,7 +30,6 @@ func (in Inst) Regs(m Mode) (reads, writes RegSet) {
 			writes.Add(a.Reg, int(a.Count))
 		}
 	}
-	return reads, writes
 }
 
 // AppendAccesses appends the runs that make up Regs, which may overlap.
@@ -80,36 +85,67 @@ func (in *Inst) appendPossible(list []Access) []Access {
 }
 
 func (in *Inst) appendKnown(list []Access, op Op, m Mode) []Access {
-	args := op.args()
+	row := &rows[op]
+	args := forms[row.form]
+	fixedWidths := in.Family <= DS && row.traits&hasFormats == 0
+	isUsual := m != UnknownMode && !isDPP(in.firstSourceCode())
 	for i := range args {
 		a := &args[i]
-		code, width := in.place(a)
-		if width == 0 {
+		if !isUsual || a.class > vectorField || a.flags&half != 0 {
+			list = in.appendArg(list, a, m)
 			continue
 		}
-		reg, ok := in.register(a, code, width, m)
-		if !ok {
-			list = appendSpecial(list, code)
-			continue
+		// Nearly every operand needs only this much of appendArg.
+		code, width := in.bitsOf(a), a.width
+		if a.class == vectorField {
+			code += codeV0
 		}
-		output := a.role <= SDst
-		read := !output || a.flags&(tied|half) != 0
-		write := output || a.flags&tied != 0
-		if !reg.IsVGPR() {
-			list = appendScalars(list, Access{reg, uint16(width), read, write})
-			continue
+		if !fixedWidths {
+			width = in.variableWidth(a, code)
 		}
-		// DPP leaves alone the lanes that it masks off.
-		access := Access{reg, uint16(width), read || isDPP(in.firstSourceCode()), write}
-		list = appendVectors(list, access)
-		if m == UnknownMode && a.slot != NoSlot {
-			list[len(list)-1].Read, access.Read = true, true
-			for access.Reg += BankSize; access.Reg < NumVGPRs; access.Reg += BankSize {
-				list = appendVectors(list, access)
-			}
+		isOutput, isTied := a.role <= SDst, a.flags&tied != 0
+		access := Access{Count: uint16(width), Read: !isOutput || isTied, Write: isOutput || isTied}
+		switch {
+		case width == 0:
+		case code >= codeV0:
+			access.Reg = Reg(int(code-codeV0) + m.Bank(a.slot)*BankSize)
+			list = appendVectors(list, access)
+		case code < codeZero:
+			access.Reg = scalarRegister(code, width)
+			list = appendScalars(list, access)
+		case code >= SrcVCCZ:
+			list = in.appendArg(list, a, m)
 		}
 	}
-	return appendImplicit(list, rows[op].traits)
+	return appendImplicit(list, row.traits)
+}
+
+// appendArg appends the registers of one operand.
+func (in *Inst) appendArg(list []Access, a *arg, m Mode) []Access {
+	code, width := in.place(a)
+	if width == 0 {
+		return list
+	}
+	reg, ok := in.register(a, code, width, m)
+	if !ok {
+		return appendSpecial(list, code)
+	}
+	output := a.role <= SDst
+	read := !output || a.flags&(tied|half) != 0
+	write := output || a.flags&tied != 0
+	if !reg.IsVGPR() {
+		return appendScalars(list, Access{reg, uint16(width), read, write})
+	}
+	// DPP leaves alone the lanes that it masks off.
+	access := Access{reg, uint16(width), read || isDPP(in.firstSourceCode()), write}
+	list = appendVectors(list, access)
+	if m == UnknownMode && a.slot != NoSlot {
+		list[len(list)-1].Read, access.Read = true, true
+		for access.Reg += BankSize; access.Reg < NumVGPRs; access.Reg += BankSize {
+			list = appendVectors(list, access)
+		}
+	}
+	return list
 }
 
 // appendImplicit appends the registers that an opcode uses with no field to name them.

@@ -1,7 +1,7 @@
 package isa
 
 // DPP returns the control word of an instruction whose Src0 comes from other lanes.
-func (in Inst) DPP() (control uint32, ok bool) {
+func (in *Inst) DPP() (control uint32, ok bool) {
 	if !isDPP(in.firstSourceCode()) {
 		return 0, false
 	}
@@ -34,7 +34,7 @@ const (
 )
 
 // DPPFields decodes the word that DPP returns. DPP8 behaves as if it had full masks and BoundControl.
-func (in Inst) DPPFields() (DPPFields, bool) {
+func (in *Inst) DPPFields() (DPPFields, bool) {
 	code, word := in.firstSourceCode(), layouts[in.Family].words
 	switch code {
 	case codeDPP8, codeDPP8FI:

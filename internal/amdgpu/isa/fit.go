@@ -115,7 +115,8 @@ func (op Op) TakesSign() bool {
 
 // holds reports whether a's field decodes to want. A Width of 1 stands for any.
 func (in *Inst) holds(a *arg, want *Operand, m Mode) bool {
-	got := in.operand(a, m)
+	var got Operand
+	in.decodeOperand(&got, a, m)
 	if got.Kind != None && in.Family.IsVALU() {
 		in.addModifiers(a, &got)
 	}

@@ -18,36 +18,35 @@ const (
 func (f Flow) FallsThrough() bool { return f != Branch && f != IndirectJump && f != Stop }
 
 // Flow returns where execution goes after in.
-func (in Inst) Flow() Flow {
+func (in *Inst) Flow() Flow {
 	if in.Op == S_ADD_PC_I64 {
-		if kind := in.Operand(Src0, 0).Kind; kind == Constant || kind == Literal {
-			return Branch
-		}
+		return in.flowOfAddPC()
 	}
-	return in.Op.Flow()
+	return flows[in.Op]
+}
+
+func (in *Inst) flowOfAddPC() Flow {
+	if kind := in.Operand(Src0, 0).Kind; kind == Constant || kind == Literal {
+		return Branch
+	}
+	return IndirectJump
 }
 
 // Flow is that of op's instructions, but for an s_add_pc_i64 of a constant.
-func (op Op) Flow() Flow {
-	switch op {
-	case S_BRANCH:
-		return Branch
-	case S_CBRANCH_SCC0, S_CBRANCH_SCC1, S_CBRANCH_VCCZ, S_CBRANCH_VCCNZ, S_CBRANCH_EXECZ, S_CBRANCH_EXECNZ:
-		return CondBranch
-	case S_CALL_I64:
-		return Call
-	case S_SET_PC_I64, S_ADD_PC_I64, S_RFE_I64:
-		return IndirectJump
-	case S_SWAP_PC_I64:
-		return IndirectCall
-	case S_ENDPGM, S_ENDPGM_SAVED, S_CODE_END, V_ILLEGAL:
-		return Stop
-	}
-	return Next
+func (op Op) Flow() Flow { return flows[op] }
+
+var flows = [len(rows)]Flow{
+	S_BRANCH:       Branch,
+	S_CBRANCH_SCC0: CondBranch, S_CBRANCH_SCC1: CondBranch, S_CBRANCH_VCCZ: CondBranch, S_CBRANCH_VCCNZ: CondBranch,
+	S_CBRANCH_EXECZ: CondBranch, S_CBRANCH_EXECNZ: CondBranch,
+	S_CALL_I64:   Call,
+	S_SET_PC_I64: IndirectJump, S_ADD_PC_I64: IndirectJump, S_RFE_I64: IndirectJump,
+	S_SWAP_PC_I64: IndirectCall,
+	S_ENDPGM:      Stop, S_ENDPGM_SAVED: Stop, S_CODE_END: Stop, V_ILLEGAL: Stop,
 }
 
 // Target returns the destination of a Branch, CondBranch or Call.
-func (in Inst) Target() (Addr, bool) {
+func (in *Inst) Target() (Addr, bool) {
 	switch flow := in.Flow(); {
 	case flow != Branch && flow != CondBranch && flow != Call:
 		return 0, false
@@ -58,7 +57,7 @@ func (in Inst) Target() (Addr, bool) {
 }
 
 // UsesPC reports whether in would mean something else at another address.
-func (in Inst) UsesPC() bool {
+func (in *Inst) UsesPC() bool {
 	switch in.Op {
 	case S_GET_PC_I64, S_SWAP_PC_I64, S_ADD_PC_I64, S_PREFETCH_INST_PC_REL, S_PREFETCH_DATA_PC_REL:
 		return true

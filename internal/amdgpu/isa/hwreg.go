@@ -26,6 +26,6 @@ type HwregField struct {
 }
 
 // HwregField returns the bits that an s_getreg or s_setreg names.
-func (in Inst) HwregField() HwregField {
+func (in *Inst) HwregField() HwregField {
 	return HwregField{Reg: Hwreg(in.field(0, 0, 6)), Offset: in.field(0, 6, 5), Size: in.field(0, 11, 5) + 1}
 }

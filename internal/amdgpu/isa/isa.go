@@ -23,6 +23,9 @@ type Inst struct {
 	Size uint8
 }
 
+// MaxSize is the size in bytes of the longest instruction.
+const MaxSize = 16
+
 // The errors of Decode.
 var (
 	ErrTruncated = errors.New("truncated instruction")
@@ -41,25 +44,32 @@ func Decode(code []byte, addr Addr) (in Inst, err error) {
 
 // Decode is the function Decode without the copy, which a sweep would notice.
 func (in *Inst) Decode(code []byte, addr Addr) error {
-	le, w := binary.LittleEndian, &in.Words
-	in.Addr = addr
-	if len(code) >= 16 {
-		w[0], w[1], w[2], w[3] = le.Uint32(code), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])
-	} else {
-		*w = [4]uint32{}
-		for i := range len(code) / 4 {
-			w[i] = le.Uint32(code[4*i:])
-		}
+	if len(code) < MaxSize {
+		return in.decodeLast(code, addr)
 	}
-	in.classify()
-	switch {
-	case int(in.Size) > len(code):
-		*in = Inst{Addr: addr}
-		return ErrTruncated
-	case in.Op == Unknown:
+	in.DecodeAmple((*[MaxSize]byte)(code), addr)
+	if in.Op == Unknown {
 		return ErrUnknown
 	}
 	return nil
+}
+
+// DecodeAmple is Decode for bytes that no instruction can outgrow. An unknown opcode shows in Op.
+func (in *Inst) DecodeAmple(code *[MaxSize]byte, addr Addr) {
+	in.Addr = addr
+	in.setEncoding(binary.LittleEndian.Uint64(code[:]), binary.LittleEndian.Uint64(code[8:]))
+}
+
+// decodeLast decodes near the end of the code, where an instruction may be cut short.
+func (in *Inst) decodeLast(code []byte, addr Addr) error {
+	var padded [MaxSize]byte
+	copy(padded[:], code[:len(code)&^3])
+	err := in.Decode(padded[:], addr)
+	if int(in.Size) > len(code) {
+		*in = Inst{Addr: addr}
+		return ErrTruncated
+	}
+	return err
 }
 
 // FromWords decodes an encoding at address 0. Missing words count as zero.
@@ -72,31 +82,43 @@ func FromWords(words ...uint32) Inst {
 
 // classify derives the other fields from Words.
 func (in *Inst) classify() {
-	family, size := measure(&in.Words)
+	w := &in.Words
+	in.setEncoding(uint64(w[0])|uint64(w[1])<<32, uint64(w[2])|uint64(w[3])<<32)
+}
+
+// setEncoding makes in the instruction that starts four words, which are given in two pairs.
+func (in *Inst) setEncoding(low, high uint64) {
+	s := &shapes[uint32(low)>>23]
+	family, size := s.family, s.sizeOf(low)
+	irregular := s.mayBeIrregular(low)
+	if irregular {
+		family, size = measureIrregular(low, high, family, size)
+	}
 	keep := &wordMasks[size/4&7]
-	in.Words[1] &= keep[1]
-	in.Words[2] &= keep[2]
-	in.Words[3] &= keep[3]
+	low, high = low&keep[0], high&keep[1]
+	in.Words[0], in.Words[1], in.Words[2], in.Words[3] = uint32(low), uint32(low>>32), uint32(high), uint32(high>>32)
 	in.Family, in.Size = family, size
-	in.Op = byOpcode[family][in.opcode()&1023]
+	if !irregular {
+		in.Op = byOpcode[family][uint16(low>>(s.opcode.shift&63))&s.opcode.mask&1023]
+		return
+	}
+	in.Op = byOpcode[family][in.Opcode()&1023]
 	if x, y, dual := in.halfOps(); dual && x != Unknown && y != Unknown {
 		in.Op = V_DUAL
 	}
 }
 
-const ones = ^uint32(0)
+const oneWord, twoWords = 1<<32 - 1, 1<<64 - 1
 
-// wordMasks keeps as many words as its index.
-var wordMasks = [8][4]uint32{1: {ones}, 2: {ones, ones}, 3: {ones, ones, ones}, 4: {ones, ones, ones, ones}}
+// wordMasks keeps as many words of two pairs as its index.
+var wordMasks = [8][2]uint64{1: {oneWord}, 2: {twoWords}, 3: {twoWords, oneWord}, 4: {twoWords, twoWords}}
 
 // End returns the address of the next instruction.
-func (in Inst) End() Addr { return in.Addr + Addr(in.Size) }
+func (in *Inst) End() Addr { return in.Addr + Addr(in.Size) }
 
 // Opcode returns the opcode field. For VOP3PX2 it is that of the second part,
 // plus 256 after a scale16 prefix; for a dual instruction it is zero.
-func (in Inst) Opcode() uint32 { return in.opcode() }
-
-func (in *Inst) opcode() uint32 {
+func (in *Inst) Opcode() uint32 {
 	l := &layouts[in.Family]
 	opcode := in.Words[l.word&3] >> (l.shift & 31) & (1<<(l.bits&31) - 1)
 	if in.Family == VOP3PX2 && in.Words[0]>>16 == scale16Prefix {
@@ -106,12 +128,12 @@ func (in *Inst) opcode() uint32 {
 }
 
 // Mnemonic returns the name without _e32, _e64 or _dpp, or "" if it is unknown.
-func (in Inst) Mnemonic() string { return in.Op.Mnemonic() }
+func (in *Inst) Mnemonic() string { return in.Op.Mnemonic() }
 
 // Halves splits a VOPD or VOPD3 instruction. Each half has its own Op, operands
 // and registers; both read their sources before either writes.
-func (in Inst) Halves() (x, y Inst, ok bool) {
-	x, y = in, in
+func (in *Inst) Halves() (x, y Inst, ok bool) {
+	x, y = *in, *in
 	x.Op, y.Op, ok = in.halfOps()
 	return x, y, ok
 }

@@ -23,7 +23,7 @@ func (f MatrixFormat) width() uint8 {
 }
 
 // MatrixFormats returns the formats of A and B in an f8f6f4 WMMA, scaled or not.
-func (in Inst) MatrixFormats() (a, b MatrixFormat) {
+func (in *Inst) MatrixFormats() (a, b MatrixFormat) {
 	w0, w1 := in.matrixWords()
 	return MatrixFormat(w0 >> 11 & 7), MatrixFormat(w0>>12&4 | w1>>27&3)
 }

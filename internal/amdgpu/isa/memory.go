@@ -40,7 +40,7 @@ type BufferFlags struct {
 }
 
 // BufferFlags returns the flags of an instruction of the Buffer family.
-func (in Inst) BufferFlags() BufferFlags {
+func (in *Inst) BufferFlags() BufferFlags {
 	return BufferFlags{Index: in.flag(1, 31), Offset: in.flag(1, 30), Status: in.flag(0, 22)}
 }
 

@@ -42,7 +42,14 @@ func (m Mode) HwregBits() uint32 { return uint32(bits.RotateLeft8(uint8(m), 2)) 
 
 // NextMode returns the mode after in, given the mode before. A call leaves it
 // alone: what the callee does is for the caller of NextMode to work out.
-func (in Inst) NextMode(m Mode) Mode {
+func (in *Inst) NextMode(m Mode) Mode {
+	if in.Family > SOPP {
+		return m
+	}
+	return in.modeAfterScalar(m)
+}
+
+func (in *Inst) modeAfterScalar(m Mode) Mode {
 	switch in.Op {
 	case S_SET_VGPR_MSB:
 		return Mode(in.Words[0] & 0xff)

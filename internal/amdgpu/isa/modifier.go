@@ -56,7 +56,7 @@ func (in Inst) Clamp() bool {
 
 // OpSel returns bits 14:11 of a VOP3 or VOP3P: op_sel of Src0, Src1, Src2 and,
 // in VOP3, Dst. Some opcodes keep byte_sel or reuse flags there.
-func (in Inst) OpSel() uint8 {
+func (in *Inst) OpSel() uint8 {
 	if in.Family == VOP3P || in.Family == VOP3 && in.Op.arg(SDst) == nil {
 		return in.field(0, 11, 4)
 	}
@@ -116,11 +116,11 @@ func (in Inst) HasStrayBits() bool {
 }
 
 // Imm returns the 16-bit immediate of SOPP and SOPK.
-func (in Inst) Imm() uint16 { return uint16(in.Words[0]) }
+func (in *Inst) Imm() uint16 { return uint16(in.Words[0]) }
 
 // Offset returns the immediate byte offset of a memory instruction. A DS
 // instruction with two addresses has offset0 in its low byte and offset1 above.
-func (in Inst) Offset() int {
+func (in *Inst) Offset() int {
 	switch in.Family {
 	case DS:
 		return int(in.Imm())

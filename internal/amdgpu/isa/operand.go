@@ -146,16 +146,33 @@ var floatConstants = [...][9]uint64{
 // Operand returns the operand with role r in mode m, or one of Kind None.
 // In UnknownMode VGPRs are given as if in bank 0. A dual instruction has
 // operands only in its Halves.
-func (in Inst) Operand(r Role, m Mode) Operand {
+func (in *Inst) Operand(r Role, m Mode) (o Operand) {
 	a := in.Op.arg(r)
 	if a == nil {
-		return Operand{}
+		return o
 	}
-	o := in.operand(a, m)
+	in.decodeOperand(&o, a, m)
 	if o.Kind != None && in.Family.IsVALU() {
 		in.addModifiers(a, &o)
 	}
 	return o
+}
+
+// Registers returns the registers of Operand, several times faster. There are none if it is of another Kind.
+func (in *Inst) Registers(r Role, m Mode) (first Reg, count uint8) {
+	a := in.Op.arg(r)
+	if a == nil {
+		return 0, 0
+	}
+	code, width := in.place(a)
+	switch reg, ok := in.register(a, code, width, m); {
+	case !ok || width == 0:
+		return 0, 0
+	case reg == SCC:
+		return reg, 1
+	default:
+		return reg, width
+	}
 }
 
 func (op Op) arg(r Role) *arg {
@@ -168,9 +185,14 @@ func (op Op) arg(r Role) *arg {
 	return nil
 }
 
+// bitsOf returns a's field as it is.
+func (in *Inst) bitsOf(a *arg) uint32 {
+	return in.Words[a.word&3] >> (a.shift & 31) & (1<<(a.bits&31) - 1)
+}
+
 // code returns a's field as an operand code.
 func (in *Inst) code(a *arg) uint32 {
-	v := in.Words[a.word&3] >> (a.shift & 31) & (1<<(a.bits&31) - 1)
+	v := in.bitsOf(a)
 	switch a.class {
 	case vectorField:
 		return codeV0 + v
@@ -216,14 +238,19 @@ func (in *Inst) register(a *arg, code uint32, width uint8, m Mode) (Reg, bool) {
 			code &^= highHalf
 		}
 		return Reg(int(code-codeV0) + m.Bank(a.slot)*BankSize), true
-	case code < codeVCCLo, codeTTMP0 <= code && code < codeNull:
-		// A pair is aligned to 2 and a longer tuple to 4, whatever the low bits hold.
-		alignment := uint32(1) << min(width-1, 2)
-		return S0 + Reg(code&^(alignment-1)), true
 	case code < codeZero:
-		return S0 + Reg(code), true
+		return scalarRegister(code, width), true
 	}
 	return SCC, code == codeSCC
+}
+
+// scalarRegister returns the first register of a tuple whose code is below codeZero.
+func scalarRegister(code uint32, width uint8) Reg {
+	if code < codeVCCLo || codeTTMP0 <= code && code < codeNull {
+		// A pair is aligned to 2 and a longer tuple to 4, whatever the low bits hold.
+		code &^= 1<<min(width-1, 2) - 1
+	}
+	return S0 + Reg(code)
 }
 
 // highHalf is the bit of a VGPR's number that the short encodings spend on 16-bit operands.
@@ -231,13 +258,13 @@ const highHalf = 128
 
 func (in *Inst) keepsHalfInCode(a *arg) bool { return a.flags&half != 0 && in.Family <= VOPC }
 
-// operand decodes a without its modifiers.
-func (in *Inst) operand(a *arg, m Mode) Operand {
+// decodeOperand decodes a without its modifiers. It leaves o alone if a is absent.
+func (in *Inst) decodeOperand(o *Operand, a *arg, m Mode) {
 	code, width := in.place(a)
 	if width == 0 {
-		return Operand{}
+		return
 	}
-	o := Operand{Kind: Register, Width: width, Type: a.typ, Slot: NoSlot, Half: a.flags&half != 0}
+	o.Kind, o.Width, o.Type, o.Slot, o.Half = Register, width, a.typ, NoSlot, a.flags&half != 0
 	switch reg, ok := in.register(a, code, width, m); {
 	case !ok:
 		o.Kind, o.Value = in.value(code, a.typ)
@@ -248,7 +275,6 @@ func (in *Inst) operand(a *arg, m Mode) Operand {
 	default:
 		o.Reg = reg
 	}
-	return o
 }
 
 func (in *Inst) value(code uint32, t Type) (Kind, uint64) {

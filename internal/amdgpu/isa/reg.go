@@ -112,7 +112,7 @@ func (s *RegSet) Overlaps(t *RegSet) bool {
 }
 
 // IsEmpty reports whether s has no register.
-func (s *RegSet) IsEmpty() bool { return *s == RegSet{} }
+func (s *RegSet) IsEmpty() bool { return !s.Overlaps(s) }
 
 // All yields the registers in ascending order.
 func (s *RegSet) All() iter.Seq[Reg] {

@@ -6,15 +6,19 @@ type Scalars struct{ Lo, Hi uint64 }
 
 // ScalarRun returns the n registers that start at first, or SCC alone.
 func ScalarRun(first Reg, n int) Scalars {
-	at := uint(first - S0)
-	if first == SCC {
-		at = uint(Null - S0)
-	}
 	if n > 64 {
-		return ScalarRun(first, 64).Or(ScalarRun(first+64, n-64))
+		return shortScalarRun(first, 64).Or(ScalarRun(first+64, n-64))
+	}
+	return shortScalarRun(first, n)
+}
+
+// shortScalarRun is ScalarRun for at most 64 registers, and small enough to be inlined.
+func shortScalarRun(first Reg, n int) Scalars {
+	if first == SCC {
+		first = Null
 	}
 	// A shift by 64 or more, as by a difference that wraps, gives zero.
-	run := uint64(1)<<uint(n) - 1
+	at, run := uint(first-S0), uint64(1)<<uint(n)-1
 	return Scalars{run << at, run<<(at-64) | run>>(64-at)}
 }
 
@@ -28,7 +32,7 @@ func (s Scalars) Minus(t Scalars) Scalars { return Scalars{s.Lo &^ t.Lo, s.Hi &^
 func (s Scalars) Meets(t Scalars) bool { return s.Lo&t.Lo|s.Hi&t.Hi != 0 }
 
 // Has reports whether r is in s.
-func (s Scalars) Has(r Reg) bool { return s.Meets(ScalarRun(r, 1)) }
+func (s Scalars) Has(r Reg) bool { return s.Meets(shortScalarRun(r, 1)) }
 
 // Scalars returns the scalar registers of Regs, several times faster.
 func (in *Inst) Scalars() (reads, writes Scalars) {
@@ -42,7 +46,11 @@ func (in *Inst) Scalars() (reads, writes Scalars) {
 		if a.class == vectorField {
 			continue
 		}
-		code := in.code(a)
+		// A field that selects DPP names no scalar, and neither does the word that it stands for.
+		code := in.bitsOf(a)
+		if a.class != sourceField {
+			code = in.code(a)
+		}
 		if !involvesScalar(code) {
 			continue
 		}
@@ -51,8 +59,7 @@ func (in *Inst) Scalars() (reads, writes Scalars) {
 		if pastVCC || maybeMatrix {
 			return in.scalarsOfAccesses()
 		}
-		first, _ := in.register(a, code, a.width, 0)
-		run := ScalarRun(first, int(a.width))
+		run := shortScalarRun(scalarRegister(code, a.width), int(a.width))
 		if a.role > SDst || a.flags&(tied|half) != 0 {
 			reads = reads.Or(run)
 		}

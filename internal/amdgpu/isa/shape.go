@@ -19,8 +19,8 @@ func (in Inst) WithoutOperands() [4]uint32 {
 
 // Shape returns the encoding with every VGPR made v0, and each of s0 to s105 made s0.
 // Two instructions have one shape if they differ only in the numbers of those registers.
-func (in Inst) Shape() [4]uint32 {
-	shape := in
+func (in *Inst) Shape() [4]uint32 {
+	shape := *in
 	_, dpp := in.DPP()
 	for _, op := range in.ops() {
 		args := op.args()

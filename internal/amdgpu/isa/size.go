@@ -11,29 +11,35 @@ type shape struct {
 	family Family
 	size   uint8 // without a literal or DPP word
 	// The source fields that can add to it. The first is also the one that selects DPP.
-	sources [3]sourceBits
+	sources [3]fieldBits
+	opcode  fieldBits
+	// irregular says that the family has instructions whose size or opcode these fields do not give.
+	irregular bool
 }
 
-// sourceBits locates a field in the first two words. A zero mask means none.
-type sourceBits struct {
+// fieldBits locates a field in the first two words. A zero mask means none.
+type fieldBits struct {
 	shift uint8
 	mask  uint16
 }
 
 var shapes = func() (table [512]shape) {
 	for top := range table {
-		table[top] = shapeOf(uint32(top) << 23)
+		s := shapeOf(uint32(top) << 23)
+		s.opcode = fieldBits{layouts[s.family].shift, 1<<layouts[s.family].bits - 1}
+		s.irregular = s.family == VOP3P || s.family == VOPD || s.family == VOPD3
+		table[top] = s
 	}
 	return table
 }()
 
 // The fields that can name a literal or select DPP.
 var (
-	oneScalarSource    = [3]sourceBits{1: {0, 255}}
-	twoScalarSources   = [3]sourceBits{1: {0, 255}, 2: {8, 255}}
-	oneVectorSource    = [3]sourceBits{{0, 511}}
-	threeVectorSources = [3]sourceBits{{32, 511}, {41, 511}, {50, 511}}
-	dualSources        = [3]sourceBits{1: {0, 511}, 2: {32, 511}}
+	oneScalarSource    = [3]fieldBits{1: {0, 255}}
+	twoScalarSources   = [3]fieldBits{1: {0, 255}, 2: {8, 255}}
+	oneVectorSource    = [3]fieldBits{{0, 511}}
+	threeVectorSources = [3]fieldBits{{32, 511}, {41, 511}, {50, 511}}
+	dualSources        = [3]fieldBits{1: {0, 511}, 2: {32, 511}}
 )
 
 // shapeOf goes by the top two bits first: 0x is a short vector instruction, 10 a scalar one, and 11 any other.
@@ -62,15 +68,15 @@ func hasOpcodeOf(w0 uint32, ops ...Op) bool {
 func shortVectorShape(w0 uint32) shape {
 	switch {
 	case startsLike(w0, VOP1, 7):
-		return shape{VOP1, 4, oneVectorSource}
+		return shape{family: VOP1, size: 4, sources: oneVectorSource}
 	case startsLike(w0, VOPC, 7):
-		return shape{VOPC, 4, oneVectorSource}
+		return shape{family: VOPC, size: 4, sources: oneVectorSource}
 	case hasOpcodeOf(w0, V_FMAMK_F16, V_FMAAK_F16, V_FMAMK_F32, V_FMAAK_F32):
 		return shape{family: VOP2, size: 8}
 	case hasOpcodeOf(w0, V_FMAMK_F64, V_FMAAK_F64):
 		return shape{family: VOP2, size: 12}
 	}
-	return shape{VOP2, 4, oneVectorSource}
+	return shape{family: VOP2, size: 4, sources: oneVectorSource}
 }
 
 func scalarShape(w0 uint32) shape {
@@ -78,9 +84,9 @@ func scalarShape(w0 uint32) shape {
 	case startsLike(w0, SOPP, 9):
 		return shape{family: SOPP, size: 4}
 	case startsLike(w0, SOPC, 9):
-		return shape{SOPC, 4, twoScalarSources}
+		return shape{family: SOPC, size: 4, sources: twoScalarSources}
 	case startsLike(w0, SOP1, 9):
-		return shape{SOP1, 4, oneScalarSource}
+		return shape{family: SOP1, size: 4, sources: oneScalarSource}
 	case startsLike(w0, SOPK, 4) && hasOpcodeOf(w0, S_SETREG_IMM32_B32):
 		return shape{family: SOPK, size: 8}
 	case startsLike(w0, SOPK, 4):
@@ -88,14 +94,14 @@ func scalarShape(w0 uint32) shape {
 	case hasOpcodeOf(w0, S_FMAAK_F32, S_FMAMK_F32):
 		return shape{family: SOP2, size: 8}
 	}
-	return shape{SOP2, 4, twoScalarSources}
+	return shape{family: SOP2, size: 4, sources: twoScalarSources}
 }
 
 // longFamilies has the families of two words or more, and how many top bits tell each from the others.
 var longFamilies = []struct {
 	family  Family
 	bits    int
-	sources [3]sourceBits
+	sources [3]fieldBits
 }{
 	{family: SMEM, bits: 6},
 	{VOP3, 6, threeVectorSources},
@@ -113,7 +119,7 @@ var longFamilies = []struct {
 func longShape(w0 uint32) shape {
 	for _, f := range longFamilies {
 		if startsLike(w0, f.family, f.bits) {
-			return shape{f.family, 4 * layouts[f.family].words, f.sources}
+			return shape{family: f.family, size: 4 * layouts[f.family].words, sources: f.sources}
 		}
 	}
 	return shape{family: NoFamily, size: 4}
@@ -125,28 +131,36 @@ var (
 	firstSourceSize = [512]uint8{codeLiteral64: 8, codeLiteral: 4, codeDPP8: 4, codeDPP8FI: 4, codeDPP16: 4}
 )
 
-// measure returns the family and the size in bytes of the instruction that starts w.
-func measure(w *[4]uint32) (Family, uint8) {
-	w0 := w[0]
-	s, both := &shapes[w0>>23], uint64(w0)|uint64(w[1])<<32
-	code := func(i int) uint16 { return uint16(both>>(s.sources[i].shift&63)) & s.sources[i].mask & 511 }
-	extra := max(firstSourceSize[code(0)], literalSize[code(1)], literalSize[code(2)])
-	switch {
-	case isScaledMatrix(w):
+// sizeOf returns the size in bytes of a regular instruction, given its first two words.
+func (s *shape) sizeOf(words uint64) uint8 {
+	first, second, third := s.sources[0].in(words), s.sources[1].in(words), s.sources[2].in(words)
+	return s.size + max(firstSourceSize[first], literalSize[second], literalSize[third])
+}
+
+func (f fieldBits) in(words uint64) uint16 { return uint16(words>>(f.shift&63)) & f.mask & 511 }
+
+func (s *shape) mayBeIrregular(words uint64) bool {
+	return s.irregular || isSendMessageReturn(uint32(words))
+}
+
+// measureIrregular corrects the family and the size that the shape of some words gives.
+func measureIrregular(low, high uint64, family Family, size uint8) (Family, uint8) {
+	switch first := uint32(low); {
+	case isScaledMatrix(first, uint32(high)):
 		return VOP3PX2, 16
-	case s.family == VOPD && hasDualLiteral(w0):
+	case family == VOPD && hasDualLiteral(first):
 		return VOPD, 12
-	case isSendMessageReturn(w0):
+	case isSendMessageReturn(first):
 		// Its source field holds a message, which may look like the code of a literal.
 		return SOP1, 4
 	}
-	return s.family, s.size + extra
+	return family, size
 }
 
-func isScaledMatrix(w *[4]uint32) bool {
+func isScaledMatrix(w0, w2 uint32) bool {
 	// The top halves of the first words of the two WMMAs that take scales.
 	const f8f6f4, f4 = 0xcc33, 0xcc88
-	prefix, second := w[0]>>16, w[2]>>16
+	prefix, second := w0>>16, w2>>16
 	return (prefix == scalePrefix || prefix == scale16Prefix) && (second == f8f6f4 || second == f4)
 }
 
@@ -164,7 +178,12 @@ func isSendMessageReturn(w0 uint32) bool {
 }
 
 // Measure returns the family and size of the instruction at the start of some bytes, in half the time of Decode.
-func Measure(code *[16]byte) (Family, uint8) {
-	le := binary.LittleEndian
-	return measure(&[4]uint32{le.Uint32(code[:]), le.Uint32(code[4:]), le.Uint32(code[8:]), le.Uint32(code[12:])})
+func Measure(code *[MaxSize]byte) (Family, uint8) {
+	low := binary.LittleEndian.Uint64(code[:])
+	s := &shapes[uint32(low)>>23]
+	family, size := s.family, s.sizeOf(low)
+	if s.mayBeIrregular(low) {
+		return measureIrregular(low, binary.LittleEndian.Uint64(code[8:]), family, size)
+	}
+	return family, size
 }
