@@ -226,7 +226,7 @@ func (p *program) marked(m mark) iter.Seq[isa.Addr] {
 // decode reads the instruction at an address that is marked isInst.
 func (p *program) decode(in *isa.Inst, addr isa.Addr) {
 	s := p.section(addr)
-	_ = in.Decode(s.code[addr-s.start:], addr) // an unknown one has Op Unknown
+	in.Read(s.code[addr-s.start:], addr)
 }
 
 func (p *program) inst(addr isa.Addr) (in isa.Inst) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"debug/elf"
-	"errors"
 	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -98,7 +97,7 @@ func (p *program) sweepRun(s *section, run extent, found *leads) {
 	clause := 0      // how many members are to come
 	for addr := run.start; addr < run.end; addr += isa.Addr(in.Size) {
 		code := s.code[addr-s.start : run.end-s.start]
-		if errors.Is(in.Decode(code, addr), isa.ErrTruncated) {
+		if !in.Read(code, addr) {
 			break
 		}
 		m := isInst

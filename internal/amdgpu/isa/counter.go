@@ -51,6 +51,9 @@ var waitFields = [NumCounters][]waitField{
 	SaSdst:    {{S_WAIT_ALU, 0, 1}},
 }
 
+// IsWait reports whether op waits for a counter. The table keeps those together.
+func (op Op) IsWait() bool { return S_WAIT_ALU <= op && op <= S_WAIT_XCNT }
+
 // WaitsFor returns how many operations on c may still be unfinished after in.
 // A field that holds its largest value does not wait.
 func (in *Inst) WaitsFor(c Counter) (left int, waits bool) {

@@ -35,7 +35,7 @@ func (in *Inst) flowOfAddPC() Flow {
 // Flow is that of op's instructions, but for an s_add_pc_i64 of a constant.
 func (op Op) Flow() Flow { return flows[op] }
 
-var flows = [len(rows)]Flow{
+var flows = [NumOps]Flow{
 	S_BRANCH:       Branch,
 	S_CBRANCH_SCC0: CondBranch, S_CBRANCH_SCC1: CondBranch, S_CBRANCH_VCCZ: CondBranch, S_CBRANCH_VCCNZ: CondBranch,
 	S_CBRANCH_EXECZ: CondBranch, S_CBRANCH_EXECNZ: CondBranch,

@@ -42,34 +42,43 @@ func Decode(code []byte, addr Addr) (in Inst, err error) {
 	return in, err
 }
 
-// Decode is the function Decode without the copy, which a sweep would notice.
+// Decode is the function Decode without the copy.
 func (in *Inst) Decode(code []byte, addr Addr) error {
-	if len(code) < MaxSize {
-		return in.decodeLast(code, addr)
-	}
-	in.DecodeAmple((*[MaxSize]byte)(code), addr)
-	if in.Op == Unknown {
+	switch {
+	case !in.Read(code, addr):
+		*in = Inst{Addr: addr}
+		return ErrTruncated
+	case in.Op == Unknown:
 		return ErrUnknown
 	}
 	return nil
 }
 
-// DecodeAmple is Decode for bytes that no instruction can outgrow. An unknown opcode shows in Op.
-func (in *Inst) DecodeAmple(code *[MaxSize]byte, addr Addr) {
+// Read is Decode for a loop over all the code. An unknown opcode shows in Op. It reports
+// whether the instruction is whole, and makes one that is cut short a word of NoFamily.
+func (in *Inst) Read(code []byte, addr Addr) (whole bool) {
+	if len(code) < MaxSize {
+		return in.readLast(code, addr)
+	}
+	low, high := binary.LittleEndian.Uint64(code), binary.LittleEndian.Uint64(code[8:])
 	in.Addr = addr
-	in.setEncoding(binary.LittleEndian.Uint64(code[:]), binary.LittleEndian.Uint64(code[8:]))
+	if s := &shapes[uint32(low)>>23]; s.screen.passes(low) {
+		in.setWords(low, high, s.size)
+		in.Family, in.Op = s.family, s.op(low)
+	} else {
+		in.setEncoding(low, high)
+	}
+	return true
 }
 
-// decodeLast decodes near the end of the code, where an instruction may be cut short.
-func (in *Inst) decodeLast(code []byte, addr Addr) error {
+func (in *Inst) readLast(code []byte, addr Addr) (whole bool) {
 	var padded [MaxSize]byte
 	copy(padded[:], code[:len(code)&^3])
-	err := in.Decode(padded[:], addr)
-	if int(in.Size) > len(code) {
-		*in = Inst{Addr: addr}
-		return ErrTruncated
+	if in.Read(padded[:], addr); int(in.Size) <= len(code) {
+		return true
 	}
-	return err
+	*in = Inst{Addr: addr, Words: [4]uint32{in.Words[0]}, Size: 4}
+	return false
 }
 
 // FromWords decodes an encoding at address 0. Missing words count as zero.
@@ -89,23 +98,26 @@ func (in *Inst) classify() {
 // setEncoding makes in the instruction that starts four words, which are given in two pairs.
 func (in *Inst) setEncoding(low, high uint64) {
 	s := &shapes[uint32(low)>>23]
-	family, size := s.family, s.sizeOf(low)
-	irregular := s.mayBeIrregular(low)
-	if irregular {
-		family, size = measureIrregular(low, high, family, size)
-	}
-	keep := &wordMasks[size/4&7]
-	low, high = low&keep[0], high&keep[1]
-	in.Words[0], in.Words[1], in.Words[2], in.Words[3] = uint32(low), uint32(low>>32), uint32(high), uint32(high>>32)
-	in.Family, in.Size = family, size
-	if !irregular {
-		in.Op = byOpcode[family][uint16(low>>(s.opcode.shift&63))&s.opcode.mask&1023]
+	if s.screen.passes(low) {
+		in.setWords(low, high, s.size)
+		in.Family, in.Op = s.family, s.op(low)
 		return
 	}
+	family, size := s.measure(low, high)
+	in.setWords(low, high, size)
+	in.Family = family
 	in.Op = byOpcode[family][in.Opcode()&1023]
 	if x, y, dual := in.halfOps(); dual && x != Unknown && y != Unknown {
 		in.Op = V_DUAL
 	}
+}
+
+func (in *Inst) setWords(low, high uint64, size uint8) {
+	keep, w := &wordMasks[size/4&7], &in.Words
+	low, high = low&keep[0], high&keep[1]
+	w[0], w[1] = uint32(low), uint32(low>>32)
+	w[2], w[3] = uint32(high), uint32(high>>32)
+	in.Size = size
 }
 
 const oneWord, twoWords = 1<<32 - 1, 1<<64 - 1

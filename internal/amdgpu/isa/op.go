@@ -8,6 +8,9 @@ import (
 // An Op is an opcode in one encoding: V_ADD_F32 and V_ADD_F32_E64 differ.
 type Op uint16
 
+// NumOps is one more than the last Op.
+const NumOps = len(rows)
+
 // A row describes an Op.
 type row struct {
 	name        string // as llvm-objdump prints it

@@ -13,8 +13,36 @@ type shape struct {
 	// The source fields that can add to it. The first is also the one that selects DPP.
 	sources [3]fieldBits
 	opcode  fieldBits
-	// irregular says that the family has instructions whose size or opcode these fields do not give.
-	irregular bool
+	screen  screen
+}
+
+// A screen passes most instructions that have no more words than their shape says, in one test of all their sources.
+// Every code that adds a word is one of 224 to 255, and those share their bits from the sixth on.
+type screen struct {
+	// bits has those of each source, and pattern their values in such a code.
+	bits, pattern uint64
+	// carries has the bit just above each source.
+	carries uint64
+}
+
+func screenOf(s *shape) (sc screen) {
+	const firstCode, lowBits = 224, 31
+	for _, source := range s.sources {
+		if source.mask != 0 {
+			sc.bits |= uint64(source.mask&^lowBits) << source.shift
+			sc.pattern |= firstCode << source.shift
+			sc.carries |= uint64(source.mask+1) << source.shift
+		}
+	}
+	if s.family == VOP3P || s.family == VOPD || s.family == VOPD3 {
+		sc.carries |= 1 // Nothing carries into this bit. These families have prefixes, halves and unnamed literals.
+	}
+	return sc
+}
+
+// passes adds all ones to each source's difference from the pattern, which carries unless that is zero.
+func (sc *screen) passes(words uint64) bool {
+	return ((words^sc.pattern)&sc.bits+sc.bits)&sc.carries == sc.carries
 }
 
 // fieldBits locates a field in the first two words. A zero mask means none.
@@ -27,7 +55,7 @@ var shapes = func() (table [512]shape) {
 	for top := range table {
 		s := shapeOf(uint32(top) << 23)
 		s.opcode = fieldBits{layouts[s.family].shift, 1<<layouts[s.family].bits - 1}
-		s.irregular = s.family == VOP3P || s.family == VOPD || s.family == VOPD3
+		s.screen = screenOf(&s)
 		table[top] = s
 	}
 	return table
@@ -131,30 +159,26 @@ var (
 	firstSourceSize = [512]uint8{codeLiteral64: 8, codeLiteral: 4, codeDPP8: 4, codeDPP8FI: 4, codeDPP16: 4}
 )
 
-// sizeOf returns the size in bytes of a regular instruction, given its first two words.
-func (s *shape) sizeOf(words uint64) uint8 {
-	first, second, third := s.sources[0].in(words), s.sources[1].in(words), s.sources[2].in(words)
-	return s.size + max(firstSourceSize[first], literalSize[second], literalSize[third])
+// op returns the opcode of an instruction that the screen has passed.
+func (s *shape) op(words uint64) Op {
+	return byOpcode[s.family][uint16(words>>(s.opcode.shift&63))&s.opcode.mask&1023]
 }
 
 func (f fieldBits) in(words uint64) uint16 { return uint16(words>>(f.shift&63)) & f.mask & 511 }
 
-func (s *shape) mayBeIrregular(words uint64) bool {
-	return s.irregular || isSendMessageReturn(uint32(words))
-}
-
-// measureIrregular corrects the family and the size that the shape of some words gives.
-func measureIrregular(low, high uint64, family Family, size uint8) (Family, uint8) {
+// measure returns the family and the size in bytes of an instruction of this shape, given four words in two pairs.
+func (s *shape) measure(low, high uint64) (Family, uint8) {
 	switch first := uint32(low); {
 	case isScaledMatrix(first, uint32(high)):
 		return VOP3PX2, 16
-	case family == VOPD && hasDualLiteral(first):
+	case s.family == VOPD && hasDualLiteral(first):
 		return VOPD, 12
 	case isSendMessageReturn(first):
 		// Its source field holds a message, which may look like the code of a literal.
 		return SOP1, 4
 	}
-	return family, size
+	first, second, third := s.sources[0].in(low), s.sources[1].in(low), s.sources[2].in(low)
+	return s.family, s.size + max(firstSourceSize[first], literalSize[second], literalSize[third])
 }
 
 func isScaledMatrix(w0, w2 uint32) bool {
@@ -181,9 +205,8 @@ func isSendMessageReturn(w0 uint32) bool {
 func Measure(code *[MaxSize]byte) (Family, uint8) {
 	low := binary.LittleEndian.Uint64(code[:])
 	s := &shapes[uint32(low)>>23]
-	family, size := s.family, s.sizeOf(low)
-	if s.mayBeIrregular(low) {
-		return measureIrregular(low, binary.LittleEndian.Uint64(code[8:]), family, size)
+	if s.screen.passes(low) {
+		return s.family, s.size
 	}
-	return family, size
+	return s.measure(low, binary.LittleEndian.Uint64(code[8:]))
 }

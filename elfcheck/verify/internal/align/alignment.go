@@ -29,6 +29,8 @@ type Alignment struct {
 	pieces []piece
 	// sorted is how many pieces there were when they were last ordered.
 	sorted int
+	// recent has the two pieces that were last asked for.
+	recent [2]int
 	// removals has the starts of the regions that do not begin with an instruction of the rewriter's.
 	removals map[pair]bool
 	// visits has the pairs at which a jump, a call or a symbol can arrive: true once they have been walked.

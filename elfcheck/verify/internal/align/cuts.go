@@ -15,42 +15,46 @@ func (s *search) needsWork() bool {
 	return slices.ContainsFunc(r.items[r.first:r.anchors[0]], func(it item) bool { return it.Trigger && it.Op != isa.S_CLAUSE })
 }
 
-// cutHere reports whether the region could end before the tracer's next instruction.
-func (s *search) cutHere() (cut, bool) {
+// cutHere reports whether the region could end before the tracer's next instruction, and fills in c, which must be zero.
+func (s *search) cutHere(c *cut) bool {
 	t, r := &s.trace, &s.run
-	c := cut{traced: len(t.passed), out: t.now}
+	c.traced, c.out = len(t.passed), t.now
 	if len(r.anchors) == 0 && r.ended && t.next.Size == 0 && t.now-s.home == r.next {
 		c.item = len(r.items) // both run off the end of the code
-		return c, true
+		return true
 	}
 	if t.next.Size == 0 {
-		return c, false
+		return false
 	}
 	if s.inStub && !s.found {
 		c.item, c.home = r.first, true
-		return c, t.now == s.start.in+s.home
+		return t.now == s.start.in+s.home
 	}
 	if t.now != s.start.out && (t.jumped || s.endsInPlace()) {
 		if c.item = r.index(t.now - s.home); c.item >= 0 && s.isHome(c.item) {
 			c.home = true
-			return c, true
+			return true
 		}
 	}
 	if isIdle(&t.next) {
-		return c, false
+		return false
 	}
 	c.computed, _ = t.pointer()
+	isPlain := t.next.Flow() == isa.Next
 	for n := range maxAnchors {
 		if r.extend(n + 1); n == len(r.anchors) {
 			break
 		}
 		c.item = r.anchors[n]
+		if isPlain && r.items[c.item].Op != t.next.Op {
+			continue // Only control flow can stand for another opcode.
+		}
 		isEmpty := c.item == r.first && c.traced == 0
 		if !isEmpty && s.isCopy(c.item, c.computed != 0) && (n == 0 || s.isConfirmed(c.item)) {
-			return c, true
+			return true
 		}
 	}
-	return c, false
+	return false
 }
 
 // endsInPlace reports whether a replacement that has fitted into its site can be told from what follows it.

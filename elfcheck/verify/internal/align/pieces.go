@@ -90,14 +90,33 @@ type Origin struct {
 // Origin returns what the output's instruction at addr stands for, unless the walk did not come to it.
 func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
 	at, isCode := a.out.IndexOf(addr)
-	i := sort.Search(a.sorted, func(i int) bool { return a.pieces[i].out > at }) - 1
-	if !isCode || i < 0 || at >= a.pieces[i].out+a.pieces[i].size {
+	p := a.pieceAt(at)
+	if !isCode || p == nil {
 		return Origin{}, false
 	}
-	p := &a.pieces[i]
 	if p.inSize == copied {
 		return Origin{Start: a.in.AddrOf(p.in + at - p.out), Kept: true}, true
 	}
 	start := a.in.AddrOf(p.in)
 	return Origin{Start: start, End: start + dword*isa.Addr(p.inSize)}, true
+}
+
+// pieceAt returns the sorted piece that has a dword of the output, or nil.
+func (a *Alignment) pieceAt(at image.Index) *piece {
+	has := func(i int) bool { return i >= 0 && i < a.sorted && at-a.pieces[i].out < a.pieces[i].size }
+	// Most questions come in the order in which the code runs, and so go on in one of two places.
+	for n, i := range a.recent {
+		for next := i; next < i+3; next++ {
+			if has(next) {
+				a.recent = [2]int{next, a.recent[1-n]}
+				return &a.pieces[next]
+			}
+		}
+	}
+	i := sort.Search(a.sorted, func(i int) bool { return a.pieces[i].out > at }) - 1
+	if !has(i) {
+		return nil
+	}
+	a.recent = [2]int{i, a.recent[0]}
+	return &a.pieces[i]
 }

@@ -116,7 +116,7 @@ func (r *Region) Lost() *Original {
 
 // losesCode reports whether the output lacks more of the region than waits.
 func (r *Region) losesCode() bool {
-	return slices.ContainsFunc(r.Input, func(in Original) bool { return !in.Trigger && !in.Kept && !IsWait(&in.Inst) })
+	return slices.ContainsFunc(r.Input, func(in Original) bool { return !in.Trigger && !in.Kept && !in.Op.IsWait() })
 }
 
 // HasTrigger reports whether the region has an instruction that may change.

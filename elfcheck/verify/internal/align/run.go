@@ -2,7 +2,6 @@ package align
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -41,12 +40,7 @@ func isIdle(in *isa.Inst) bool { return IsPadding(in) || in.Op == isa.S_SET_VGPR
 
 // IsPadding reports whether in only waits or lets time pass.
 func IsPadding(in *isa.Inst) bool {
-	return in.Op == isa.S_NOP || in.Op == isa.S_DELAY_ALU || in.Op.Base() == isa.V_NOP || IsWait(in)
-}
-
-// IsWait reports whether in waits for a counter.
-func IsWait(in *isa.Inst) bool {
-	return in.Family == isa.SOPP && strings.HasPrefix(in.Op.Mnemonic(), "s_wait_")
+	return in.Op == isa.S_NOP || in.Op == isa.S_DELAY_ALU || in.Op.Base() == isa.V_NOP || in.Op.IsWait()
 }
 
 // startAt makes the run begin at addr.

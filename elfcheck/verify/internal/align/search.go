@@ -178,8 +178,8 @@ func (s *search) next() (cut, bool) {
 		}
 		s.pending = true
 		hasCode := t.fetch()
-		c, ok := s.cutHere()
-		if !ok {
+		var c cut
+		if !s.cutHere(&c) {
 			if hasCode && !s.found && s.isElsewhere() {
 				t.fail(finding.Wrong, wrongReturn, "the output goes on at %v (%v), which does not come next", t.now, t.next)
 			}

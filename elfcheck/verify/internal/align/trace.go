@@ -110,8 +110,9 @@ func (t *tracer) testsAddress() bool {
 // pass runs the next instruction, and reports whether the path goes on.
 func (t *tracer) pass() bool {
 	in := &t.next
-	t.passed = append(t.passed, traced{Step: Step{Inst: *in}})
+	t.passed = append(t.passed, traced{})
 	last := &t.passed[len(t.passed)-1]
+	last.Inst = *in
 	t.now = in.End()
 	if in.Flow() != isa.Next {
 		return t.jump(last)
@@ -126,7 +127,7 @@ func (t *tracer) pass() bool {
 	// An address can be loaded, come from a lane, or pass through arithmetic that is not evaluated.
 	couldBeAddress := in.Family == isa.SMEM || in.Op == isa.V_READLANE_B32 || in.Op == isa.V_READFIRSTLANE_B32 ||
 		reads.Meets(t.opaque) || t.routing && t.constants.KnowsAll(reads)
-	known, fromPC := t.constants.Run(in)
+	known, fromPC := t.constants.RunWith(in, reads, writes)
 	if fromPC && in.Op != isa.S_MOV_B32 {
 		last.Role, t.routing = Route, true
 	}

@@ -109,7 +109,9 @@ func (l *listing) add(c *column, at Ref, in *isa.Inst, how role) {
 	if how != idle {
 		l.accesses = in.AppendAccesses(l.accesses, c.endMode)
 	}
-	c.lines = append(c.lines, line{in, c.endMode, how, l.accesses[first:]})
+	c.lines = append(c.lines, line{})
+	added := &c.lines[len(c.lines)-1]
+	added.inst, added.mode, added.role, added.accesses = in, c.endMode, how, l.accesses[first:]
 	c.hidesMode = c.hidesMode || in.Family == isa.SOPK && in.NextMode(c.endMode) == isa.UnknownMode
 	c.endMode = nextMode(in, c.endMode)
 	for _, a := range l.accesses[first:] {
@@ -178,7 +180,8 @@ func (l *listing) appendForm(key []byte, line *line) []byte {
 		return key
 	}
 	key = append(le.AppendUint16(key, uint16(line.inst.Op)), byte(len(line.accesses)))
-	if x, y, isDual := line.inst.Halves(); isDual {
+	if line.inst.Family == isa.VOPD || line.inst.Family == isa.VOPD3 {
+		x, y, _ := line.inst.Halves()
 		key = le.AppendUint16(le.AppendUint16(key, uint16(x.Op)), uint16(y.Op))
 	}
 	for _, a := range line.accesses {

@@ -3,7 +3,6 @@ package errata
 import (
 	"fmt"
 
-	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -28,7 +27,7 @@ func lacksCompletionWait(m *image.Image, wmma *isa.Inst) []Fault {
 		switch {
 		case in.Drains(isa.VaVdst):
 			return false
-		case align.IsWait(in) || in.Op == isa.S_SET_VGPR_MSB || in.Op == isa.S_NOP || in.Op == isa.S_BRANCH:
+		case in.Op.IsWait() || in.Op == isa.S_SET_VGPR_MSB || in.Op == isa.S_NOP || in.Op == isa.S_BRANCH:
 			return true
 		case in.Op.IsMatrix():
 			if reads, _ := in.Regs(m.Mode(in.Addr)); !reads.Overlaps(&result) {

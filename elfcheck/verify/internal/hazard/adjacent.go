@@ -6,8 +6,9 @@ import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 // neighbour too, so a detour can both make and mend them.
 
 // after returns the instruction that ran n steps before in, as far as its first word tells.
-func (in *inst) after(n int) *inst {
-	return &inst{Inst: isa.FromWords(in.previous[n-1])}
+func (in *inst) after(n int) *isa.Inst {
+	earlier := isa.FromWords(in.previous[n-1])
+	return &earlier
 }
 
 var statusRead = Hazard{
@@ -34,7 +35,7 @@ var asyncBarrierArrive = Hazard{
 	starts:  asyncArrive,
 	step: func(p *pending, in *inst) {
 		if p.has(firstToken) && !in.Drains(isa.VMVsrc) {
-			p.reportAt(p.marks[firstToken].by, Certain)
+			p.reportAt(p.find(firstToken).by, Certain)
 		}
 		p.dropAll()
 		if !in.is(asyncArrive) {

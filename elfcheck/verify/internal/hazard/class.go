@@ -3,7 +3,7 @@ package hazard
 import (
 	"slices"
 	"strings"
-	"sync"
+	atomics "sync/atomic"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
@@ -41,33 +41,41 @@ const (
 	asyncArrive
 	firstSignal
 	unknownRegisters
+	// These two go by the operands.
+	writesS102OrS103
+	mayReadScratchBaseHi
+	// classified only tells a class that has been worked out from zero.
+	classified
 )
 
 // slot is an instruction that spaces a matrix or transcendental instruction from its user.
 const slot = valu | transfer
 
-// opcodeClasses has the class of every opcode, by its Op.
-var opcodeClasses [1 << 16]class
+// opcodeClasses has the class of each opcode that has been met, since a small object has few of them.
+var opcodeClasses [isa.NumOps]atomics.Uint32
 
-// classify fills in opcodeClasses.
-var classify = sync.OnceFunc(func() {
-	for _, mnemonic := range isa.Mnemonics() {
-		c := classOfName(mnemonic)
-		for _, op := range isa.Lookup(mnemonic) {
-			opcodeClasses[op] = c
-			if op.IsMatrix() {
-				opcodeClasses[op] |= matrix
-			}
-			if op.Flow() != isa.Next {
-				opcodeClasses[op] |= branch
-			}
-		}
+func classOfOp(op isa.Op) class {
+	c := class(opcodeClasses[op].Load())
+	if c != 0 {
+		return c
 	}
-	opcodeClasses[isa.Unknown] = unknownRegisters
-})
+	c = classified | classOfName(op.Mnemonic())
+	switch {
+	case op == isa.Unknown:
+		c |= unknownRegisters
+	case op.IsMatrix():
+		c |= matrix
+	case op.IsWait():
+		c |= wait
+	case op.Flow() != isa.Next:
+		c |= branch
+	}
+	opcodeClasses[op].Store(uint32(c))
+	return c
+}
 
 func classOf(in *isa.Inst) class {
-	c := opcodeClasses[in.Op]
+	c := classOfOp(in.Op)
 	switch in.Family {
 	case isa.SOP1, isa.SOP2, isa.SOPK, isa.SOPC, isa.SOPP:
 		return c | salu
@@ -103,7 +111,6 @@ var byPrefix = []struct {
 	{atomic, []string{"global_atomic_", "flat_atomic_", "buffer_atomic_"}},
 	{cacheControl, []string{"global_prefetch_", "flat_prefetch_", "global_wb", "global_inv"}},
 	{lateScalar, []string{"s_sendmsg_rtn_", "s_get_barrier_state"}},
-	{wait, []string{"s_wait_"}},
 	{laterDrain, []string{"s_getreg_", "s_setreg_", "s_sendmsg", "s_trap", "s_barrier_signal", "s_barrier_wait", "s_set_vgpr_msb"}},
 	{setRegister, []string{"s_setreg_"}},
 	{getRegister, []string{"s_getreg_"}},

@@ -22,7 +22,7 @@ var clauseBroken = Hazard{
 	starts:   clauseStart,
 	lifetime: longestClause,
 	step: func(p *pending, in *inst) {
-		if p.anyMarks {
+		if p.anyMarks() {
 			p.followClause(in)
 		}
 		if in.is(clauseStart) {
@@ -44,7 +44,7 @@ func (p *pending) followClause(in *inst) {
 			}
 		}
 	default:
-		p.report(openClause, Certain)
+		p.report(p.find(openClause), Certain)
 		p.dropAll()
 	}
 	p.tick()

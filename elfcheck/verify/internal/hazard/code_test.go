@@ -55,9 +55,9 @@ func functionsOf(t *testing.T, object []byte) map[string]*function {
 		}
 		functions[name].insts = append(functions[name].insts, *in)
 	}
-	scan(m, slices.Repeat([]bool{true}, len(m.Blocks())), everywhere, func(found Finding) {
+	scan(m, search{hazards: everyHazard, wanted: slices.Repeat([]bool{true}, len(m.Blocks())), found: func(found Finding) {
 		f := functions[m.Name(found.Second)]
 		f.hazards = append(f.hazards, found)
-	})
+	}})
 	return functions
 }

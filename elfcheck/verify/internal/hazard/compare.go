@@ -3,7 +3,6 @@ package hazard
 import (
 	"cmp"
 	"iter"
-	"maps"
 	"slices"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/align"
@@ -17,68 +16,51 @@ type Rewrite struct {
 	Alignment *align.Alignment
 }
 
-// A site is a hazard whatever its first instruction. Sites are what the two programs are compared by.
-type site struct {
-	second isa.Addr
-	kind   string
-	reg    isa.Reg
-}
-
-// sites keeps the least doubtful finding for each site.
-type sites map[site]Finding
-
-func (s sites) add(f Finding) {
-	at := site{f.Second, f.Kind, f.Reg}
-	if known, ok := s[at]; !ok || f.Doubt < known.Doubt {
-		s[at] = f
-	}
-}
-
 // Introduced returns the hazards of the output that the input does not have at
 // the same instruction, by address. An instruction has one finding of each kind.
-func Introduced(r Rewrite) []Finding {
+func Introduced(r Rewrite) (found []Finding) {
 	after := r.outputSites()
-	if len(after) == 0 {
+	if len(after.list) == 0 {
 		return nil
 	}
 	before := r.inputSites(after)
-	for at, f := range after {
-		doubt, isNew := r.novelty(f, before)
-		f.Doubt = doubt
-		if isNew {
-			after[at] = f
-		} else {
-			delete(after, at)
+	for _, record := range after.list {
+		f := after.finding(record)
+		if doubt, isNew := r.novelty(f, before); isNew {
+			f.Doubt = doubt
+			found = append(found, f)
 		}
 	}
-	found := slices.SortedFunc(maps.Values(after), func(a, b Finding) int {
+	slices.SortFunc(found, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Second, b.Second), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Doubt, b.Doubt), cmp.Compare(a.Reg, b.Reg))
 	})
 	return slices.CompactFunc(found, func(a, b Finding) bool { return a.Second == b.Second && a.Kind == b.Kind })
 }
 
 // outputSites returns the output's hazards that have a change in them.
-func (r *Rewrite) outputSites() sites {
-	wanted := make([]bool, len(r.Out.Blocks()))
-	for in := range r.Out.Insertions() {
-		want(wanted, r.Out, in.Addr)
-	}
+func (r *Rewrite) outputSites() *records {
+	wanted := r.Out.BlocksWithInsertions()
 	// Where the rewriter has only removed something, the next instruction stands for the change.
-	afterRemoval := map[isa.Addr]bool{}
+	afterRemoval := r.Out.NewAddrSet()
 	for addr := range r.Alignment.AfterRemovals() {
-		afterRemoval[addr] = true
+		afterRemoval.Add(addr)
 		want(wanted, r.Out, addr)
 	}
-	changed := func(addr isa.Addr, nearChange bool) bool {
-		return r.Out.Inserted(addr) || afterRemoval[addr] || nearChange && r.isMoved(addr)
-	}
-	after := sites{}
-	scan(r.Out, wanted, changed, func(f Finding) {
-		// Code that has not been aligned has nothing to be compared with. Other rules say so.
-		if _, isAligned := r.Alignment.Origin(f.Second); isAligned || r.Out.Inserted(f.Second) {
-			after.add(f)
-		}
+	after := &records{image: r.Out}
+	scan(r.Out, search{
+		hazards: everyHazard,
+		wanted:  wanted,
+		changed: func(addr isa.Addr, nearChange bool) bool {
+			return r.Out.Inserted(addr) || afterRemoval.Has(addr) || nearChange && r.isMoved(addr)
+		},
+		found: func(f Finding) {
+			// Code that has not been aligned has nothing to be compared with. Other rules say so.
+			if _, isAligned := r.Alignment.Origin(f.Second); isAligned || r.Out.Inserted(f.Second) {
+				after.add(f)
+			}
+		},
 	})
+	after.settle()
 	return after
 }
 
@@ -93,8 +75,6 @@ func want(wanted []bool, m *image.Image, addr isa.Addr) {
 		wanted[id] = true
 	}
 }
-
-func everywhere(isa.Addr, bool) bool { return true }
 
 // standsFor yields the addresses in the input of what an instruction of the output copies or helps to replace.
 func (r *Rewrite) standsFor(out isa.Addr) iter.Seq[isa.Addr] {
@@ -111,32 +91,40 @@ func (r *Rewrite) standsFor(out isa.Addr) iter.Seq[isa.Addr] {
 	}
 }
 
-// inputSites returns the input's hazards at the instructions for which the output has some.
-func (r *Rewrite) inputSites(after sites) sites {
-	asked, wanted := map[isa.Addr]bool{}, make([]bool, len(r.In.Blocks()))
-	for at := range after {
-		for addr := range r.standsFor(at.second) {
-			asked[addr] = true
+// inputSites returns the input's hazards at the instructions for which the output has some, and of the kinds that it has.
+func (r *Rewrite) inputSites(after *records) *records {
+	asked := r.In.NewAddrSet()
+	var kinds, hazards set
+	wanted := make([]bool, len(r.In.Blocks()))
+	for _, record := range after.list {
+		kinds |= 1 << record.kind()
+		for addr := range r.standsFor(r.Out.AddrOf(record.second())) {
+			asked.Add(addr)
 			want(wanted, r.In, addr)
 		}
 	}
-	before := sites{}
-	scan(r.In, wanted, everywhere, func(f Finding) {
-		if asked[f.Second] {
+	for i, h := range all {
+		hazards |= kinds >> h.kindNumber & 1 << i
+	}
+	before := &records{image: r.In}
+	scan(r.In, search{hazards: hazards, wanted: wanted, found: func(f Finding) {
+		if asked.Has(f.Second) {
 			before.add(f)
 		}
-	})
+	}})
+	before.settle()
 	return before
 }
 
 // novelty says whether the input lacks a hazard of the output, and how sure it is that the rewrite is at fault.
-func (r *Rewrite) novelty(f Finding, before sites) (doubt Doubt, isNew bool) {
+func (r *Rewrite) novelty(f Finding, before *records) (doubt Doubt, isNew bool) {
 	doubt = f.Doubt
 	for addr := range r.standsFor(f.Second) {
-		old, had := before[site{addr, f.Kind, f.Reg}]
+		index, _ := r.In.IndexOf(addr)
+		old, had := before.doubtAt(siteOf(index, f.kindNumber, f.Reg))
 		switch {
 		case !had:
-		case f.Doubt == Certain && old.Doubt != Certain:
+		case f.Doubt == Certain && old != Certain:
 			doubt = InputWasCloseToo
 		default:
 			return doubt, false

@@ -7,7 +7,12 @@
 // along every path. docs/hazards.md describes them.
 package hazard
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"math/bits"
+	"slices"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 // A Hazard is one way in which an instruction can come too soon after another.
 type Hazard struct {
@@ -21,13 +26,30 @@ type Hazard struct {
 
 	// starts has the instructions that step must see even if nothing is pending.
 	starts class
+	// heeds, if set, saves time while something is pending. Then step sees only the instructions
+	// that it has, and those that use a marked register, or if guardsWrites is set, write one.
+	heeds        class
+	guardsWrites bool
 	// lifetime is the age at which a mark is gone, or zero if only a wait ends it.
 	lifetime int
 	// step reports what in does too soon, and then updates the marks.
 	step func(p *pending, in *inst)
+
+	// number is its place in all, and kindNumber that of the first hazard there with the same Kind.
+	number, kindNumber uint8
 }
 
-// all lists every hazard. Sets of them are kept in 32 bits.
+// A set has a bit for each hazard, by its place in all.
+type set uint32
+
+const mostHazards = 32
+
+// first returns the place of the first hazard in s.
+func (s set) first() int { return bits.TrailingZeros32(uint32(s)) % mostHazards }
+
+const everyHazard set = 1<<len(all) - 1
+
+// all lists every hazard.
 var all = [...]*Hazard{
 	&vectorLoadInFlight, &ldsLoadInFlight, &scalarLoadInFlight, &barrierResultInFlight,
 	&vectorSourceOverwritten, &scalarSourceOverwritten, &atomicAfterAccess, &scalarRunOverwritesSource,
@@ -36,6 +58,13 @@ var all = [...]*Hazard{
 	&scratchBaseRead, &scratchBaseHighHalf,
 	&statusRead, &asyncBarrierArrive, &modeWrite, &bankSwitchLost, &clauseBroken,
 	&expertVectorResult, &expertTranscendentalResult, &expertVectorSource, &expertLDSSource, &expertMemorySource,
+}
+
+func init() {
+	for i, h := range all {
+		h.number = uint8(i)
+		h.kindNumber = uint8(slices.IndexFunc(all[:], func(other *Hazard) bool { return other.Kind == h.Kind }))
+	}
 }
 
 // A Doubt is a reason why a hazard may not be real. Lesser doubts come first.

@@ -1,20 +1,84 @@
 package hazard
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"math/bits"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 // An inst is an instruction with all that the hazards ask about it.
 type inst struct {
 	isa.Inst
 	mode  isa.Mode
 	class class
-	// reads and writes are empty if the instruction's registers are not known.
-	reads, writes []run
+	*description
 	// previous holds the first words of the two instructions before this one,
 	// the nearer one first. They are zero after a label that paths meet at.
-	previous [2]uint32
-
-	accesses []isa.Access
+	previous [neighbours]uint32
 }
+
+// A description is what follows from an encoding and a mode.
+type description struct {
+	// uses and overwrites sum up the registers in both lists, and those in writes.
+	uses, overwrites signature
+	ownClass         class
+	// starts has the hazards that must see the instruction even when they are idle.
+	starts set
+	// reads and writes are empty if the instruction's registers are not known.
+	reads, writes []run
+	// These are room for the usual numbers of them.
+	readRoom  [5]run
+	writeRoom [3]run
+}
+
+func (d *description) describe(in *isa.Inst, mode isa.Mode) {
+	*d = description{ownClass: classOf(in)}
+	d.reads, d.writes = d.readRoom[:0], d.writeRoom[:0]
+	if d.ownClass&unknownRegisters == 0 {
+		var buf [16]isa.Access
+		for _, a := range in.AppendAccesses(buf[:0], mode) {
+			r := run{a.Reg, a.Count}
+			d.uses.add(r)
+			if a.Read {
+				d.reads = append(d.reads, r)
+			}
+			if a.Write {
+				d.writes = append(d.writes, r)
+				d.overwrites.add(r)
+			}
+		}
+	}
+	d.ownClass |= scratchBaseClass(in, d.ownClass, d.writes)
+	for rest := d.ownClass; rest != 0; rest &= rest - 1 {
+		d.starts |= startedBy[bits.TrailingZeros32(uint32(rest))]
+	}
+}
+
+// startedBy has, for each bit of a class, the hazards that it starts.
+var startedBy = func() (table [32]set) {
+	for i, h := range all {
+		for bit := range table {
+			table[bit] |= set(h.starts>>bit&1) << i
+		}
+	}
+	return table
+}()
+
+// A signature stands for a set of registers, with one bit for every 64th of a kind.
+// Two sets have no register in common unless their signatures meet.
+type signature struct{ vectors, scalars uint64 }
+
+func (s *signature) add(r run) {
+	regs := bits.RotateLeft64(1<<min(r.count, 64)-1, int(r.first))
+	switch {
+	case r.first.IsVGPR():
+		s.vectors |= regs
+	case r.first < firstToken:
+		s.scalars |= regs
+	}
+}
+
+func (s signature) common(t signature) uint64 { return s.vectors&t.vectors | s.scalars&t.scalars }
 
 // A run is some consecutive registers.
 type run struct {
@@ -26,34 +90,16 @@ func one(r isa.Reg) run { return run{r, 1} }
 
 func (r run) has(reg isa.Reg) bool { return r.first <= reg && reg < r.first+isa.Reg(r.count) }
 
-// describe fills in what follows from the decoded instruction and its mode.
-func (in *inst) describe() {
-	in.class = classOf(&in.Inst)
-	in.reads, in.writes = in.reads[:0], in.writes[:0]
-	if in.is(unknownRegisters) {
-		return
-	}
-	in.accesses = in.AppendAccesses(in.accesses[:0], in.mode)
-	for _, a := range in.accesses {
-		if a.Read {
-			in.reads = append(in.reads, run{a.Reg, a.Count})
-		}
-		if a.Write {
-			in.writes = append(in.writes, run{a.Reg, a.Count})
-		}
-	}
-}
-
 // is reports whether in belongs to any of the classes in c.
 func (in *inst) is(c class) bool { return in.class&c != 0 }
 
 // operand returns the registers of one operand, which are none for a constant.
 func (in *inst) operand(role isa.Role) run {
-	o := in.Operand(role, in.mode)
-	if o.Kind != isa.Register || o.Reg == isa.Null {
+	first, count := in.Registers(role, in.mode)
+	if first == isa.Null {
 		return run{}
 	}
-	return run{o.Reg, uint16(o.Width)}
+	return run{first, uint16(count)}
 }
 
 // doubtAbout says how sure it is that in names reg.

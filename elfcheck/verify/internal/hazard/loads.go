@@ -12,6 +12,7 @@ var vectorLoadInFlight = Hazard{
 	Problem: stillFilling,
 	Remedy:  "s_wait_loadcnt",
 	starts:  vmem,
+	heeds:   vmem | cacheControl | wait,
 	step: func(p *pending, in *inst) {
 		isLoad := in.is(vmem) && len(in.writes) > 0
 		p.followLoads(in, isa.LoadCnt, isLoad || in.Op == isa.GLOBAL_INV)
@@ -24,6 +25,7 @@ var ldsLoadInFlight = Hazard{
 	Problem: stillFilling,
 	Remedy:  "s_wait_dscnt",
 	starts:  lds | flat,
+	heeds:   lds | flat | wait,
 	step: func(p *pending, in *inst) {
 		p.followLoads(in, isa.DSCnt, in.is(lds|flat) && !in.is(cacheControl|asyncArrive))
 	},
@@ -35,6 +37,7 @@ var scalarLoadInFlight = Hazard{
 	Problem: stillFilling,
 	Remedy:  "s_wait_kmcnt 0",
 	starts:  smem | lateScalar,
+	heeds:   smem | lateScalar | wait,
 	step: func(p *pending, in *inst) {
 		p.followLoads(in, isa.KMCnt, false)
 		if in.is(smem | lateScalar) {

@@ -20,15 +20,17 @@ var matrixResultUsed = Hazard{
 	Problem:  "uses {reg} too soon after {first} has written it",
 	Remedy:   moreSlots,
 	starts:   matrix,
+	heeds:    slot | wait,
 	lifetime: mostSlots + 1,
 	step: func(p *pending, in *inst) {
 		switch {
 		case in.is(matrix) && in.Op != isa.V_WMMA_F32_16X16X4_F32:
 			factors := in.factors()
 			p.forbid(Certain, factors[:]...)
-		case in.coexecutes():
-			p.forbidBesideMatrix(in.doubtBesideMatrix(false), in.reads)
-			p.forbidBesideMatrix(in.doubtBesideMatrix(true), in.writes)
+		case in.coexecutes() && p.mayHave(in.uses):
+			// A VALU instruction may come one slot earlier than the marks' lifetime says.
+			p.forbidYounger(mostSlots, in.doubtBesideMatrix(false), in.reads...)
+			p.forbidYounger(mostSlots, in.doubtBesideMatrix(true), in.writes...)
 		}
 		p.followMatrix(in)
 		if in.is(matrix) {
@@ -43,6 +45,7 @@ var matrixResultIntoF32Matrix = Hazard{
 	Problem:  "multiplies {reg} directly after {first} has written it",
 	Remedy:   "v_nop between the two",
 	starts:   matrix,
+	heeds:    slot | wait,
 	lifetime: 1,
 	step: func(p *pending, in *inst) {
 		if in.Op == isa.V_WMMA_F32_16X16X4_F32 {
@@ -63,9 +66,10 @@ var matrixSourceOverwritten = Hazard{
 	Problem:  matrixStillReading,
 	Remedy:   moreSlots,
 	starts:   matrix,
+	heeds:    slot | wait,
 	lifetime: mostSlots,
 	step: func(p *pending, in *inst) {
-		if in.coexecutes() {
+		if in.coexecutes() && p.mayHave(in.overwrites) {
 			p.forbid(in.doubtBesideMatrix(true), in.writes...)
 		}
 		p.followMatrix(in)
@@ -82,9 +86,10 @@ var matrixAddendOverwritten = Hazard{
 	Problem:  matrixStillReading,
 	Remedy:   moreSlots,
 	starts:   matrix,
+	heeds:    slot | wait,
 	lifetime: mostSlots,
 	step: func(p *pending, in *inst) {
-		if in.coexecutes() {
+		if in.coexecutes() && p.mayHave(in.overwrites) {
 			p.forbid(LLVM22Misses, in.writes...)
 		}
 		p.followMatrix(in)
@@ -117,15 +122,6 @@ func (in *inst) doubtBesideMatrix(writing bool) Doubt {
 		return LLVM22Misses
 	}
 	return Certain
-}
-
-// forbidBesideMatrix lets a VALU instruction come one slot earlier than the marks' lifetime says.
-func (p *pending) forbidBesideMatrix(d Doubt, runs []run) {
-	for _, r := range runs {
-		if p.meets(r) {
-			p.forbidYounger(mostSlots, d, r)
-		}
-	}
 }
 
 // followMatrix counts the slots. AMD's rocjitsu waits for the ALU in their place.

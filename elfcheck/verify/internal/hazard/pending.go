@@ -1,6 +1,10 @@
 package hazard
 
-import "github.com/hotlit/hotlit/internal/amdgpu/isa"
+import (
+	"cmp"
+
+	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+)
 
 // A hazard that is not about a register puts its marks on tokens, which are
 // numbered after the registers.
@@ -23,38 +27,72 @@ const maxAge = 64
 type pending struct {
 	hazard *Hazard
 	path   *path
+	heeds  class
 	// flag is a fact of the hazard's own choice, true if it holds on any path to here.
 	flag bool
-
-	marked   isa.RegSet
-	anyMarks bool
-	marks    [firstToken + numTokens]mark
-	// clock counts the ticks, and newest is the tick of the youngest mark.
-	clock, newest int
+	// marked covers the registers that have marks, and some that have lost them.
+	marked signature
+	// marks is in no order. The place of a register's mark is in places, which is
+	// never cleared: an entry counts only if the mark at its place is on that register.
+	marks  []mark
+	places *[firstToken + numTokens]uint16
+	// clock counts the ticks, and no mark has a later tick than newest.
+	clock, newest int32
 }
 
 type mark struct {
 	by isa.Addr
 	// tick and step are the hazard's clock and the path's when the mark was made.
-	tick, step int
+	tick, step int32
+	reg        isa.Reg
 	doubt      Doubt
 	// fromCaller is set once the mark has gone into a function.
 	fromCaller bool
+	// isSaved is scratch space for addMarksTo.
+	isSaved bool
 }
 
-func (p *pending) isIdle() bool { return !p.anyMarks && !p.flag }
-
-func (p *pending) age(reg isa.Reg) int { return p.clock - p.marks[reg].tick }
-
-// has reports whether reg has a mark that has not outlived the hazard's lifetime.
-func (p *pending) has(reg isa.Reg) bool {
-	return p.marked.Has(reg) && (p.hazard.lifetime == 0 || p.age(reg) < p.hazard.lifetime)
+func (p *pending) start(h *Hazard, on *path) {
+	p.hazard, p.path, p.heeds = h, on, cmp.Or(h.heeds, classified)
 }
+
+func (p *pending) anyMarks() bool { return len(p.marks) > 0 }
+
+func (p *pending) isIdle() bool { return !p.anyMarks() && !p.flag }
+
+// isConcernedWith reports whether an instruction can matter to the hazard while that is not idle.
+func (p *pending) isConcernedWith(in *inst) bool {
+	regs := &in.uses
+	if p.hazard.guardsWrites {
+		regs = &in.overwrites
+	}
+	return uint64(in.class&p.heeds)|regs.common(p.marked) != 0
+}
+
+// find returns the mark on a register, or nil. It may have outlived the hazard's lifetime.
+func (p *pending) find(reg isa.Reg) *mark {
+	if !p.anyMarks() {
+		return nil
+	}
+	if i := int(p.places[reg]); i < len(p.marks) && p.marks[i].reg == reg {
+		return &p.marks[i]
+	}
+	return nil
+}
+
+func (p *pending) age(m *mark) int { return int(p.clock - m.tick) }
+
+// lives reports whether m is a mark that has not outlived the hazard's lifetime.
+func (p *pending) lives(m *mark) bool {
+	return m != nil && (p.hazard.lifetime == 0 || p.age(m) < p.hazard.lifetime)
+}
+
+func (p *pending) has(reg isa.Reg) bool { return p.lives(p.find(reg)) }
 
 // tick makes every mark one older.
 func (p *pending) tick() {
 	p.clock++
-	if p.hazard.lifetime != 0 && p.clock-p.newest >= p.hazard.lifetime {
+	if p.hazard.lifetime != 0 && int(p.clock-p.newest) >= p.hazard.lifetime {
 		p.dropAll()
 	}
 }
@@ -78,42 +116,67 @@ func (p *pending) markVectors(runs []run) {
 // markAged makes marks that have part of their lifetime behind them.
 func (p *pending) markAged(r run, age int) {
 	in := &p.path.inst
-	m := mark{by: in.Addr, tick: p.clock - age, step: p.path.steps, doubt: in.doubtAbout(r.first)}
+	tick, doubt := p.clock-int32(age), in.doubtAbout(r.first)
+	if r.count > 0 {
+		p.expect(r, tick)
+	}
 	for reg := r.first; r.has(reg); reg++ {
-		if !p.marked.Has(reg) || p.age(reg) >= age {
-			p.put(reg, m)
+		m := p.find(reg)
+		if m == nil {
+			m = p.add(reg)
+		} else if m.tick > tick {
+			continue
 		}
+		m.by, m.tick, m.step, m.doubt, m.fromCaller = in.Addr, tick, p.path.steps, doubt, false
 	}
 }
 
-func (p *pending) put(reg isa.Reg, m mark) {
-	if !p.anyMarks || m.tick > p.newest {
-		p.newest = m.tick
+// expect must be called before some registers get marks.
+func (p *pending) expect(r run, tick int32) {
+	if p.places == nil {
+		p.places = new([firstToken + numTokens]uint16)
 	}
-	p.marks[reg], p.anyMarks = m, true
-	p.marked[reg/64] |= 1 << (reg % 64)
+	if !p.anyMarks() || tick > p.newest {
+		p.newest = tick
+	}
+	p.marked.add(r)
 }
 
-func (p *pending) dropAll() {
-	if p.anyMarks {
-		p.marked, p.anyMarks = isa.RegSet{}, false
+// add returns a new mark, for the caller to fill in, on a register that has none.
+func (p *pending) add(reg isa.Reg) *mark {
+	p.places[reg] = uint16(len(p.marks))
+	p.marks = append(p.marks, mark{})
+	m := &p.marks[len(p.marks)-1]
+	m.reg = reg
+	return m
+}
+
+func (p *pending) dropAll() { p.marks, p.marked = p.marks[:0], signature{} }
+
+// remove gives the place of a mark to the last one.
+func (p *pending) remove(m *mark) {
+	last := &p.marks[len(p.marks)-1]
+	p.places[last.reg] = p.places[m.reg]
+	*m, p.marks = *last, p.marks[:len(p.marks)-1]
+	if !p.anyMarks() {
+		p.dropAll()
 	}
 }
 
 func (p *pending) drop(reg isa.Reg) {
-	p.marked.Remove(reg)
-	p.anyMarks = p.marked[reg/64] != 0 || !p.marked.IsEmpty()
+	if m := p.find(reg); m != nil {
+		p.remove(m)
+	}
 }
 
 // dropFrom drops the marks that have reached an age.
 func (p *pending) dropFrom(age int) {
-	if !p.anyMarks || p.clock-p.newest >= age {
+	if int(p.clock-p.newest) >= age {
 		p.dropAll()
-		return
 	}
-	for reg := range p.marked.All() {
-		if p.age(reg) >= age {
-			p.marked.Remove(reg)
+	for i := len(p.marks) - 1; i >= 0; i-- {
+		if m := &p.marks[i]; p.age(m) >= age {
+			p.remove(m)
 		}
 	}
 }
@@ -127,76 +190,7 @@ func (p *pending) await(in *inst, c isa.Counter) {
 
 // doubt casts a doubt on every mark.
 func (p *pending) doubt(d Doubt) {
-	for reg := range p.marked.All() {
-		p.marks[reg].doubt = max(p.marks[reg].doubt, d)
-	}
-}
-
-// meets is a quick test that is true if any register of r is marked.
-func (p *pending) meets(r run) bool {
-	word, offset := r.first/64, r.first%64
-	if uint16(offset)+r.count > 64 {
-		return p.anyMarks
-	}
-	return p.marked[word]>>offset&(1<<r.count-1) != 0
-}
-
-// forbid reports each marked register among runs.
-func (p *pending) forbid(d Doubt, runs ...run) {
-	for _, r := range runs {
-		if p.meets(r) {
-			p.forbidYounger(maxAge+p.clock, d, r)
-		}
-	}
-}
-
-// forbidYounger reports each register of r whose mark has not reached an age.
-func (p *pending) forbidYounger(age int, d Doubt, r run) {
-	for reg := r.first; r.has(reg); reg++ {
-		if p.has(reg) && p.age(reg) < age {
-			p.report(reg, d)
-		}
-	}
-}
-
-// forbidOnce is forbid, and then drops those marks. Only the first use of a
-// register counts, because one wait before it would also cover the later ones.
-func (p *pending) forbidOnce(d Doubt, runs ...run) {
-	for _, r := range runs {
-		if p.meets(r) {
-			p.forbid(d, r)
-			p.dropRun(r)
-		}
-	}
-}
-
-// forbidUse is forbidOnce for every register that in reads or writes.
-func (p *pending) forbidUse(d Doubt, in *inst) {
-	p.forbidOnce(d, in.reads...)
-	p.forbidOnce(d, in.writes...)
-}
-
-func (p *pending) dropRun(r run) {
-	if p.path.inst.doubtAbout(r.first) != Certain {
-		return
-	}
-	for reg := r.first; r.has(reg); reg++ {
-		p.drop(reg)
-	}
-}
-
-// report records that the current instruction meets the mark on reg.
-func (p *pending) report(reg isa.Reg, d Doubt) {
-	m, in := &p.marks[reg], &p.path.inst
-	// Where the flag was set is not recorded, so a change may have set it.
-	if p.path.changedSince(m.step) || p.flag {
-		p.path.found(Finding{p.hazard, m.by, in.Addr, reg, max(d, m.doubt, in.doubtAbout(reg))})
-	}
-}
-
-// reportAt records a hazard that lies in an instruction and its nearest neighbours.
-func (p *pending) reportAt(addr isa.Addr, d Doubt) {
-	if p.path.changedSince(p.path.steps - neighbours) {
-		p.path.found(Finding{p.hazard, addr, addr, firstToken, d})
+	for i := range p.marks {
+		p.marks[i].doubt = max(p.marks[i].doubt, d)
 	}
 }

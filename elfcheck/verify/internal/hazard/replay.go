@@ -7,13 +7,18 @@ import "github.com/hotlit/hotlit/internal/amdgpu/isa"
 
 const stillReading = "writes {reg}, which a replay of {first} would read again"
 
+// affectsReplay has the instructions that can be replayed, and those that may put an end to that.
+const affectsReplay = vmem | smem | wait | branch | laterDrain
+
 var vectorSourceOverwritten = Hazard{
-	Kind:    "memory-source-overwritten",
-	Problem: stillReading,
-	Remedy:  "s_wait_xcnt",
-	starts:  vmem,
+	Kind:         "memory-source-overwritten",
+	Problem:      stillReading,
+	Remedy:       "s_wait_xcnt",
+	starts:       vmem,
+	heeds:        affectsReplay,
+	guardsWrites: true,
 	step: func(p *pending, in *inst) {
-		if !in.is(vmem) {
+		if !in.is(vmem) && p.mayHave(in.overwrites) {
 			for _, written := range in.writes {
 				p.forbidOnce(doubtAboutSource(written), written)
 			}
@@ -50,12 +55,12 @@ func doubtAboutSource(r run) Doubt {
 
 // dropUpTo drops the marks on r and all that are as old.
 func (p *pending) dropUpTo(r run) {
-	if !p.meets(r) || p.path.inst.doubtAbout(r.first) != Certain {
+	if p.path.inst.doubtAbout(r.first) != Certain {
 		return
 	}
 	for reg := r.first; r.has(reg); reg++ {
-		if p.has(reg) {
-			p.dropFrom(p.age(reg))
+		if m := p.find(reg); m != nil {
+			p.dropFrom(p.age(m))
 		}
 	}
 }
@@ -66,6 +71,7 @@ var atomicAfterAccess = Hazard{
 	Problem: "could run twice, because {first} may still be replayed",
 	Remedy:  "s_wait_xcnt 0",
 	starts:  vmem,
+	heeds:   affectsReplay,
 	step: func(p *pending, in *inst) {
 		if in.is(atomic) {
 			p.forbid(Certain, token)
@@ -110,10 +116,12 @@ func (p *pending) doubtReplay(in *inst) {
 }
 
 var scalarSourceOverwritten = Hazard{
-	Kind:    "scalar-load-source-overwritten",
-	Problem: stillReading,
-	Remedy:  "s_wait_xcnt 0",
-	starts:  smem,
+	Kind:         "scalar-load-source-overwritten",
+	Problem:      stillReading,
+	Remedy:       "s_wait_xcnt 0",
+	starts:       smem,
+	heeds:        affectsReplay,
+	guardsWrites: true,
 	step: func(p *pending, in *inst) {
 		if in.is(vmem) || in.Drains(isa.XCnt) || in.Drains(isa.KMCnt) {
 			p.dropAll()

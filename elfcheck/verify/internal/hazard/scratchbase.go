@@ -8,15 +8,27 @@ const (
 	s103 = isa.S0 + 103
 )
 
+// scratchBaseClass returns the classes with which these hazards start, for an instruction of class c.
+func scratchBaseClass(in *isa.Inst, c class, writes []run) (more class) {
+	if c&(salu|valu|smem) != 0 && overlap(writes, []run{{s102, 2}}) {
+		more |= writesS102OrS103
+	}
+	// The two source fields of a scalar instruction are its low bytes.
+	if word := in.Words[0]; c&salu != 0 && (uint8(word) == isa.SrcFlatScratchBaseHi || uint8(word>>8) == isa.SrcFlatScratchBaseHi) {
+		more |= mayReadScratchBaseHi
+	}
+	return more
+}
+
 // The marks age with each ALU instruction that writes a scalar register.
 var scratchBaseRead = Hazard{
 	Kind:     "flat-scratch-base-read-early",
 	Problem:  "reads the flat scratch base too soon after {first} has written {reg}",
 	Remedy:   "s_wait_alu 0xf19e, or another register",
-	starts:   salu | valu | smem,
+	starts:   writesS102OrS103,
 	lifetime: 10,
 	step: func(p *pending, in *inst) {
-		if p.anyMarks {
+		if p.anyMarks() {
 			p.followScratchBase(in)
 		}
 		for _, written := range in.writes {
@@ -79,12 +91,8 @@ var scratchBaseHighHalf = Hazard{
 	Kind:    "flat-scratch-base-hi-in-64-bit-operation",
 	Problem: "makes a 64-bit scalar result from src_flat_scratch_base_hi",
 	Remedy:  "a copy of it in an SGPR",
-	starts:  salu,
+	starts:  mayReadScratchBaseHi,
 	step: func(p *pending, in *inst) {
-		// The two source fields are the low bytes, and testing them first saves decoding most instructions.
-		if word := in.Words[0]; uint8(word) != isa.SrcFlatScratchBaseHi && uint8(word>>8) != isa.SrcFlatScratchBaseHi {
-			return
-		}
 		for role := isa.Src0; role <= isa.Src1; role++ {
 			source := in.Operand(role, 0)
 			if source.Kind == isa.Special && source.Value == isa.SrcFlatScratchBaseHi && in.operand(isa.Dst).count == 2 {

@@ -1,8 +1,6 @@
 package hazard
 
 import (
-	"cmp"
-	"math/bits"
 	"slices"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -10,10 +8,10 @@ import (
 
 // A state is what is pending at one instruction, on any path to it.
 type state struct {
-	// marks is sorted by hazard and register.
+	// marks is in no order.
 	marks []savedMark
-	// flags has a bit for each hazard.
-	flags uint32
+	// flags has the hazards whose flag is set.
+	flags set
 	// justChanged is set if one of the neighbours before the instruction has changed.
 	justChanged bool
 }
@@ -26,31 +24,6 @@ type savedMark struct {
 	changed, fromCaller bool
 }
 
-func compareMarks(a, b savedMark) int {
-	if a.hazard != b.hazard {
-		return cmp.Compare(a.hazard, b.hazard)
-	}
-	return cmp.Compare(a.reg, b.reg)
-}
-
-// save writes the path's state to s, whose memory it reuses.
-func (p *path) save(s *state) {
-	*s = state{marks: s.marks[:0], justChanged: p.justChanged()}
-	for todo := p.busy; todo != 0; todo &= todo - 1 {
-		i := bits.TrailingZeros32(todo)
-		pending := &p.pending[i]
-		if pending.flag {
-			s.flags |= 1 << i
-		}
-		for reg := range pending.marked.All() {
-			if m := &pending.marks[reg]; pending.has(reg) {
-				age := min(pending.age(reg), maxAge)
-				s.marks = append(s.marks, savedMark{m.by, reg, uint8(i), uint8(age), m.doubt, p.changedSince(m.step), m.fromCaller})
-			}
-		}
-	}
-}
-
 // firstStep is where a restored path begins to count. Step 0 stands for every
 // earlier change, and is far enough back to be no neighbour.
 const firstStep = neighbours + 1
@@ -59,7 +32,7 @@ const firstStep = neighbours + 1
 func (p *path) restore(s *state) {
 	p.eachBusy(func(pending *pending) {
 		pending.dropAll()
-		pending.flag = false
+		pending.flag, pending.clock = false, 0
 	})
 	p.busy, p.inst.previous = s.flags, [neighbours]uint32{}
 	p.eachBusy(func(pending *pending) { pending.flag = true })
@@ -68,27 +41,26 @@ func (p *path) restore(s *state) {
 	if s.justChanged {
 		p.lastChange = p.steps - 1
 	}
-	for _, saved := range s.marks {
+	for i := range s.marks {
+		saved := &s.marks[i]
 		pending := &p.pending[saved.hazard]
-		m := mark{by: saved.by, tick: pending.clock - int(saved.age), step: p.steps, doubt: saved.doubt, fromCaller: saved.fromCaller}
-		if saved.changed {
-			m.step = 0
+		tick := pending.clock - int32(saved.age)
+		pending.expect(one(saved.reg), tick)
+		m := pending.add(saved.reg)
+		m.by, m.tick, m.doubt, m.fromCaller = saved.by, tick, saved.doubt, saved.fromCaller
+		if !saved.changed {
+			m.step = p.steps
 		}
-		pending.put(saved.reg, m)
 		p.busy |= 1 << saved.hazard
 	}
-}
-
-func (s *state) clone() *state {
-	return &state{slices.Clone(s.marks), s.flags, s.justChanged}
 }
 
 // hasRestoredMarks reports whether any mark is left of those that the path began with.
 func (p *path) hasRestoredMarks() bool {
 	for todo := p.busy; todo != 0; todo &= todo - 1 {
-		pending := &p.pending[bits.TrailingZeros32(todo)]
-		for reg := range pending.marked.All() {
-			if pending.marks[reg].step <= firstStep && pending.has(reg) {
+		pending := &p.pending[todo.first()]
+		for i := range pending.marks {
+			if m := &pending.marks[i]; m.step <= firstStep && pending.lives(m) {
 				return true
 			}
 		}
@@ -96,43 +68,66 @@ func (p *path) hasRestoredMarks() bool {
 	return false
 }
 
-// mergeFacts adds to s all of other but its marks, and reports whether s has grown.
-func (s *state) mergeFacts(other *state) (grown bool) {
-	grown = other.flags&^s.flags != 0 || other.justChanged && !s.justChanged
-	s.flags |= other.flags
-	s.justChanged = s.justChanged || other.justChanged
+// addFactsTo adds all of the path's state but its marks to s, and reports whether s has grown.
+func (p *path) addFactsTo(s *state) (grown bool) {
+	flags, justChanged := s.flags, s.justChanged || p.justChanged()
+	for todo := p.busy; todo != 0; todo &= todo - 1 {
+		if p.pending[todo.first()].flag {
+			flags |= todo & -todo
+		}
+	}
+	grown = flags != s.flags || justChanged != s.justChanged
+	s.flags, s.justChanged = flags, justChanged
 	return grown
 }
 
-// mergeMarks adds to s the marks of other, and reports whether s has grown.
-func (s *state) mergeMarks(other *state) (grown bool) {
-	known, next := len(s.marks), 0
-	s.marks = slices.Grow(s.marks, max(0, len(other.marks)-known))
-	for _, m := range other.marks {
-		for next < known && compareMarks(s.marks[next], m) < 0 {
-			next++
-		}
-		if next < known && compareMarks(s.marks[next], m) == 0 {
-			grown = s.marks[next].merge(m) || grown
-		} else {
-			s.marks = append(s.marks, m)
+// addMarksTo adds the path's marks to s, and reports whether s has grown.
+func (p *path) addMarksTo(s *state) (grown bool) {
+	unmatched := 0
+	p.eachBusy(func(pending *pending) { unmatched += len(pending.marks) })
+	for i := range s.marks {
+		saved := &s.marks[i]
+		pending := &p.pending[saved.hazard]
+		if m := pending.find(saved.reg); pending.lives(m) {
+			grown = saved.merge(m, pending) || grown
+			m.isSaved = true
+			unmatched--
 		}
 	}
-	if len(s.marks) == known {
-		return grown
+	known := len(s.marks)
+	s.marks = slices.Grow(s.marks, unmatched)
+	for todo := p.busy; todo != 0; todo &= todo - 1 {
+		s.marks = p.pending[todo.first()].appendUnsaved(s.marks, uint8(todo.first()))
 	}
-	slices.SortFunc(s.marks, compareMarks)
-	return true
+	return grown || len(s.marks) > known
 }
 
-// merge makes m as dangerous as the worse of two marks on one register, and reports whether it has changed.
-func (m *savedMark) merge(other savedMark) bool {
-	before := *m
-	if other.doubt < m.doubt || other.doubt == m.doubt && other.age < m.age {
-		m.by = other.by
+// appendUnsaved appends the marks that are not isSaved, and clears that of the others.
+func (p *pending) appendUnsaved(list []savedMark, hazard uint8) []savedMark {
+	for i := range p.marks {
+		m := &p.marks[i]
+		if !m.isSaved && p.lives(m) {
+			list = append(list, savedMark{})
+			saved := &list[len(list)-1]
+			saved.by, saved.reg, saved.hazard, saved.age = m.by, m.reg, hazard, p.savedAge(m)
+			saved.doubt, saved.changed, saved.fromCaller = m.doubt, p.path.changedSince(m.step), m.fromCaller
+		}
+		m.isSaved = false
 	}
-	m.age, m.doubt = min(m.age, other.age), min(m.doubt, other.doubt)
-	m.changed = m.changed || other.changed
-	m.fromCaller = m.fromCaller && other.fromCaller
-	return *m != before
+	return list
+}
+
+func (p *pending) savedAge(m *mark) uint8 { return uint8(min(p.age(m), maxAge)) }
+
+// merge makes s as dangerous as the worse of it and a mark on the same register, and reports whether it has changed.
+func (s *savedMark) merge(m *mark, of *pending) (grown bool) {
+	age, changed := of.savedAge(m), of.path.changedSince(m.step)
+	if m.doubt < s.doubt || m.doubt == s.doubt && age < s.age {
+		s.by = m.by
+	}
+	grown = age < s.age || m.doubt < s.doubt || changed && !s.changed || s.fromCaller && !m.fromCaller
+	s.age, s.doubt = min(s.age, age), min(s.doubt, m.doubt)
+	s.changed = s.changed || changed
+	s.fromCaller = s.fromCaller && m.fromCaller
+	return grown
 }

@@ -1,7 +1,6 @@
 package hazard
 
 import (
-	"container/heap"
 	"slices"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
@@ -14,106 +13,55 @@ type point struct {
 	mode  isa.Mode
 }
 
-// A join is a point where paths meet. Only joins keep a state.
-type join struct {
-	point
-	state
-	// round is when the join is to be walked from, or zero if it is not queued.
-	round int
-	// onlyMarksAreNew is set if the join has been walked from, and has gained nothing but marks since.
-	onlyMarksAreNew bool
-	// otherMode is another join of the same block, or nil.
-	otherMode *join
-}
-
 // A fork is a path that has yet to be followed.
 type fork struct {
 	point
 	state
 }
 
-// A changeTest reports whether an instruction is part of a change.
-// nearChange says that one of its neighbours before it on the path is.
-type changeTest func(addr isa.Addr, nearChange bool) bool
-
-// A walk follows every path until no join learns anything new. It goes over
-// the joins in rounds, by address, so that loops side by side share their rounds.
-type walk struct {
-	graph
-	changed changeTest
-	path    *path
-
-	// joins has the first for each block, and joined lists the blocks that have one.
-	joins  []*join
-	joined []image.BlockID
-	queue  joinQueue
-	// current is the join that was last taken from the queue.
-	current join
-	forks   []fork
-
-	next  []image.BlockID
-	saved state
+// A search says what a walk is to look for.
+type search struct {
+	hazards set
+	// wanted has the blocks that matter. Code that is not connected to one is left out.
+	wanted []bool
+	// changed, if set, reports whether an instruction is part of a change. nearChange says that one of its neighbours
+	// before it on the path is. Outside the wanted blocks, no other can be. Without it, all count as changed.
+	changed func(addr isa.Addr, nearChange bool) bool
+	found   func(Finding)
 }
 
-// scan reports the hazards that involve a changed instruction or pass one, some
-// more than once. It leaves out the code that is not connected to a wanted block.
-func scan(m *image.Image, wanted []bool, changed changeTest, found func(Finding)) {
-	w := walk{graph: newGraph(m), changed: changed, path: newPath(found), joins: make([]*join, len(wanted))}
-	for entries := range w.parts(wanted) {
-		w.current = join{point: point{block: image.NoBlock}, round: 1}
+// A walk follows every path until no join learns anything new.
+type walk struct {
+	graph
+	search
+	path  *path
+	joins joins
+	forks []fork
+	next  []image.BlockID
+}
+
+// scan reports the hazards that involve a changed instruction or pass one, some more than once.
+func scan(m *image.Image, s search) {
+	w := walk{graph: newGraph(m), search: s, path: newPath(m.CodeSize(), s.hazards, s.found), joins: newJoins(len(m.Blocks()))}
+	for entries := range w.parts(s.wanted) {
+		w.joins.reset()
+		w.path.restore(&state{})
 		for _, id := range entries {
-			w.arrive(point{id, isa.UnknownMode}, &state{})
+			w.joins.arrive(w.withBestMode(point{id, isa.UnknownMode}), w.path)
 		}
 		w.run()
-		for _, id := range w.joined {
-			w.joins[id] = nil
-		}
-		w.joined = w.joined[:0]
 	}
 }
 
 func (w *walk) run() {
-	for len(w.queue) > 0 {
-		j := heap.Pop(&w.queue).(*join)
-		w.current = *j
-		j.round = 0
-		j.onlyMarksAreNew = true
-		w.follow(j.point, &j.state, w.current.onlyMarksAreNew)
+	for j, again := w.joins.take(); j != nil; j, again = w.joins.take() {
+		w.follow(j.point, &j.state, again)
 		for len(w.forks) > 0 {
-			f := w.forks[len(w.forks)-1]
+			f := &w.forks[len(w.forks)-1]
 			w.forks = w.forks[:len(w.forks)-1]
 			w.follow(f.point, &f.state, false)
 		}
 	}
-}
-
-// arrive brings a state to a join, and queues the join if that is news to it.
-func (w *walk) arrive(at point, s *state) {
-	j, known := w.joinAt(w.withBestMode(at))
-	newFacts, newMarks := j.mergeFacts(s), j.mergeMarks(s)
-	j.onlyMarksAreNew = j.onlyMarksAreNew && !newFacts
-	isQueued := j.round != 0
-	isNews := !known || newFacts || newMarks
-	if isQueued || !isNews {
-		return
-	}
-	j.round = w.current.round
-	if at.block <= w.current.block {
-		j.round++
-	}
-	heap.Push(&w.queue, j)
-}
-
-// joinAt returns the join at a point, and whether it was there before.
-func (w *walk) joinAt(at point) (j *join, known bool) {
-	for j = w.joins[at.block]; j != nil; j = j.otherMode {
-		if j.mode == at.mode {
-			return j, true
-		}
-	}
-	w.joins[at.block] = &join{point: at, otherMode: w.joins[at.block]}
-	w.joined = append(w.joined, at.block)
-	return w.joins[at.block], false
 }
 
 // withBestMode prefers the image's mode if it has only one, since the image knows which call a return belongs to.
@@ -128,21 +76,30 @@ func (w *walk) withBestMode(at point) point {
 // before with fewer marks, it has nothing to add once those marks are gone.
 func (w *walk) follow(at point, from *state, again bool) {
 	w.path.restore(from)
-	in := &w.path.inst
-	in.mode = w.withBestMode(at).mode
+	w.path.inst.mode = w.withBestMode(at).mode
 	for id := at.block; id != image.NoBlock; id = w.leave(id) {
-		b := &w.Blocks()[id]
-		crossesFunctions := b.Calls() || w.returns(id)
-		for addr := b.Addr; addr < b.End(); addr = in.End() {
-			w.Decode(&in.Inst, addr)
-			in.describe()
-			if crossesFunctions && addr == b.Last() {
-				in.class |= laterDrain
-			}
-			w.path.step(w.changed(addr, w.path.justChanged()))
-		}
+		w.runBlock(id)
 		if again && !w.path.hasRestoredMarks() {
 			return
+		}
+	}
+}
+
+func (w *walk) runBlock(id image.BlockID) {
+	b, p := &w.Blocks()[id], w.path
+	var lastClass class
+	if b.Calls() || w.returns(id) {
+		lastClass = laterDrain
+	}
+	code, last, mayChange := w.Code(b.Addr), b.Last(), w.wanted[id]
+	for addr := b.Addr; addr <= last; addr = p.inst.End() {
+		p.inst.Read(code[addr-b.Addr:], addr)
+		near := p.justChanged()
+		changed := w.changed == nil || (mayChange || near) && w.changed(addr, near)
+		if addr == last {
+			p.step(lastClass, changed)
+		} else {
+			p.step(0, changed)
 		}
 	}
 }
@@ -170,20 +127,18 @@ func (w *walk) leave(id image.BlockID) image.BlockID {
 
 // queueAll leaves the path's state at some blocks, to go on from there later.
 func (w *walk) queueAll(blocks []image.BlockID) {
-	if len(blocks) > 0 {
-		w.path.save(&w.saved)
-	}
-	var shared *state
 	for _, to := range blocks {
 		at := point{to, w.path.inst.mode}
 		if w.isJoin(to) {
-			w.arrive(at, &w.saved)
+			w.joins.arrive(w.withBestMode(at), w.path)
 			continue
 		}
-		if shared == nil {
-			shared = w.saved.clone()
-		}
-		w.forks = append(w.forks, fork{at, *shared})
+		// An earlier fork may have left its memory here.
+		w.forks = slices.Grow(w.forks, 1)[:len(w.forks)+1]
+		f := &w.forks[len(w.forks)-1]
+		*f = fork{at, state{marks: f.marks[:0]}}
+		w.path.addFactsTo(&f.state)
+		w.path.addMarksTo(&f.state)
 	}
 }
 
@@ -208,24 +163,4 @@ func (w *walk) doubtCallers() {
 			}
 		})
 	}
-}
-
-// A joinQueue is a heap of joins, by round and address.
-type joinQueue []*join
-
-func (q joinQueue) Len() int      { return len(q) }
-func (q joinQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *joinQueue) Push(j any)   { *q = append(*q, j.(*join)) }
-
-func (q joinQueue) Less(i, j int) bool {
-	if q[i].round != q[j].round {
-		return q[i].round < q[j].round
-	}
-	return q[i].block < q[j].block
-}
-
-func (q *joinQueue) Pop() any {
-	last := (*q)[len(*q)-1]
-	*q = (*q)[:len(*q)-1]
-	return last
 }

@@ -74,16 +74,7 @@ func (m *Image) buildGraph() {
 	}
 	m.graph = graph{blocks: slices.Grow(m.blocks[:0], count), current: true}
 	for _, s := range m.spans {
-		for i, marks := range s.marks {
-			addr := s.addr + isa.Addr(dword*i)
-			switch marks & (reached | leader) {
-			case reached | leader:
-				m.blocks = append(m.blocks, Block{Addr: addr, jump: NoBlock})
-			case reached:
-				b := &m.blocks[len(m.blocks)-1]
-				b.size = uint16(addr - b.Addr) // up to the last instruction, so far
-			}
-		}
+		m.addBlocks(s)
 	}
 	m.indexBlocks()
 	var last isa.Inst
@@ -95,6 +86,25 @@ func (m *Image) buildGraph() {
 		if b.Flow = flow; direct {
 			b.jump = m.BlockAt(to)
 		}
+	}
+}
+
+// addBlocks appends the blocks of a span. Their sizes do not include their last instructions yet.
+func (m *Image) addBlocks(s *span) {
+	for first := 0; first < len(s.marks); first++ {
+		if s.marks[first]&(reached|leader) != reached|leader {
+			continue
+		}
+		end := first + 1
+		for end < len(s.marks) && s.marks[end]&(reached|leader) != reached|leader {
+			end++
+		}
+		last := end - 1
+		for s.marks[last]&reached == 0 {
+			last--
+		}
+		m.blocks = append(m.blocks, Block{Addr: s.addr + isa.Addr(dword*first), size: uint16(dword * (last - first)), jump: NoBlock})
+		first = end - 1
 	}
 }
 
@@ -123,6 +133,21 @@ func (m *Image) BlockAt(addr isa.Addr) BlockID {
 		next++
 	}
 	return next - 1
+}
+
+// BlocksWithInsertions says of each block whether it has an instruction that is Inserted.
+func (m *Image) BlocksWithInsertions() []bool {
+	has := make([]bool, len(m.blocks))
+	for id := range m.blocks {
+		b := &m.blocks[id]
+		s := m.span(b.Addr)
+		var all mark
+		for _, marks := range s.marks[(b.Addr-s.addr)/dword : (b.Last()-s.addr)/dword+1] {
+			all |= marks
+		}
+		has[id] = all&inserted != 0
+	}
+	return has
 }
 
 // After returns the block that follows id in memory, if id can fall or return into it, or else NoBlock.

@@ -57,6 +57,11 @@ func (c *Constants) Operand(o isa.Operand) (uint64, bool) {
 // Run executes an instruction. It reports whether its results are known, and if they come from the program counter.
 func (c *Constants) Run(in *isa.Inst) (known, fromPC bool) {
 	reads, writes := in.Scalars()
+	return c.RunWith(in, reads, writes)
+}
+
+// RunWith is Run for a caller that has the instruction's Scalars already.
+func (c *Constants) RunWith(in *isa.Inst, reads, writes isa.Scalars) (known, fromPC bool) {
 	var result uint64
 	var scc bool
 	if IsScalarALU(in) && c.KnowsAll(reads) || in.Op == isa.S_SWAP_PC_I64 {
@@ -67,9 +72,9 @@ func (c *Constants) Run(in *isa.Inst) (known, fromPC bool) {
 	if !known {
 		return false, false
 	}
-	if dst := in.Operand(isa.Dst, 0); dst.Kind == isa.Register && dst.Reg != isa.Null && dst.Reg != isa.SCC {
-		for i := range isa.Reg(dst.Width) {
-			c.Set(dst.Reg+i, uint32(result>>(32*i)))
+	if dst, width := in.Registers(isa.Dst, 0); dst != isa.Null && dst != isa.SCC {
+		for i := range isa.Reg(width) {
+			c.Set(dst+i, uint32(result>>(32*i)))
 		}
 	}
 	if writes.Has(isa.SCC) {

@@ -188,29 +188,27 @@ func (m *Image) enterPointers() {
 // blockSpan bounds the bytes in a block, and so the work for a question about one instruction.
 const blockSpan = 256
 
-// longest is the size in bytes of the longest instruction.
-const longest = 16
-
 // walk marks straight-line code, and queues where else it leads.
 func (m *Image) walk(addr isa.Addr) {
 	s := m.span(addr)
 	var in isa.Inst
 	for ; addr < s.end && *s.mark(addr)&reached == 0; addr += isa.Addr(in.Size) {
-		// Only a scalar instruction can lead elsewhere, so the size of the others is enough.
-		if code := s.code[addr-s.addr:]; len(code) >= longest {
+		// Only some scalar families can lead elsewhere or choose a mode, so the size of the others is enough.
+		if code := s.code[addr-s.addr:]; len(code) >= isa.MaxSize {
 			in.Addr = addr
-			in.Family, in.Size = isa.Measure((*[longest]byte)(code))
+			in.Family, in.Size = isa.Measure((*[isa.MaxSize]byte)(code))
 		} else {
 			in.Family = isa.NoFamily
 		}
-		if in.Family <= isa.SOPP {
+		mayLeave := in.Family <= isa.SOPP && in.Family != isa.SOP2 && in.Family != isa.SOPC
+		if mayLeave {
 			s.decode(&in, addr)
 		}
 		s.markInstruction(&in)
 		if end := addr + isa.Addr(in.Size); end/blockSpan != addr/blockSpan {
 			m.set(end, leader)
 		}
-		if in.Family <= isa.SOPP && !m.leave(&in) {
+		if mayLeave && in.Family <= isa.SOPP && !m.leave(&in) {
 			return
 		}
 	}
@@ -230,7 +228,7 @@ func (s *span) markInstruction(in *isa.Inst) {
 	}
 	if overlaps {
 		// A branch leads into an instruction. Blocks of one instruction keep the two readings apart.
-		for i := max(0, first-longest/dword); i < min(len(s.marks), first+2*longest/dword); i++ {
+		for i := max(0, first-isa.MaxSize/dword); i < min(len(s.marks), first+2*isa.MaxSize/dword); i++ {
 			s.marks[i] |= leader
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"iter"
+	"math/bits"
 	"slices"
 	"sort"
 
@@ -39,11 +40,12 @@ type Image struct {
 	// Objects has the data symbols that lie in executable sections, in order.
 	Objects []codeobj.Symbol
 
-	spans        []*span // by address
-	recentSpan   *span
-	kernelAt     map[isa.Addr]*codeobj.Kernel // by the address of the function
-	kernelByName map[string]*codeobj.Kernel
-	allocations  allocations
+	spans []*span // by address
+	// recentSpan and formerSpan are the two that were last asked for.
+	recentSpan, formerSpan *span
+	kernelAt               map[isa.Addr]*codeobj.Kernel // by the address of the function
+	kernelByName           map[string]*codeobj.Kernel
+	allocations            allocations
 
 	transfers
 	graph
@@ -52,7 +54,9 @@ type Image struct {
 	masks       map[maskQuestion]Answer
 	maskSteps   [maxNesting + 1][]maskStep // scratch space
 	namings     map[namingKey]*naming
-	liveness    liveness
+	// named has the naming to which an encoding was last added.
+	named    isa.Memo[*naming]
+	liveness liveness
 }
 
 // A span is a run of executable bytes.
@@ -91,7 +95,7 @@ func Load(data []byte) (*Image, error) {
 	if f.Relocatable() {
 		spreadOut(f)
 	}
-	m := &Image{File: f, recentSpan: &span{}, transfers: newTransfers(), masks: map[maskQuestion]Answer{}, namings: map[namingKey]*naming{}}
+	m := &Image{File: f, recentSpan: &span{}, formerSpan: &span{}, transfers: newTransfers(), masks: map[maskQuestion]Answer{}, namings: map[namingKey]*naming{}}
 	m.findSpans()
 	m.indexSymbols()
 	m.allocations = readAllocations(f.Kernels)
@@ -181,18 +185,29 @@ func lastAtOrBefore[T any](list []T, addr isa.Addr, key func(*T) isa.Addr) int {
 
 // span returns the span in which an instruction could start at addr, or nil.
 func (m *Image) span(addr isa.Addr) *span {
-	s := m.recentSpan
-	if addr < s.addr || addr >= s.end {
+	if s := m.recentSpan; s.starts(addr) {
+		return s
+	}
+	return m.otherSpan(addr)
+}
+
+// starts reports whether an instruction could start at addr in the span.
+func (s *span) starts(addr isa.Addr) bool {
+	// The rotation makes a huge number of an offset that is not aligned.
+	return bits.RotateLeft64(uint64(addr-s.addr), -2) < uint64(len(s.marks))
+}
+
+func (m *Image) otherSpan(addr isa.Addr) *span {
+	// A walk goes back and forth between the code and its pool.
+	if s := m.formerSpan; !s.starts(addr) {
 		i := lastAtOrBefore(m.spans, addr, func(s **span) isa.Addr { return (*s).addr })
-		if i < 0 || addr >= m.spans[i].end {
+		if i < 0 || !m.spans[i].starts(addr) {
 			return nil
 		}
-		s, m.recentSpan = m.spans[i], m.spans[i]
+		m.formerSpan = m.spans[i]
 	}
-	if (addr-s.addr)%dword != 0 {
-		return nil
-	}
-	return s
+	m.recentSpan, m.formerSpan = m.formerSpan, m.recentSpan
+	return m.recentSpan
 }
 
 // An Index numbers the dwords of an image's code, in the order of their addresses. It is half the size of an address.
@@ -209,18 +224,14 @@ func (m *Image) IndexOf(addr isa.Addr) (Index, bool) {
 
 // AddrOf is the inverse of IndexOf.
 func (m *Image) AddrOf(index Index) isa.Addr {
-	s := m.spans[sort.Search(len(m.spans), func(i int) bool { return m.spans[i].first > index })-1]
+	s := m.recentSpan
+	if int(index-s.first) >= len(s.marks) {
+		s = m.spans[sort.Search(len(m.spans), func(i int) bool { return m.spans[i].first > index })-1]
+	}
 	return s.addr + dword*isa.Addr(index-s.first)
 }
 
-// decode makes an instruction that the span cuts short one undecodable dword.
-func (s *span) decode(in *isa.Inst, addr isa.Addr) {
-	code := s.code[addr-s.addr:]
-	_ = in.Decode(code, addr) // an unknown opcode shows in in.Op
-	if in.Size == 0 {
-		*in = isa.Inst{Addr: addr, Words: [4]uint32{binary.LittleEndian.Uint32(code)}, Size: dword}
-	}
-}
+func (s *span) decode(in *isa.Inst, addr isa.Addr) { in.Read(s.code[addr-s.addr:], addr) }
 
 func (s *span) mark(addr isa.Addr) *mark { return &s.marks[(addr-s.addr)/dword] }
 

@@ -14,7 +14,7 @@ type naming struct {
 	possible isa.RegSet
 }
 
-// A namingKey is a function, or nil for all the code, and a kind of register. Scalars are quicker to collect.
+// A namingKey is a function, or nil for all the code, and a kind of register. Scalars need no bank modes.
 type namingKey struct {
 	fn      *codeobj.Function
 	vectors bool
@@ -37,6 +37,9 @@ func (m *Image) naming(key namingKey) *naming {
 		blocks = blocks[:sort.Search(len(blocks), func(i int) bool { return blocks[i].Addr >= key.fn.End })]
 		blocks = blocks[sort.Search(len(blocks), func(i int) bool { return blocks[i].Addr >= key.fn.Addr }):]
 	}
+	if len(m.namings) == 0 {
+		m.named = isa.NewMemo[*naming](m.CodeSize())
+	}
 	found := &naming{}
 	for i := range blocks {
 		m.addNamed(found, &blocks[i], key.vectors)
@@ -48,31 +51,41 @@ func (m *Image) naming(key namingKey) *naming {
 
 func (m *Image) addNamed(found *naming, b *Block, vectors bool) {
 	var in isa.Inst
-	var buf [16]isa.Access
-	var scalars isa.Scalars
-	modes := m.Modes(b.Addr)
+	code, modes := m.Code(b.Addr), OnlyMode(0)
+	if vectors {
+		modes = m.Modes(b.Addr)
+	}
 	for addr := b.Addr; addr < b.End(); addr = in.End() {
-		m.Decode(&in, addr)
-		if !vectors && m.liveness.traitsOf(in.Op)&vagueOperands == 0 {
-			reads, writes := in.Scalars()
-			scalars = scalars.Or(reads).Or(writes)
-			continue
-		}
-		for mode := range modes.All() {
-			accesses, exact := m.accesses(buf[:0], &in, mode)
-			set := &found.regs
-			if !exact {
-				set = &found.possible
-			}
-			for _, a := range accesses {
-				set.Add(a.Reg, int(a.Count))
+		in.Read(code[addr-b.Addr:], addr)
+		mode := modes.Single()
+		if addedTo, known := m.named.Find(&in, mode); !known || *addedTo != found {
+			*addedTo = nil
+			if m.addRegisters(found, &in, modes) && mode != isa.UnknownMode {
+				*addedTo = found
 			}
 		}
-		modes = nextModes(&in, modes)
+		if vectors {
+			modes = nextModes(&in, modes)
+		}
 	}
-	found.regs[firstScalarBundle] |= scalars.Lo
-	found.regs[firstScalarBundle+1] |= scalars.Hi
-	if scalars.Has(isa.SCC) {
-		found.regs.Add(isa.SCC, 1)
+}
+
+// addRegisters adds those of one instruction, and reports whether they follow from its encoding and modes alone.
+func (m *Image) addRegisters(found *naming, in *isa.Inst, modes Modes) (fromEncoding bool) {
+	var buf [16]isa.Access
+	isVague := m.liveness.traitsOf(in.Op)&vagueOperands != 0
+	if isVague {
+		modes = m.Modes(in.Addr)
 	}
+	for mode := range modes.All() {
+		accesses, exact := m.accesses(buf[:0], in, mode)
+		set := &found.regs
+		if !exact {
+			set = &found.possible
+		}
+		for _, a := range accesses {
+			set.Add(a.Reg, int(a.Count))
+		}
+	}
+	return !isVague
 }

@@ -58,7 +58,7 @@ func (m *Image) Sum(getPC isa.Addr) (Sum, bool) {
 			next = to
 			continue
 		}
-		known, fromPC := c.Run(&in)
+		known, fromPC := c.RunWith(&in, reads, writes)
 		addsToPair := fromPC && reads.Meets(pair) && writes.Meets(pair)
 		if in.Flow() != isa.Next || !addsToPair && reads.Or(writes).Meets(pair) {
 			if reads.Meets(pair) {

@@ -175,15 +175,17 @@ func checkSpill(c comparison) {
 func checkEncodings(c comparison) {
 	for i := range c.Output {
 		in := &c.Output[i].Inst
-		if in.Family == isa.SOPP && in.Op != isa.Unknown || c.repeatsInput(in) {
+		if in.Family == isa.SOPP && in.Op != isa.Unknown {
 			continue
 		}
-		switch {
+		t := c.pass.traits.of(in)
+		switch isOdd := in.Op == isa.Unknown || t.hasBadOperand || t.asksForReuse; {
+		case !isOdd || c.repeatsInput(in):
 		case in.Op == isa.Unknown && c.knowsPatches():
 			c.report(finding.Wrong, "unknown-instruction", noLine, "%v is no gfx1250 instruction that hotlit knows", c.output(i))
-		case hasBadOperand(in):
+		case t.hasBadOperand:
 			c.report(finding.Wrong, "bad-operand", noLine, "%v has an operand that is reserved or not aligned", c.output(i))
-		case asksForReuse(in):
+		case t.asksForReuse:
 			c.report(finding.Wrong, "matrix-reuse", noLine, "%v has a reuse bit, which promises operands that the next WMMA may not have", c.output(i))
 		}
 	}

@@ -65,7 +65,7 @@ func checkScratch(p *Pass) {
 	if len(p.Out.Kernels) == 0 {
 		c.least, c.most = image.Allocation{}, c.least
 	}
-	var buf [16]isa.Access
+	fits := isa.NewMemo[bool](p.Out.CodeSize())
 	for in := range p.Out.Insertions() {
 		if in.Family == isa.SOPP || in.Op == isa.Unknown {
 			continue
@@ -78,14 +78,25 @@ func checkScratch(p *Pass) {
 			if mode == isa.UnknownMode {
 				mode = 0 // the lowest registers that it can mean
 			}
-			for _, a := range in.AppendAccesses(buf[:0], mode) {
-				const widest = 32 // an access of more stands for any of them
-				if last := a.Reg + isa.Reg(a.Count) - 1; a.Write && a.Count <= widest && !c.least.Covers(last) {
-					c.checkRegister(in, last)
-				}
+			if fitsAll, known := fits.Find(in, mode); !known || !*fitsAll {
+				*fitsAll = c.checkWrites(in, mode)
 			}
 		}
 	}
+}
+
+// checkWrites checks the registers that an instruction writes, and reports whether every kernel has them.
+func (c *scratchCheck) checkWrites(in *isa.Inst, mode isa.Mode) (fitsAll bool) {
+	const widest = 32 // an access of more stands for any of them
+	var buf [16]isa.Access
+	fitsAll = true
+	for _, a := range in.AppendAccesses(buf[:0], mode) {
+		if last := a.Reg + isa.Reg(a.Count) - 1; a.Write && a.Count <= widest && !c.least.Covers(last) {
+			c.checkRegister(in, last)
+			fitsAll = false
+		}
+	}
+	return fitsAll
 }
 
 func (c *scratchCheck) checkRegister(in *isa.Inst, reg isa.Reg) {

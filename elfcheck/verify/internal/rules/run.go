@@ -30,6 +30,8 @@ func LoadInput(data []byte) (*image.Image, error) {
 // NewPass prepares to judge a rewrite of in, which LoadInput has returned.
 func NewPass(in *image.Image, request Request) *Pass {
 	p := &Pass{In: in, Request: request, results: make([]Result, len(All))}
+	p.traits.memo = isa.NewMemo[traits](in.CodeSize())
+	p.counting.traits = &p.traits
 	for i, rule := range All {
 		p.results[i].Rule = rule
 	}

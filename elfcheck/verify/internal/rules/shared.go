@@ -38,6 +38,7 @@ type shared struct {
 	// sampled says that some replacement's arithmetic has been run, and inexact that some result was only acceptable.
 	sampled, inexact bool
 	counting         counting
+	traits           traitsMemo
 }
 
 // compare returns what the two sides of a region do differently.
@@ -117,7 +118,7 @@ func (t placedText) String() string { return t.in.Text(t.mode) + " at " + t.in.A
 func (c comparison) knowsPatches() bool {
 	for i := range c.Input {
 		in := &c.Input[i]
-		if in.Kept || align.IsWait(&in.Inst) {
+		if in.Kept || in.Op.IsWait() {
 			continue
 		}
 		if !c.knowsPatch(i) {

@@ -34,7 +34,7 @@ func checkReason(p *Pass, r *align.Region) {
 		case in == skippedByLanding(p, r):
 			p.Wrong("skipped", finding.At(p.In, in.Addr), "the output has this at %v, but what should lead to it leads just past it", r.OutStart-isa.Addr(in.Size))
 			return
-		case align.IsWait(&in.Inst) && p.hasTrigger(p.In.Function(in.Addr)): // the waits rule judges it by what it waits for
+		case in.Op.IsWait() && p.hasTrigger(p.In.Function(in.Addr)): // the waits rule judges it by what it waits for
 		case isFiller(&in.Inst) && (!acts || r.HasTrigger()): // alignment changes with the layout
 		default:
 			reportChanged(p, r, &in.Inst, added)
@@ -58,7 +58,7 @@ func checkReason(p *Pass, r *align.Region) {
 // That may do no harm, but the jump's offset is wrong.
 func skippedByLanding(p *Pass, r *align.Region) *align.Original {
 	var skipped *align.Original
-	for i := 0; r.Landing && i < len(r.Input) && !r.Input[i].Kept && align.IsWait(&r.Input[i].Inst); i++ {
+	for i := 0; r.Landing && i < len(r.Input) && !r.Input[i].Kept && r.Input[i].Op.IsWait(); i++ {
 		if wait := &r.Input[i]; isUnchanged(p, wait.Addr, r.OutStart-isa.Addr(wait.Size)) {
 			skipped = wait
 		}

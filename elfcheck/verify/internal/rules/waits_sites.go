@@ -26,6 +26,7 @@ type counting struct {
 	// If moves is set, one has put an operation on another counter.
 	weakens, moves bool
 	scratch        change
+	traits         *traitsMemo
 }
 
 // A countedSite is a pair with its change. Its input runs from start to the instruction at last.
@@ -111,15 +112,15 @@ func (c *counting) siteOf(pair *equivalence.Comparison, numIn, numOut int) count
 	site := countedSite{start: pair.Start, last: pair.Input[numIn-1].Addr}
 	next := change{c.scratch.in[:0], c.scratch.out[:0]}
 	for i := range numIn {
-		if e, counts := eventOf(&pair.Input[i].Inst, i); counts {
-			if next.in = append(next.in, e); e.isWait() {
+		if t := c.traits.of(&pair.Input[i].Inst); t.counts {
+			if next.in = t.appendEvent(next.in, i); t.event.isWait() {
 				site.wait = pair.Input[i].Addr
 			}
 		}
 	}
 	for i := range numOut {
-		if e, counts := eventOf(&pair.Output[i].Inst, pair.Serves(i)); counts {
-			next.out = append(next.out, e)
+		if t := c.traits.of(&pair.Output[i].Inst); t.counts {
+			next.out = t.appendEvent(next.out, pair.Serves(i))
 		}
 	}
 	c.scratch = next

@@ -1,0 +1,39 @@
+package isa
+
+import "math/bits"
+
+// A Memo remembers what has been worked out about an encoding in a mode. Code repeats
+// itself, and to find an answer again is several times quicker than to decode operands.
+// Each encoding has one place, so that a Memo forgets an answer when another needs that.
+type Memo[T any] struct {
+	slots []memoSlot[T]
+	shift uint8
+}
+
+type memoSlot[T any] struct {
+	words [4]uint32
+	mode  Mode
+	used  bool
+	value T
+}
+
+// NewMemo returns a Memo that suits some bytes of code.
+func NewMemo[T any](codeSize uint64) Memo[T] {
+	const bytesPerSlot, fewestBits, mostBits = 32, 4, 12
+	n := min(max(bits.Len64(codeSize/bytesPerSlot), fewestBits), mostBits)
+	return Memo[T]{make([]memoSlot[T], 1<<n), uint8(64 - n)}
+}
+
+// Find returns the place of the answer about an instruction, which is good until the next call.
+// Unless it is known, that holds some other answer, and the caller must fill it in.
+func (m *Memo[T]) Find(in *Inst, mode Mode) (answer *T, known bool) {
+	const goldenRatio = 0x9e3779b97f4a7c15 // Multiplying by it stirs all bits into the top ones.
+	w := &in.Words
+	hash := (uint64(w[0]^w[2]) | uint64(w[1]^w[3]^uint32(mode)<<16)<<32) * goldenRatio
+	s := &m.slots[hash>>(m.shift&63)]
+	if s.words == *w && s.mode == mode && s.used {
+		return &s.value, true
+	}
+	s.words, s.mode, s.used = *w, mode, true
+	return &s.value, false
+}
