@@ -1,9 +1,13 @@
 package isa
 
-import "math/bits"
+import (
+	"math"
+	"math/bits"
+)
 
 // A Memo remembers what has been worked out about an encoding in a mode. Code repeats
 // itself, and to find an answer again is several times quicker than to decode operands.
+// An answer must not depend on a scalar instruction's literal or on a branch's offset, which seldom repeat.
 // Each encoding has one place, so that a Memo forgets an answer when another needs that.
 type Memo[T any] struct {
 	slots []memoSlot[T]
@@ -11,10 +15,10 @@ type Memo[T any] struct {
 }
 
 type memoSlot[T any] struct {
-	words [4]uint32
-	mode  Mode
-	used  bool
-	value T
+	low, high uint64
+	mode      Mode
+	used      bool
+	value     T
 }
 
 // NewMemo returns a Memo that suits some bytes of code.
@@ -29,11 +33,18 @@ func NewMemo[T any](codeSize uint64) Memo[T] {
 func (m *Memo[T]) Find(in *Inst, mode Mode) (answer *T, known bool) {
 	const goldenRatio = 0x9e3779b97f4a7c15 // Multiplying by it stirs all bits into the top ones.
 	w := &in.Words
-	hash := (uint64(w[0]^w[2]) | uint64(w[1]^w[3]^uint32(mode)<<16)<<32) * goldenRatio
-	s := &m.slots[hash>>(m.shift&63)]
-	if s.words == *w && s.mode == mode && s.used {
+	low, high := uint64(w[0])|uint64(w[1])<<32, uint64(w[2])|uint64(w[3])<<32
+	switch {
+	case in.Family > SOPP:
+	case in.Family == SOPP && in.Op.Flow() != Next:
+		low &^= math.MaxUint16
+	default:
+		low, high = uint64(w[0]), 0
+	}
+	s := &m.slots[(low^bits.RotateLeft64(high, 8)^uint64(mode)<<48)*goldenRatio>>(m.shift&63)]
+	if s.low == low && s.high == high && s.mode == mode && s.used {
 		return &s.value, true
 	}
-	s.words, s.mode, s.used = *w, mode, true
+	s.low, s.high, s.mode, s.used = low, high, mode, true
 	return &s.value, false
 }

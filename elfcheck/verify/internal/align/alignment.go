@@ -25,16 +25,13 @@ type Alignment struct {
 	// Dropped has the functions that nothing calls, and whose symbols in the output name no copy of them.
 	Dropped map[isa.Addr]bool
 
-	// pieces is ordered by the output's address once the walk is over.
-	pieces []piece
-	// sorted is how many pieces there were when they were last ordered.
-	sorted int
-	// recent has the two pieces that were last asked for.
-	recent [2]int
+	// pieces has a list for each run of the output's code, since each of those is walked nearly in order.
+	pieces []pieceList
+	// lastAdded is the list that has the latest piece.
+	lastAdded *pieceList
 	// removals has the starts of the regions that do not begin with an instruction of the rewriter's.
 	removals map[pair]bool
-	// visits has the pairs at which a jump, a call or a symbol can arrive: true once they have been walked.
-	visits map[pair]bool
+	visits   visits
 }
 
 // A pair is an address of the input and one of the output at which the same should happen.
@@ -77,7 +74,8 @@ type Reference struct {
 func newAlignment(in, out *image.Image) *Alignment {
 	a := &Alignment{
 		in: in, out: out, Sections: make([]*codeobj.Section, len(in.Sections)),
-		Slots: map[isa.Addr]uint8{}, Dropped: map[isa.Addr]bool{}, visits: map[pair]bool{}, removals: map[pair]bool{},
+		Slots: map[isa.Addr]uint8{}, Dropped: map[isa.Addr]bool{}, visits: newVisits(in, out),
+		pieces: make([]pieceList, out.NumSpans()), removals: map[pair]bool{},
 	}
 	for i, j := range ByName(in.Sections, out.Sections, func(s *codeobj.Section) string { return s.Name }) {
 		if j >= 0 {
@@ -126,13 +124,13 @@ func (a *Alignment) InSection(addr isa.Addr) isa.Addr {
 
 // InStep reports whether going to out in the output is known to be going to in in the input.
 func (a *Alignment) InStep(in, out isa.Addr) bool {
-	origin, walked := a.Origin(out)
-	if walked && origin.Start == in {
+	origin, isAligned := a.Origin(out)
+	if isAligned && origin.Start == in {
 		// In a region, that holds only of its first instruction.
 		before, _ := a.Origin(out - dword)
 		return origin.Kept || before != origin
 	}
-	return a.visits[pair{in, out}] || a.removals[pair{in, out}]
+	return a.visits.of(pair{in, out}) == walked || a.removals[pair{in, out}]
 }
 
 // AfterRemovals yields the output's instructions before which some of the input is gone, with nothing in its place.

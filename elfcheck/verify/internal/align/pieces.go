@@ -22,49 +22,76 @@ const (
 	dword  = 4
 )
 
+// A pieceList has the pieces of one run of the output's code.
+type pieceList struct {
+	// all is ordered by the output's address up to sorted.
+	all    []piece
+	sorted int
+	// recent is the piece that was last asked for.
+	recent int
+}
+
 // addPiece records that size bytes of the output are a copy, or belong to a region of inSize dwords.
 func (a *Alignment) addPiece(at pair, size isa.Addr, inSize image.Index) {
-	p := piece{size: image.Index(size / dword), inSize: inSize}
-	p.in, _ = a.in.IndexOf(at.in)
-	p.out, _ = a.out.IndexOf(at.out)
-	if n := len(a.pieces); n > 0 {
-		last := &a.pieces[n-1]
+	in, _ := a.in.IndexOf(at.in)
+	out, span, isCode := a.out.Locate(at.out)
+	if !isCode {
+		return
+	}
+	list := &a.pieces[span]
+	a.lastAdded = list
+	if n := len(list.all); n > list.sorted {
+		last := &list.all[n-1]
 		nextIn := last.in
 		if inSize == copied {
 			nextIn += last.size
 		}
-		if last.inSize == inSize && p.in == nextIn && p.out == last.out+last.size {
-			last.size += p.size
+		if last.inSize == inSize && in == nextIn && out == last.out+last.size {
+			last.size += image.Index(size / dword)
 			return
 		}
 	}
-	a.makeRoom(p.in)
-	a.pieces = append(a.pieces, p)
+	if len(list.all) == cap(list.all) {
+		list.makeRoom(float64(dword*(uint64(in)+1)) / float64(a.in.CodeSize()))
+	}
+	list.all = append(list.all, piece{in, out, image.Index(size / dword), inSize})
 }
 
-// makeRoom grows a long list of pieces that is full to what the whole walk is likely to need, judging
-// by how far into the input it has got. To grow it step by step would leave several copies behind.
-func (a *Alignment) makeRoom(done image.Index) {
+// takeBack cuts some bytes from the end of the latest piece.
+func (a *Alignment) takeBack(size isa.Addr) {
+	all := a.lastAdded.all
+	all[len(all)-1].size -= image.Index(size / dword)
+}
+
+// makeRoom grows a long list that is full to what the whole walk is likely to need, judging by
+// the share of the input that is done. To grow it step by step would leave several copies behind.
+func (l *pieceList) makeRoom(done float64) {
 	const long, mostGrowth, margin = 1 << 14, 512, 1.1
-	if n := len(a.pieces); n >= long && n == cap(a.pieces) {
-		growth := min(mostGrowth, float64(a.in.CodeSize())/float64(dword*(uint64(done)+1)))
-		a.pieces = slices.Grow(a.pieces, int(float64(n)*(growth*margin-1)))
+	if n := len(l.all); n >= long {
+		growth := min(mostGrowth, 1/done)
+		l.all = slices.Grow(l.all, int(float64(n)*(growth*margin-1)))
+	}
+}
+
+func (a *Alignment) sort() {
+	for i := range a.pieces {
+		a.pieces[i].sort()
 	}
 }
 
 // sort orders the pieces, and cuts from each what an earlier one has: a gateway serves many regions.
-func (a *Alignment) sort() {
-	if len(a.pieces) == a.sorted {
+func (l *pieceList) sort() {
+	if len(l.all) == l.sorted {
 		return
 	}
-	slices.SortFunc(a.pieces, func(x, y piece) int {
+	slices.SortFunc(l.all, func(x, y piece) int {
 		if x.out != y.out {
 			return cmp.Compare(x.out, y.out)
 		}
 		return cmp.Or(cmp.Compare(y.inSize, x.inSize), cmp.Compare(x.in, y.in))
 	})
-	kept, end := a.pieces[:0], image.Index(0)
-	for _, p := range a.pieces {
+	kept, end := l.all[:0], image.Index(0)
+	for _, p := range l.all {
 		shared := min(max(end, p.out)-p.out, p.size)
 		p.out, p.size = p.out+shared, p.size-shared
 		if p.inSize == copied {
@@ -74,9 +101,26 @@ func (a *Alignment) sort() {
 			kept, end = append(kept, p), p.out+p.size
 		}
 	}
-	// An empty piece at the end keeps addPiece from extending one that has been sorted.
-	a.pieces = append(kept, piece{out: copied})
-	a.sorted = len(a.pieces)
+	l.all, l.sorted = kept, len(kept)
+}
+
+// find returns the sorted piece that has a dword of the output, or nil.
+func (l *pieceList) find(at image.Index) *piece {
+	has := func(i int) bool { return i >= 0 && i < l.sorted && at-l.all[i].out < l.all[i].size }
+	// Most questions come in the order in which the code runs.
+	const near = 4
+	i := l.recent
+	for i < l.recent+near && !has(i) {
+		i++
+	}
+	if !has(i) {
+		i = sort.Search(l.sorted, func(i int) bool { return l.all[i].out > at }) - 1
+	}
+	if !has(i) {
+		return nil
+	}
+	l.recent = i
+	return &l.all[i]
 }
 
 // An Origin is the part of the input that an instruction of the output stands for.
@@ -89,9 +133,12 @@ type Origin struct {
 
 // Origin returns what the output's instruction at addr stands for, unless the walk did not come to it.
 func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
-	at, isCode := a.out.IndexOf(addr)
-	p := a.pieceAt(at)
-	if !isCode || p == nil {
+	at, span, isCode := a.out.Locate(addr)
+	if !isCode {
+		return Origin{}, false
+	}
+	p := a.pieces[span].find(at)
+	if p == nil {
 		return Origin{}, false
 	}
 	if p.inSize == copied {
@@ -99,24 +146,4 @@ func (a *Alignment) Origin(addr isa.Addr) (Origin, bool) {
 	}
 	start := a.in.AddrOf(p.in)
 	return Origin{Start: start, End: start + dword*isa.Addr(p.inSize)}, true
-}
-
-// pieceAt returns the sorted piece that has a dword of the output, or nil.
-func (a *Alignment) pieceAt(at image.Index) *piece {
-	has := func(i int) bool { return i >= 0 && i < a.sorted && at-a.pieces[i].out < a.pieces[i].size }
-	// Most questions come in the order in which the code runs, and so go on in one of two places.
-	for n, i := range a.recent {
-		for next := i; next < i+3; next++ {
-			if has(next) {
-				a.recent = [2]int{next, a.recent[1-n]}
-				return &a.pieces[next]
-			}
-		}
-	}
-	i := sort.Search(a.sorted, func(i int) bool { return a.pieces[i].out > at }) - 1
-	if !has(i) {
-		return nil
-	}
-	a.recent = [2]int{i, a.recent[0]}
-	return &a.pieces[i]
 }

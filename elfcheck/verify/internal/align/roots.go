@@ -64,7 +64,7 @@ func (w *walker) walkFunctions() (functions []isa.Addr) {
 				continue
 			}
 			at := pair{was.Value, tables[1][j].Value}
-			if w.visits[at] {
+			if w.visits.of(at) == walked {
 				functions = append(functions, at.out)
 				continue
 			}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/finding"
-	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 )
 
@@ -113,7 +112,7 @@ func (w *walker) includeTrigger() pair {
 	if size == 0 || leaves || w.in.InSum(w.previous.Addr) || !w.judge.MayChange(&w.previous) || w.isTrigger(w.at.in) {
 		return w.at
 	}
-	w.pieces[len(w.pieces)-1].size -= image.Index(size / dword)
+	w.takeBack(size)
 	return pair{w.at.in - size, w.at.out - size}
 }
 

@@ -89,8 +89,8 @@ func (w *walker) walkFrom(root edge) bool {
 }
 
 func (w *walker) push(e edge) {
-	if _, known := w.visits[e.to]; !known && w.in.Code(e.to.in) != nil {
-		w.visits[e.to] = false
+	if w.visits.of(e.to) == unseen && w.in.Code(e.to.in) != nil {
+		w.visits.set(e.to, queued)
 		if len(w.queue) == cap(w.queue) {
 			w.queue = slices.Grow(w.queue, len(w.queue)) // append's small steps would leave five times the garbage
 		}
@@ -108,11 +108,7 @@ func (w *walker) branchEdge(in, out isa.Addr) edge {
 }
 
 // visit records that the path has come to a place that others may come to, and reports whether it is the first.
-func (w *walker) visit() bool {
-	walked := w.visits[w.at]
-	w.visits[w.at] = true
-	return !walked
-}
+func (w *walker) visit() bool { return w.visits.set(w.at, walked) != walked }
 
 // spend counts instructions, and reports whether the walk may go on.
 func (w *walker) spend(n int) bool {
@@ -279,7 +275,7 @@ func (w *walker) lose(v finding.Verdict, kind finding.Kind, at isa.Addr, format 
 // misdirect blames the edge that began the path.
 func (w *walker) misdirect() {
 	const format = "it leads to %v, which does not go on as %v (%s) does in the input"
-	w.visits[w.to] = false
+	w.visits.set(w.to, queued)
 	f := finding.New(finding.Wrong, wrongTarget, w.from, format, w.to.out, w.to.in, w.in.Text(w.to.in))
 	fault := Fault{Finding: f, Via: w.via, Lost: !w.in.Paired(w.to.in)}
 	if is, ok := w.out.Fetch(w.source); ok && w.from.Image != nil {

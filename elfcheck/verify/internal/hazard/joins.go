@@ -57,7 +57,8 @@ func (js *joins) arrive(at point, p *path) {
 	if at.block <= js.block {
 		j.round++
 	}
-	heap.Push(&js.queue, j)
+	js.queue = append(js.queue, queued{uint64(j.round)<<32 | uint64(j.block), j})
+	heap.Fix(&js.queue, len(js.queue)-1) // heap.Push would allocate.
 }
 
 // find returns the join at a point, and whether it was there before.
@@ -89,21 +90,21 @@ func (js *joins) take() (j *join, again bool) {
 }
 
 // A joinQueue is a heap of joins, by round and address.
-type joinQueue []*join
+type joinQueue []queued
 
-func (q joinQueue) Len() int      { return len(q) }
-func (q joinQueue) Swap(i, j int) { q[i], q[j] = q[j], q[i] }
-func (q *joinQueue) Push(j any)   { *q = append(*q, j.(*join)) }
-
-func (q joinQueue) Less(i, j int) bool {
-	if q[i].round != q[j].round {
-		return q[i].round < q[j].round
-	}
-	return q[i].block < q[j].block
+// A queued is a join with its round and block as one number, which spares the heap a look at it.
+type queued struct {
+	order uint64
+	*join
 }
 
+func (q joinQueue) Len() int           { return len(q) }
+func (q joinQueue) Less(i, j int) bool { return q[i].order < q[j].order }
+func (q joinQueue) Swap(i, j int)      { q[i], q[j] = q[j], q[i] }
+func (q *joinQueue) Push(j any)        { *q = append(*q, j.(queued)) }
+
 func (q *joinQueue) Pop() any {
-	last := (*q)[len(*q)-1]
+	last := (*q)[len(*q)-1].join
 	*q = (*q)[:len(*q)-1]
 	return last
 }

@@ -47,6 +47,8 @@ type graph struct {
 	// edges has every jump and call, by destination. It is made when it is first needed.
 	edges    []edge
 	routines []routine
+	// ends has the calls and returns of all the routines.
+	ends []BlockID
 }
 
 // An edge has the block that it leads to in its high half, so that edges sort as numbers.
@@ -237,7 +239,7 @@ func (m *Image) NextBlocks(list []BlockID, id BlockID) (_ []BlockID, open bool) 
 	}
 	if jump != nil && jump.Returns {
 		r := &m.routines[b.routine]
-		for _, call := range r.calls {
+		for _, call := range m.callsOf(r) {
 			list = append(list, m.After(call))
 		}
 		open = open || r.calledFromOutside
@@ -258,7 +260,7 @@ func (m *Image) PreviousBlocks(list []BlockID, id BlockID) (_ []BlockID, open bo
 		if m.blocks[prev].Calls() {
 			for _, callee := range m.Targets(nil, prev) {
 				r := &m.routines[m.blocks[callee].routine]
-				list, open = append(list, r.returns...), open || r.tailCallsUnknown
+				list, open = append(list, m.returnsOf(r)...), open || r.tailCallsUnknown
 			}
 		}
 	}

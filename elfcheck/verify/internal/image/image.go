@@ -43,6 +43,7 @@ type Image struct {
 	spans []*span // by address
 	// recentSpan and formerSpan are the two that were last asked for.
 	recentSpan, formerSpan *span
+	recentFunction         int
 	kernelAt               map[isa.Addr]*codeobj.Kernel // by the address of the function
 	kernelByName           map[string]*codeobj.Kernel
 	allocations            allocations
@@ -64,8 +65,10 @@ type span struct {
 	addr, end isa.Addr
 	// first is the Index of addr.
 	first Index
-	code  []byte
-	marks []mark
+	// number is its place among the spans.
+	number int
+	code   []byte
+	marks  []mark
 	// firstBlocks has, for each blockSpan of the code, where to start looking for its blocks.
 	firstBlocks []BlockID
 }
@@ -127,6 +130,7 @@ func (m *Image) findSpans() {
 	slices.SortFunc(m.spans, func(a, b *span) int { return cmp.Compare(a.addr, b.addr) })
 	for i := 1; i < len(m.spans); i++ {
 		m.spans[i].first = m.spans[i-1].first + Index(len(m.spans[i-1].marks))
+		m.spans[i].number = i
 	}
 	slices.SortFunc(m.Allocated, func(a, b *codeobj.Section) int { return cmp.Compare(a.Addr, b.Addr) })
 }
@@ -215,11 +219,20 @@ type Index uint32
 
 // IndexOf returns the index of the dword at addr, if that is code.
 func (m *Image) IndexOf(addr isa.Addr) (Index, bool) {
+	index, _, isCode := m.Locate(addr)
+	return index, isCode
+}
+
+// NumSpans counts the separate runs of executable bytes, such as a .text and a pool.
+func (m *Image) NumSpans() int { return len(m.spans) }
+
+// Locate is IndexOf, and also says which of the NumSpans has the dword.
+func (m *Image) Locate(addr isa.Addr) (index Index, span int, isCode bool) {
 	s := m.span(addr)
 	if s == nil {
-		return 0, false
+		return 0, 0, false
 	}
-	return s.first + Index((addr-s.addr)/dword), true
+	return s.first + Index((addr-s.addr)/dword), s.number, true
 }
 
 // AddrOf is the inverse of IndexOf.

@@ -309,10 +309,10 @@ func (m *Image) liveAfter(of bundle, n node) liveSet {
 
 func (m *Image) liveInCallers(of bundle, r *routine) liveSet {
 	var live liveSet
-	for _, call := range r.calls {
+	for _, call := range m.callsOf(r) {
 		live.add(m.liveIn(of, m.After(call), toCallers))
 	}
-	if r.calledFromOutside || len(r.calls) == 0 {
+	if r.calledFromOutside || r.calls.count == 0 {
 		live.maybe.add(m.readOutside(of))
 	}
 	return live

@@ -187,7 +187,7 @@ func (m *Image) startsKernel(addr isa.Addr) bool {
 func (m *Image) findModeSetters() {
 	for id := range BlockID(len(m.blocks)) {
 		b, r := &m.blocks[id], m.routineOf(id)
-		if len(r.calls) > 0 && !r.setsMode {
+		if r.calls.count > 0 && !r.setsMode {
 			_, r.setsMode = m.lastChoice(b.Addr, b.End())
 		}
 	}
@@ -248,7 +248,7 @@ func (f *modeFlow) leave(id BlockID) {
 func (f *modeFlow) returnIn(routine int32, modes modesID) {
 	r := &f.routines[routine]
 	if r.setsMode && f.modes.add(&f.returned[routine], modes) {
-		for _, call := range r.calls {
+		for _, call := range f.callsOf(r) {
 			f.arrive(f.After(call), f.returned[routine])
 		}
 	}

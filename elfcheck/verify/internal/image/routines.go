@@ -11,16 +11,19 @@ import (
 // It needs no symbol, and a function that jumps or falls into another shares its routine.
 type routine struct {
 	// calls and returns are the blocks that call it and that return from it.
-	calls, returns []BlockID
+	calls, returns stretch
+	// writes has the scalar registers that it or its callees write. It is made when first needed.
+	writes *isa.Scalars
 	// calledFromOutside says that some caller is not known.
 	calledFromOutside bool
 	// tailCallsUnknown says that it can end by jumping to unknown code.
 	tailCallsUnknown bool
-	// writes has the scalar registers that it or its callees write. It is made when first needed.
-	writes *isa.Scalars
 	// setsMode says that it or its callees choose a bank mode.
 	setsMode bool
 }
+
+// A stretch is a part of graph.ends.
+type stretch struct{ first, count int32 }
 
 func (m *Image) findRoutines() {
 	// This is a union-find in which a block's routine field is its parent, which never comes after it.
@@ -63,7 +66,29 @@ func (m *Image) findRoutines() {
 
 func (m *Image) routineOf(id BlockID) *routine { return &m.routines[m.blocks[id].routine] }
 
+func (m *Image) callsOf(r *routine) []BlockID { return m.ends[r.calls.first:][:r.calls.count] }
+
+func (m *Image) returnsOf(r *routine) []BlockID { return m.ends[r.returns.first:][:r.returns.count] }
+
+// linkRoutines counts the calls and returns first, so that one list can hold them all.
 func (m *Image) linkRoutines() {
+	m.eachEnd(func(list *stretch, _ BlockID) { list.count++ })
+	total := int32(0)
+	for i := range m.routines {
+		for _, list := range [...]*stretch{&m.routines[i].calls, &m.routines[i].returns} {
+			*list, total = stretch{first: total}, total+list.count
+		}
+	}
+	m.ends = make([]BlockID, total)
+	m.eachEnd(func(list *stretch, id BlockID) {
+		m.ends[list.first+list.count] = id
+		list.count++
+	})
+}
+
+// eachEnd visits each block that calls a routine or returns from one, with the list that it belongs in.
+// On the way it notes which routines are called by unknown code, or end in some.
+func (m *Image) eachEnd(visit func(list *stretch, id BlockID)) {
 	var callees []BlockID
 	for id := range BlockID(len(m.blocks)) {
 		if m.blocks[id].isEntry {
@@ -72,14 +97,13 @@ func (m *Image) linkRoutines() {
 		if m.blocks[id].Calls() {
 			callees = m.Targets(callees[:0], id)
 			for _, callee := range callees {
-				r := m.routineOf(callee)
-				r.calls = append(r.calls, id)
+				visit(&m.routineOf(callee).calls, id)
 			}
 		} else if jump := m.Indirect(id); jump != nil {
 			r := m.routineOf(id)
 			r.tailCallsUnknown = r.tailCallsUnknown || jump.Open
 			if jump.Returns {
-				r.returns = append(r.returns, id)
+				visit(&r.returns, id)
 			}
 		}
 	}
@@ -94,7 +118,7 @@ func (m *Image) spreadToCallers(merge func(caller, callee *routine) (changed boo
 	for len(work) > 0 {
 		callee := work[len(work)-1]
 		work = work[:len(work)-1]
-		for _, call := range callee.calls {
+		for _, call := range m.callsOf(callee) {
 			if caller := m.routineOf(call); merge(caller, callee) {
 				work = append(work, caller)
 			}
@@ -128,7 +152,7 @@ func (m *Image) summariseWrites() {
 	var in isa.Inst
 	for id := range BlockID(len(m.blocks)) {
 		b, r := &m.blocks[id], m.routineOf(id)
-		if len(r.calls) == 0 {
+		if r.calls.count == 0 {
 			continue
 		}
 		if jump := m.Indirect(id); jump != nil && jump.Open {
@@ -159,7 +183,7 @@ func (m *Image) CallReturns(addr isa.Addr) bool {
 	var buf [4]BlockID
 	return slices.ContainsFunc(m.Targets(buf[:0], id), func(callee BlockID) bool {
 		r := m.routineOf(callee)
-		return len(r.returns) > 0 || r.tailCallsUnknown
+		return r.returns.count > 0 || r.tailCallsUnknown
 	})
 }
 

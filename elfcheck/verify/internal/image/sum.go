@@ -41,7 +41,7 @@ func (m *Image) Sum(getPC isa.Addr) (Sum, bool) {
 	const reach = 256 // instructions
 	if rel, ok := usualLongTransfer(m.Code(getPC), getPC); ok {
 		use, _ := m.Fetch(rel.End - dword)
-		return Sum{Pair: rel.Pair, Value: rel.Value, Parts: []isa.Addr{getPC + dword}, End: use.Addr, Writes: isa.ScalarRun(rel.Pair, 2), Use: use}, true
+		return Sum{Pair: rel.Pair, Value: rel.To, Parts: []isa.Addr{getPC + dword}, End: use.Addr, Writes: isa.ScalarRun(rel.Pair, 2), Use: use}, true
 	}
 	var c Constants
 	in, _ := m.Fetch(getPC)
