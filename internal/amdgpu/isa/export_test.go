@@ -5,8 +5,6 @@ import (
 	"strings"
 )
 
-const NumOps = Op(len(rows))
-
 // RandomEncoding fills op's operand fields at random, and a few other bits.
 func RandomEncoding(rng *rand.Rand, op Op) Inst {
 	in := Inst{Family: rows[op].family}

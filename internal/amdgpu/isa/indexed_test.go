@@ -18,7 +18,7 @@ func TestUnindexed(t *testing.T) {
 	}
 	// Whatever its operands are, an indexed move must not make Encode panic.
 	random := rand.New(rand.NewPCG(1, 2))
-	for op := V_DUAL + 1; op < NumOps; op++ {
+	for op := V_DUAL + 1; op < Op(NumOps); op++ {
 		for n := 0; n < 500 && strings.Contains(op.Mnemonic(), "movrel"); n++ {
 			in := RandomEncoding(random, op)
 			if move, ok := in.Unindexed(random.Uint32N(8), 0); ok && !strings.Contains(move.Mnemonic(), "_mov_") {

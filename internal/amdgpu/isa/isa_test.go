@@ -229,7 +229,7 @@ func TestScalarsAgreeWithRegs(t *testing.T) {
 	rng := rand.New(rand.NewPCG(3, 4))
 	for range 100_000 {
 		checkScalars(t, FromWords(rng.Uint32(), rng.Uint32(), rng.Uint32(), rng.Uint32()))
-		w := RandomEncoding(rng, V_DUAL+1+Op(rng.IntN(int(NumOps-V_DUAL-1)))).Words
+		w := RandomEncoding(rng, V_DUAL+1+Op(rng.IntN(NumOps-int(V_DUAL)-1))).Words
 		checkScalars(t, FromWords(w[:]...))
 	}
 }

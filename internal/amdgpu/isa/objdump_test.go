@@ -155,7 +155,7 @@ func TestRandomEncodingsAgreeWithObjdump(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	var src strings.Builder
 	var encodings [][4]uint32
-	for op := V_DUAL + 1; op < NumOps; op++ {
+	for op := V_DUAL + 1; op < Op(NumOps); op++ {
 		for range 16 {
 			encodings = append(encodings, RandomEncoding(rng, op).Words)
 		}
@@ -184,7 +184,7 @@ func TestRandomEncodingsAgreeWithObjdump(t *testing.T) {
 			seen[in.Op], seen[x.Op], seen[y.Op] = true, true, true
 		}
 	}
-	for op := V_DUAL; op < NumOps; op++ {
+	for op := V_DUAL; op < Op(NumOps); op++ {
 		// By default LLVM 22 rejects these two, which need the generator's true-16 mode.
 		if !seen[op] && op.Base() != V_MOV_B16 && op != V_SWAP_B16 {
 			t.Errorf("llvm-objdump accepted no encoding of %v", op)
