@@ -3,9 +3,9 @@ package elfcheck
 import (
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
-
-	"github.com/google/go-cmp/cmp"
 )
 
 // A Mismatch is the error for well-formed expressions that do not hold.
@@ -16,7 +16,12 @@ type Mismatch struct {
 }
 
 func (m *Mismatch) Error() string {
-	return "the object differs (-want +got):\n" + strings.TrimRight(cmp.Diff(m.Want, m.Got), "\n")
+	var text strings.Builder
+	text.WriteString("the object differs (-want +got):")
+	for _, key := range slices.Sorted(maps.Keys(m.Want)) {
+		fmt.Fprintf(&text, "\n- %[1]q: %[2]q\n+ %[1]q: %[3]q", key, m.Want[key], m.Got[key])
+	}
+	return text.String()
 }
 
 // absent is the value of a section, symbol, kernel or note entry that is not there.

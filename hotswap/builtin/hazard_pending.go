@@ -9,8 +9,8 @@ type use struct {
 }
 
 func (u *use) set(in *isa.Inst, mode isa.Mode) {
-	u.unit = unitOf(in)
-	u.reads, u.writes = in.Regs(mode)
+	*u = use{unit: unitOf(in)}
+	in.AddRegs(&u.reads, &u.writes, mode)
 }
 
 // touches reports whether u reads or writes any of the registers.

@@ -11,9 +11,15 @@ type liveness struct {
 	*program
 	// liveOut and waryOut hold after each block, and loading before it.
 	liveOut, waryOut, loading []scalars
-	// The answers for each word of the block that was last asked about.
-	cached  int32
-	answers [maxBlock/4 + 4]scalarState
+	// recent has some blocks that have been asked about, each at its number modulo the length.
+	// A window around a site reaches into the neighbouring blocks.
+	recent [4]blockStates
+}
+
+// blockStates has the state at each word of a block.
+type blockStates struct {
+	block  int32
+	states [maxBlock/4 + 4]scalarState
 }
 
 // A scalarState describes the moment before an instruction.
@@ -25,7 +31,10 @@ type scalarState struct {
 }
 
 func newLiveness(p *program, s *summary) *liveness {
-	l := &liveness{program: p, cached: noBlock}
+	l := &liveness{program: p}
+	for i := range l.recent {
+		l.recent[i].block = noBlock
+	}
 	l.loading = solveForward(&p.graph, func(i int32, loading scalars) scalars { return s.loads[i].apply(loading) })
 	predecessors := p.predecessors()
 	l.liveOut = solveBackward(&p.graph, predecessors, func(i int32, live scalars) scalars { return s.live[i].apply(live) })
@@ -45,33 +54,34 @@ func (l *liveness) at(addr isa.Addr) scalarState {
 		return scalarState{allScalars, allScalars, allScalars}
 	}
 	i := l.blockAt(addr)
-	if i != l.cached {
-		l.fill(i)
+	known := &l.recent[int(i)%len(l.recent)]
+	if known.block != i {
+		l.fill(known, i)
 	}
-	state := l.answers[(addr-l.blocks[i].start)/4]
+	state := known.states[(addr-l.blocks[i].start)/4]
 	if l.function(addr).opaque {
 		state.loading = state.loading.Or(l.loading[l.hub])
 	}
 	return state
 }
 
-func (l *liveness) fill(i int32) {
+func (l *liveness) fill(known *blockStates, i int32) {
 	b := &l.blocks[i]
-	var transfers [len(l.answers)]transfer
+	var transfers [len(known.states)]transfer
 	var in isa.Inst
 	loading := l.loading[i]
 	for addr := range l.within(b, isInst) {
 		l.decode(&in, addr)
 		word := (addr - b.start) / 4
-		transfers[word], l.answers[word].loading = liveTransfer(&in), loading
+		transfers[word], known.states[word].loading = liveTransfer(&in), loading
 		loading = loadTransfer(&in, transfers[word].kill).apply(loading)
 	}
-	state := scalarState{live: l.liveOut[i], wary: l.waryOut[i]}
+	live, wary := l.liveOut[i], l.waryOut[i]
 	for word := int(b.size/4) - 1; word >= 0; word-- {
-		state = scalarState{transfers[word].apply(state.live), transfers[word].apply(state.wary), l.answers[word].loading}
-		l.answers[word] = state
+		live, wary = transfers[word].apply(live), transfers[word].apply(wary)
+		known.states[word].live, known.states[word].wary = live, wary
 	}
-	l.cached = i
+	known.block = i
 }
 
 // straightRun yields at most limit instructions from addr on, the last of them

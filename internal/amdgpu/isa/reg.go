@@ -1,8 +1,6 @@
 package isa
 
 import (
-	"iter"
-	"math/bits"
 	"strconv"
 )
 
@@ -61,68 +59,4 @@ func (r Reg) numbered() (prefix string, n int) {
 		return "ttmp", int(r - TTMP0)
 	}
 	return "", 0
-}
-
-// A RegSet is a set of registers. Bit r%64 of word r/64 stands for r.
-type RegSet [(NumRegs + 63) / 64]uint64
-
-// Add adds the n registers that start at first.
-func (s *RegSet) Add(first Reg, n int) {
-	for r := uint(first); n > 0; {
-		k := min(n, int(64-r%64))
-		s[r/64] |= ^uint64(0) >> (64 - k) << (r % 64)
-		r, n = r+uint(k), n-k
-	}
-}
-
-// Remove removes r.
-func (s *RegSet) Remove(r Reg) { s[r/64] &^= 1 << (r % 64) }
-
-// Has reports whether r is in s.
-func (s *RegSet) Has(r Reg) bool { return s[r/64]>>(r%64)&1 != 0 }
-
-// Union adds the registers of t.
-func (s *RegSet) Union(t *RegSet) {
-	for i := range s {
-		s[i] |= t[i]
-	}
-}
-
-// Subtract removes the registers of t.
-func (s *RegSet) Subtract(t *RegSet) {
-	for i := range s {
-		s[i] &^= t[i]
-	}
-}
-
-// Intersect keeps only the registers that t has too.
-func (s *RegSet) Intersect(t *RegSet) {
-	for i := range s {
-		s[i] &= t[i]
-	}
-}
-
-// Overlaps reports whether s and t share a register.
-func (s *RegSet) Overlaps(t *RegSet) bool {
-	var common uint64
-	for i := range s {
-		common |= s[i] & t[i]
-	}
-	return common != 0
-}
-
-// IsEmpty reports whether s has no register.
-func (s *RegSet) IsEmpty() bool { return !s.Overlaps(s) }
-
-// All yields the registers in ascending order.
-func (s *RegSet) All() iter.Seq[Reg] {
-	return func(yield func(Reg) bool) {
-		for i, word := range s {
-			for ; word != 0; word &= word - 1 {
-				if !yield(Reg(i*64 + bits.TrailingZeros64(word))) {
-					return
-				}
-			}
-		}
-	}
 }

@@ -4,8 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
-	"regexp"
 	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 // maxNumberBits keeps repeated multiplication from exhausting memory.
@@ -162,7 +163,7 @@ func (p *expressionParser) sumThen(closer string) (*expression, error) {
 	return e, err
 }
 
-var integer = regexp.MustCompile(`^-?(0[xX][0-9a-fA-F]*|0[bB][01]*|0o[0-7]*|0[0-7]*|[0-9]+)`)
+var integer = lazy.Regexp(`^-?(0[xX][0-9a-fA-F]*|0[bB][01]*|0o[0-7]*|0[0-7]*|[0-9]+)`)
 
 func (p *expressionParser) operand() (*expression, error) {
 	if p.skip(blanks); p.eat("(") {
@@ -177,7 +178,7 @@ func (p *expressionParser) operand() (*expression, error) {
 		}
 		return p.use(name)
 	}
-	digits := integer.FindString(p.rest)
+	digits := integer().FindString(p.rest)
 	n, ok := new(big.Int).SetString(digits, 0)
 	if !ok {
 		return nil, fmt.Errorf("expected a number or a variable at %q", clip(p.rest))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 // A Problem is a line that looks like a check and would never be run.
@@ -54,20 +56,20 @@ type phrase struct {
 }
 
 var (
-	leadingComment = regexp.MustCompile(`^ ?(?://|/\*|[;#*])[-/*;#! ]*`)
-	slashComment   = regexp.MustCompile(`(?://|/\*)[-/*! ]*`)
-	otherComment   = regexp.MustCompile(`[;#][;# ]*`)
+	leadingComment = lazy.Regexp(`^ ?(?://|/\*|[;#*])[-/*;#! ]*`)
+	slashComment   = lazy.Regexp(`(?://|/\*)[-/*! ]*`)
+	otherComment   = lazy.Regexp(`[;#][;# ]*`)
 
-	oneWord  = regexp.MustCompile(`^(\w[\w-]*(?:\{\w*\})?)(?:( ?)(:)|[ ;：]|$) ?(.*)`)
-	twoWords = regexp.MustCompile(`^(\w[\w-]* (?:- )?[\w-]+)( ?)(:) ?(.*)`)
-	suffixed = regexp.MustCompile(`^(.+?)((?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(?:\{LITERAL\})?)$`)
+	oneWord  = lazy.Regexp(`^(\w[\w-]*(?:\{\w*\})?)(?:( ?)(:)|[ ;：]|$) ?(.*)`)
+	twoWords = lazy.Regexp(`^(\w[\w-]* (?:- )?[\w-]+)( ?)(:) ?(.*)`)
+	suffixed = lazy.Regexp(`^(.+?)((?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))?(?:\{LITERAL\})?)$`)
 )
 
 // phrases returns the ways to read line as a directive, the likeliest first.
 func phrases(line string) []phrase {
 	var found []phrase
 	read := func(text string, inComment bool) {
-		shapes := []*regexp.Regexp{twoWords, oneWord}
+		shapes := []*regexp.Regexp{twoWords(), oneWord()}
 		if !strings.Contains(text, ":") {
 			shapes = shapes[1:]
 		}
@@ -81,7 +83,7 @@ func phrases(line string) []phrase {
 	if !strings.ContainsAny(line, "/;#*") {
 		return found
 	}
-	for _, leader := range []*regexp.Regexp{leadingComment, slashComment, otherComment} {
+	for _, leader := range []*regexp.Regexp{leadingComment(), slashComment(), otherComment()} {
 		if at := leader.FindStringIndex(line); at != nil {
 			read(line[at[1]:], true)
 			break
@@ -97,7 +99,7 @@ func lintLine(line string, selected []string, reported map[string]bool) (Problem
 		if !p.colon && meant == "" { // as for nearly every instruction and remark
 			continue
 		}
-		parts := suffixed.FindStringSubmatch(p.head)
+		parts := suffixed().FindStringSubmatch(p.head)
 		prefix, suffix := parts[1], parts[2]
 		isSelected := slices.Contains(selected, prefix)
 		if p.colon && !isSelected {
@@ -158,7 +160,7 @@ func (p phrase) isDirective(prefix, suffix string, selected []string) bool {
 }
 
 // endsInPattern reports whether what follows the head reads as a pattern, or as a tool's output.
-func (p phrase) endsInPattern() bool { return isPattern(p.rest) || toolOutput.MatchString(p.rest) }
+func (p phrase) endsInPattern() bool { return isPattern(p.rest) || toolOutput().MatchString(p.rest) }
 
 // isLowerCaseDirective reports whether a phrase such as "b0: ds_load_b32" is a check. Remarks
 // start like that too, so it takes a regex, or a pattern and a selected prefix in the same style.
@@ -169,7 +171,7 @@ func (p phrase) isLowerCaseDirective(selected []string) bool {
 	if !wellFormed || p.head == upper || slices.Contains(proseLabels, upper) {
 		return false
 	}
-	if regexBlock.MatchString(p.rest) {
+	if regexBlock().MatchString(p.rest) {
 		return true
 	}
 	sameStyle := slices.ContainsFunc(selected, func(prefix string) bool {
@@ -177,7 +179,7 @@ func (p phrase) isLowerCaseDirective(selected []string) bool {
 		sibling := strings.ContainsFunc(prefix, unicode.IsDigit) && strings.EqualFold(prefix[1:], p.head[1:])
 		return sibling || prefix != strings.ToUpper(prefix)
 	})
-	return sameStyle && !register.MatchString(p.head) && p.endsInPattern()
+	return sameStyle && !register().MatchString(p.head) && p.endsInPattern()
 }
 
 // stem returns API for API2 and for API-ERROR.

@@ -1,14 +1,15 @@
 package filecheck
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 var (
 	separators = strings.NewReplacer("-", "", "_", "", " ", "")
-	countTail  = regexp.MustCompile(`\d+$`)
+	countTail  = lazy.Regexp(`\d+$`)
 )
 
 // nearMiss returns the directive that p was most likely meant to be, or "".
@@ -22,7 +23,7 @@ func (p phrase) nearMiss(selected []string) string {
 	if len(selected) == 0 {
 		return ""
 	}
-	tails := []string{"", "-COUNT-" + countTail.FindString(head)}
+	tails := []string{"", "-COUNT-" + countTail().FindString(head)}
 	for _, k := range suffixes {
 		tails = append(tails, "-"+string(k))
 	}

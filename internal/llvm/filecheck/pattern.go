@@ -192,9 +192,9 @@ func (p *patternParser) variableBlock() error {
 	switch {
 	case strings.HasPrefix(body, "#"):
 		err = p.numberBlock(body[1:])
-	case !defines && lineExpression.MatchString(body):
+	case !defines && lineExpression().MatchString(body):
 		// The offset of this older form is decimal even with leading zeros.
-		err = p.numberBlock(lineExpression.ReplaceAllString(body, "@LINE$1$2"))
+		err = p.numberBlock(lineExpression().ReplaceAllString(body, "@LINE$1$2"))
 	case !isVariableName(name):
 		err = errors.New("invalid variable name")
 	case defines:

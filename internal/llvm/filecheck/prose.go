@@ -1,9 +1,10 @@
 package filecheck
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 var (
@@ -18,12 +19,12 @@ var (
 		from and or but if when so as must should can will does here there because only still`)
 	operandWords = strings.Fields("off offen idxen null exec vcc scc clamp gds nv")
 
-	plainWord   = regexp.MustCompile(`^[A-Za-z][a-z]+[,.]?$`)
-	instruction = regexp.MustCompile(`^(?:[sv]|ds|t?buffer|global|flat|scratch|image|tensor|cluster)_\w+`)
-	register    = regexp.MustCompile(`^[sv]\d+$`)
-	regexBlock  = regexp.MustCompile(`\{\{.+\}\}|\[\[[#$]?[A-Z]\w*(?::.+)?\]\]`)
+	plainWord   = lazy.Regexp(`^[A-Za-z][a-z]+[,.]?$`)
+	instruction = lazy.Regexp(`^(?:[sv]|ds|t?buffer|global|flat|scratch|image|tensor|cluster)_\w+`)
+	register    = lazy.Regexp(`^[sv]\d+$`)
+	regexBlock  = lazy.Regexp(`\{\{.+\}\}|\[\[[#$]?[A-Z]\w*(?::.+)?\]\]`)
 	// toolOutput is a lone identifier or symbol, or a key and its value.
-	toolOutput = regexp.MustCompile(`^(?:\w+_\w+$|<.+>|(?:- )?\.[a-z]|[A-Za-z/]+: |\w+: [A-Z]|SUCCESS$|ERROR$)`)
+	toolOutput = lazy.Regexp(`^(?:\w+_\w+$|<.+>|(?:- )?\.[a-z]|[A-Za-z/]+: |\w+: [A-Z]|SUCCESS$|ERROR$)`)
 )
 
 func hasBlock(text string) bool { return strings.Contains(text, "{{") || strings.Contains(text, "[[") }
@@ -41,11 +42,11 @@ func isProse(text string) bool {
 // isPattern reports whether text is clearly a pattern.
 func isPattern(text string) bool {
 	isEnglish := func(w string) bool {
-		return plainWord.MatchString(w) && !slices.Contains(operandWords, strings.TrimSuffix(w, ","))
+		return plainWord().MatchString(w) && !slices.Contains(operandWords, strings.TrimSuffix(w, ","))
 	}
 	isKnownOutput := strings.HasPrefix(text, "RESULT: ") || strings.HasPrefix(text, "file format ")
 	if hasBlock(text) || isKnownOutput {
 		return true
 	}
-	return instruction.MatchString(text) && !isProse(text) && !slices.ContainsFunc(strings.Fields(text), isEnglish)
+	return instruction().MatchString(text) && !isProse(text) && !slices.ContainsFunc(strings.Fields(text), isEnglish)
 }

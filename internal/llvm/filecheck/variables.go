@@ -5,14 +5,14 @@ import (
 	"fmt"
 	"maps"
 	"math/big"
-	"regexp"
 	"strings"
 
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/llvm/filecheck/ere"
 )
 
 // lineExpression is what [[...]] accepts of numbers without a '#'.
-var lineExpression = regexp.MustCompile(`^@LINE(?:([-+]-?)0*([0-9]+))?$`)
+var lineExpression = lazy.Regexp(`^@LINE(?:([-+]-?)0*([0-9]+))?$`)
 
 const lineVariable = "@LINE"
 

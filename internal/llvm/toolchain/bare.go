@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 // DefaultKernel names the kernel that is put around bare instructions.
@@ -105,9 +105,7 @@ func splitKernels(text []byte) []*bareKernel {
 	return kernels
 }
 
-var register = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b([vs])(?:(\d+)\b|\[(?:\d+:)?(\d+)\])`)
-})
+var register = lazy.Regexp(`\b([vs])(?:(\d+)\b|\[(?:\d+:)?(\d+)\])`)
 
 func (k *bareKernel) count(mnemonic, operands string) {
 	if mnemonic == "s_set_vgpr_msb" {

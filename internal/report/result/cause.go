@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/host/suggest"
 )
 
@@ -218,9 +219,7 @@ var particulars = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // quotedInstruction matches a mnemonic, its operands and modifiers, and the address that follows them.
-var quotedInstruction = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`\b([a-z]+_\w+) (?:[vs][\d\[]|-?\d|m0|vcc|null)[^\n]*? at 0x`)
-})
+var quotedInstruction = lazy.Regexp(`\b([a-z]+_\w+) (?:[vs][\d\[]|-?\d|m0|vcc|null)[^\n]*? at 0x`)
 
 // Generalize takes addresses, numbers, registers, quoted names and an instruction's operands out of a message.
 func Generalize(message string) string {

@@ -3,13 +3,12 @@ package sites
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/report/result"
 )
 
@@ -57,7 +56,7 @@ func Near(changes []verify.Change, address uint64) *result.Site {
 }
 
 // A reason names further instructions of the output as "TEXT at ADDRESS".
-var namedInReason = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\bat (0x[0-9a-f]+)\b`) })
+var namedInReason = lazy.Regexp(`\bat (0x[0-9a-f]+)\b`)
 
 // About returns the change that a finding is about, with the instructions that
 // it names marked. It returns nil if the rewrite changed none of them.

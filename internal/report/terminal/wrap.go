@@ -3,13 +3,13 @@ package terminal
 import (
 	"io"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/ianlancetaylor/demangle"
 	"golang.org/x/term"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 // DefaultWidth is the width of a log, and of the messages in a report.
@@ -74,7 +74,7 @@ func ShortName(name string) string {
 	return string(runes[:half]) + ellipsis + string(runes[len(runes)-half:])
 }
 
-var mangledName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b_Z\w+`) })
+var mangledName = lazy.Regexp(`\b_Z\w+`)
 
 // ShortNames applies ShortName to each mangled name in a sentence.
 func ShortNames(text string) string { return mangledName().ReplaceAllStringFunc(text, ShortName) }

@@ -4,12 +4,12 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/report/result"
 )
 
@@ -84,7 +84,7 @@ func (p *parser) version(words []string, said remarks) error {
 	return nil
 }
 
-var shortHash = regexp.MustCompile(fmt.Sprintf("^[0-9a-f]{%d}$", hashDigits))
+var shortHash = lazy.Regexp(fmt.Sprintf("^[0-9a-f]{%d}$", hashDigits))
 
 func (p *parser) entry(kind Kind, words []string, said remarks) error {
 	if len(words) < 1 || len(words) > 2 {
@@ -94,7 +94,7 @@ func (p *parser) entry(kind Kind, words []string, said remarks) error {
 	if len(words) == 2 {
 		e.detail = words[1]
 	}
-	if kind == Object && e.detail != "" && !shortHash.MatchString(e.detail) {
+	if kind == Object && e.detail != "" && !shortHash().MatchString(e.detail) {
 		return fmt.Errorf("%q is not the first %d digits of a SHA-256", e.detail, hashDigits)
 	}
 	siblings := p.file.entries[e.subject()]

@@ -6,11 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/report/result"
 )
 
@@ -31,7 +31,7 @@ type Orphan struct {
 }
 
 // memberNumber is the end of the name of an object inside a container.
-var memberNumber = regexp.MustCompile(`#\d+$`)
+var memberNumber = lazy.Regexp(`#\d+$`)
 
 // Orphans returns the entries that a run of these paths should have met, and did not.
 func (f *File) Orphans(kind Kind, paths []string, found []Found) (orphans []Orphan) {
@@ -59,7 +59,7 @@ func (f *File) missed(e *entry, paths []string) (name string, missed bool) {
 	}
 	file := place
 	if e.kind == Object {
-		file = memberNumber.ReplaceAllString(place, "")
+		file = memberNumber().ReplaceAllString(place, "")
 	}
 	for _, path := range paths {
 		if root := f.absolute(path); root == place || files.Within(root, file) {

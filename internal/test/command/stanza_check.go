@@ -5,10 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"sync"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/listing"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/llvm/filecheck"
 	"github.com/hotlit/hotlit/internal/test/evidence"
 	"github.com/hotlit/hotlit/internal/test/session"
@@ -41,9 +40,7 @@ func where(l listing.Listing, name string) func(int) string {
 }
 
 // directive finds a word that a colon ends, and gives it without FileCheck's suffixes.
-var directive = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`([\w-]+?)(?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))*(?:\{LITERAL\})?:`)
-})
+var directive = lazy.Regexp(`([\w-]+?)(?:-(?:NEXT|SAME|NOT|DAG|LABEL|EMPTY|COUNT-\d+))*(?:\{LITERAL\})?:`)
 
 // mentions reports whether a source has a directive with the prefix, outside a COM: line.
 func mentions(text []byte, prefix string) bool {

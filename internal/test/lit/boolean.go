@@ -6,14 +6,13 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 const maxNesting = 100
 
-var booleanToken = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*([()]|&&|\|\||!|(?:[-+=._a-zA-Z0-9]+|\{\{.+?\}\})+)\s*`)
-})
+var booleanToken = lazy.Regexp(`^\s*([()]|&&|\|\||!|(?:[-+=._a-zA-Z0-9]+|\{\{.+?\}\})+)\s*`)
 
 // A boolean evaluates one of lit's expressions over features.
 type boolean struct {

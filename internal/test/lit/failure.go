@@ -4,10 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
 
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/session"
@@ -31,7 +30,7 @@ func (e *lineFailure) Error() string { return strings.TrimSpace(e.printed + "\n"
 func (e *lineFailure) Unwrap() error { return e.cause }
 
 // diagnostic finds an error in the form that LLVM's tools give it. A pattern that FileCheck quotes is indented, and is none.
-var diagnostic = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^(?:\S+ )?(error: .*)`) })
+var diagnostic = lazy.Regexp(`(?m)^(?:\S+ )?(error: .*)`)
 
 // Summary implements session.Summarized.
 func (e *lineFailure) Summary() string {
@@ -61,7 +60,7 @@ func worseThanFailing(err error, printed string) error {
 // A later line that fails for want of one is no fault of its own.
 type unwritten map[string]bool
 
-var tempFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%t([\w./-]*)`) })
+var tempFile = lazy.Regexp(`%t([\w./-]*)`)
 
 // add takes a line that has failed, and reports whether an earlier failure explains that.
 func (u unwritten) add(t *session.Test, line runLine) (explained bool) {

@@ -5,12 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
 
@@ -154,7 +153,7 @@ func continued(list []draft, keyword string) *draft {
 	return last
 }
 
-var lineNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\(line(?: *([+-]) *(\d+))?\)`) })
+var lineNumber = lazy.Regexp(`%\(line(?: *([+-]) *(\d+))?\)`)
 
 // lineNumbers expands %(line) and %(line+N).
 func lineNumbers(text string, line int) string {

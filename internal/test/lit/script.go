@@ -5,12 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"sync/atomic"
 
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/test/command"
 	"github.com/hotlit/hotlit/internal/test/session"
@@ -126,9 +125,7 @@ func (s *script) runInBash(ctx context.Context) error {
 }
 
 // otherDriver finds a rewrite by a driver that a path, or a PATH of the line's own, may lead to.
-var otherDriver = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(/|\bPATH=.*\s)` + driver + `\S? \S+ \S?amdg`)
-})
+var otherDriver = lazy.Regexp(`(/|\bPATH=.*\s)` + driver + `\S? \S+ \S?amdg`)
 
 // checkDriverWasOurs warns if --verify is on, and a line names the driver but did not reach ours.
 func (s *script) checkDriverWasOurs() {

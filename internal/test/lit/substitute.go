@@ -3,10 +3,10 @@ package lit
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 const (
@@ -38,8 +38,8 @@ const (
 )
 
 var (
-	definedName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\{[_a-zA-Z][-_:0-9a-zA-Z]*\}`) })
-	readFile    = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`%\{readfile:([^}]*)\}`) })
+	definedName = lazy.Regexp(`%\{[_a-zA-Z][-_:0-9a-zA-Z]*\}`)
+	readFile    = lazy.Regexp(`%\{readfile:([^}]*)\}`)
 )
 
 // define applies a DEFINE or a REDEFINE.

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
-	"sync"
 
 	"mvdan.cc/sh/v3/syntax"
 
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/test/session"
 )
 
@@ -54,7 +54,7 @@ func doubtUnknownNames(t *session.Test, lines []runLine) {
 
 // leftName finds what looks like a substitution at the start of a word or of a flag's value.
 // A format, such as %Y or %02x, is too short or starts with a digit.
-var leftName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|=|^-[A-Za-z])(%[A-Za-z_][\w-]{2,})`) })
+var leftName = lazy.Regexp(`(?:^|=|^-[A-Za-z])(%[A-Za-z_][\w-]{2,})`)
 
 // namesLeft returns the unquoted names in a line whose substitutions are made.
 func namesLeft(text string) (names []unknownSubstitution) {
@@ -83,9 +83,7 @@ func namesLeft(text string) (names []unknownSubstitution) {
 }
 
 // tempWord finds %t with a word joined to it, and before it whatever marks it as an output.
-var tempWord = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`((?:>|-o|--output|--dump|of=)[ =]*)?(%t[A-Za-z]\w+)`)
-})
+var tempWord = lazy.Regexp(`((?:>|-o|--output|--dump|of=)[ =]*)?(%t[A-Za-z]\w+)`)
 
 // tempNames tells temporary files such as %tout, which a test writes or names
 // twice, from substitutions such as %target_triple.

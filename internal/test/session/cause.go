@@ -6,9 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/elfcheck"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/filecheck"
 	"github.com/hotlit/hotlit/internal/report/result"
@@ -109,11 +109,9 @@ func joinKind(first, second string) string { return strings.TrimSuffix(first+": 
 
 var (
 	// A test's directory has another name in each run.
-	absolutePath = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(^|[\s='"(\[<‘])/[^\s:'"]+`) })
-	exitStatus   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`exit status \d+`) })
-	fatalMessage = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`Assertion .* failed|UNREACHABLE executed|LLVM ERROR: .*|\w+Sanitizer: [\w-]+`)
-	})
+	absolutePath = lazy.Regexp(`(^|[\s='"(\[<‘])/[^\s:'"]+`)
+	exitStatus   = lazy.Regexp(`exit status \d+`)
+	fatalMessage = lazy.Regexp(`Assertion .* failed|UNREACHABLE executed|LLVM ERROR: .*|\w+Sanitizer: [\w-]+`)
 )
 
 // lastWords finds in a crashed program's log what tells this crash from others with the same signal.

@@ -4,14 +4,13 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/llvm/filecheck"
 	"github.com/hotlit/hotlit/internal/test/evidence"
 	"github.com/hotlit/hotlit/internal/test/rewriter"
@@ -59,7 +58,7 @@ func mayBeAdded(pattern string, task rewriter.Task) bool {
 // operandWords start the patterns that are about a modifier or a special register.
 var operandWords = strings.Fields("clamp offset scope th neg neg_lo neg_hi op_sel op_sel_hi vcc vcc_lo vcc_hi exec exec_lo exec_hi m0 null hwreg")
 
-var registerName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^([sv]|ttmp)\d*$`) })
+var registerName = lazy.Regexp(`^([sv]|ttmp)\d*$`)
 
 func isMnemonicRune(r rune) bool { return r == '_' || unicode.IsLetter(r) || unicode.IsDigit(r) }
 

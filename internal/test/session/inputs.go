@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/container"
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/llvm/toolchain"
 )
@@ -91,9 +90,7 @@ var plainUtilities = strings.Fields(`[ basename cat chmod cmp cp cut dd diff dir
 	mkdir mv od printf rm sed seq sleep sort tail tee test touch tr true uniq wc`)
 
 // sedReads finds what may be one of sed's commands that read a file or run a program, or a script in a file.
-var sedReads = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^-\w*f|^--file|(^(-\w*e|--expression=)?|[;{}\n!$/\d])\s*([rR][\s./]|e(\s|;|$))|^s.*\W[gpiImM\d]*e[gpiImM\d]*(;|$)`)
-})
+var sedReads = lazy.Regexp(`^-\w*f|^--file|(^(-\w*e|--expression=)?|[;{}\n!$/\d])\s*([rR][\s./]|e(\s|;|$))|^s.*\W[gpiImM\d]*e[gpiImM\d]*(;|$)`)
 
 // usesProgram accounts for a program that is about to run with the call's arguments.
 func (c *Call) usesProgram(path string) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
 	"github.com/hotlit/hotlit/internal/host/files"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/runner"
@@ -51,12 +51,12 @@ func (f *fuzzer) hangsAgain(ctx context.Context, scene *space.Scene) bool {
 	return ctx.Err() != nil || session.ResultOf(again.err) == result.Timeout
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9_]+`)
+var notInName = lazy.Regexp(`[^a-z0-9_]+`)
 
 // stemOf returns a file name that is the same for a cause in every run, so that the finds of shards can share a directory.
 func stemOf(cause result.Cause) string {
 	const longest = 60
-	stem := strings.Trim(notInName.ReplaceAllString(strings.ToLower(cause.String()), "-"), "-")
+	stem := strings.Trim(notInName().ReplaceAllString(strings.ToLower(cause.String()), "-"), "-")
 	if cause.FromVerifier() || cause.Kind == "" {
 		return stem
 	}

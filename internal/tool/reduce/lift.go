@@ -8,10 +8,10 @@ import (
 	"slices"
 	"sort"
 	"strings"
-	"sync"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 )
 
 // A body is a function, with the padding that follows it, which may be a sled.
@@ -110,7 +110,7 @@ func lift(f *codeobj.File, spell func([]isa.Inst) (spellings, error)) (p program
 	return p, nil
 }
 
-var plainMetadata = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\.\w+: (\w[\w ]*|\[[\w, ]+\])$`) })
+var plainMetadata = lazy.Regexp(`^\.\w+: (\w[\w ]*|\[[\w, ]+\])$`)
 
 func settings(k codeobj.Kernel) (lines []string) {
 	vgprs := uint64(k.Descriptor.VGPRs())

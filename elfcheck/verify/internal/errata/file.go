@@ -12,6 +12,7 @@ import (
 	"github.com/BurntSushi/toml"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/lazy"
 	"github.com/hotlit/hotlit/internal/host/suggest"
 )
 
@@ -175,13 +176,13 @@ func (r *reader) profile(f file) *Profile {
 	return p
 }
 
-var oneWord = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
+var oneWord = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
 func (r *reader) erratum(entry entry, n int) *Erratum {
 	switch {
 	case entry.Name == "":
 		r.fail(place{erratum: n}, `this erratum needs a name, such as name = "store-b96"`)
-	case !oneWord.MatchString(entry.Name):
+	case !oneWord().MatchString(entry.Name):
 		r.fail(place{n, "name"}, "the name %q must be one word of letters, digits and hyphens", entry.Name)
 	case entry.Match == "":
 		r.fail(place{erratum: n}, `this erratum needs a mnemonic, such as match = "global_store_b96"`)

@@ -319,7 +319,7 @@ func (m *Image) liveInCallers(of bundle, r *routine) liveSet {
 }
 
 func (m *Image) namedIn(of bundle) lanes {
-	named := m.naming(namingKey{nil, of < firstScalarBundle}).regs[of]
+	named := m.naming(namingKey{nil, of < firstScalarBundle}).regs.Word(int(of))
 	if scc, bit := bundleOf(isa.SCC); of == scc {
 		named |= bit
 	}

@@ -117,7 +117,9 @@ func readMarks(input *image.Image, count bool) revisionMarks {
 	return marks
 }
 
-func (r revisionMarks) isA0(addr isa.Addr) bool { return r.all || r.kernels[r.input.Name(addr)] }
+func (r revisionMarks) isA0(addr isa.Addr) bool {
+	return r.all || len(r.kernels) > 0 && r.kernels[r.input.Name(addr)]
+}
 
 // A Site is an instruction to patch, with the name of its erratum.
 type Site struct {
