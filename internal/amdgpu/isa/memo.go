@@ -23,7 +23,7 @@ type memoSlot[T any] struct {
 
 // NewMemo returns a Memo that suits some bytes of code.
 func NewMemo[T any](codeSize uint64) Memo[T] {
-	const bytesPerSlot, fewestBits, mostBits = 32, 4, 12
+	const bytesPerSlot, fewestBits, mostBits = 64, 4, 12
 	n := min(max(bits.Len64(codeSize/bytesPerSlot), fewestBits), mostBits)
 	return Memo[T]{make([]memoSlot[T], 1<<n), uint8(64 - n)}
 }

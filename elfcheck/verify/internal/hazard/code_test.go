@@ -3,7 +3,6 @@ package hazard
 import (
 	"bytes"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -55,9 +54,15 @@ func functionsOf(t *testing.T, object []byte) map[string]*function {
 		}
 		functions[name].insts = append(functions[name].insts, *in)
 	}
-	scan(m, search{hazards: everyHazard, wanted: slices.Repeat([]bool{true}, len(m.Blocks())), found: func(found Finding) {
-		f := functions[m.Name(found.Second)]
-		f.hazards = append(f.hazards, found)
-	}})
+	w := newWalk(m, nil, newPath(m.CodeSize()))
+	for id := range image.BlockID(len(m.Blocks())) {
+		if w.part(id) != id {
+			continue
+		}
+		w.scan(id, everyHazard, func(found Finding) {
+			f := functions[m.Name(found.Second)]
+			f.hazards = append(f.hazards, found)
+		})
+	}
 	return functions
 }

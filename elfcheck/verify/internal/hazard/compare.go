@@ -18,62 +18,76 @@ type Rewrite struct {
 
 // Introduced returns the hazards of the output that the input does not have at
 // the same instruction, by address. An instruction has one finding of each kind.
-func Introduced(r Rewrite) (found []Finding) {
-	after := r.outputSites()
-	if len(after.list) == 0 {
-		return nil
+func Introduced(r Rewrite) []Finding {
+	c := comparison{
+		Rewrite: r, path: newPath(r.Out.CodeSize()), asked: r.In.NewAddrSet(),
+		before: records{image: r.In}, after: records{image: r.Out},
 	}
-	before := r.inputSites(after)
-	for _, record := range after.list {
-		f := after.finding(record)
-		if doubt, isNew := r.novelty(f, before); isNew {
-			f.Doubt = doubt
-			found = append(found, f)
+	changes := changesOf(r)
+	output, batch := newWalk(r.Out, changes, c.path), smallestBatch
+	for _, part := range changes.parts(&output.graph).inOrder() {
+		output.scan(part, everyHazard, c.noteAfter)
+		if len(c.after.list) >= batch {
+			// Many parts of the output may come from a large one of the input, which must not be walked for each.
+			batch = max(smallestBatch, c.compareBatch())
 		}
 	}
-	slices.SortFunc(found, func(a, b Finding) int {
+	c.compareBatch()
+	slices.SortFunc(c.found, func(a, b Finding) int {
 		return cmp.Or(cmp.Compare(a.Second, b.Second), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Doubt, b.Doubt), cmp.Compare(a.Reg, b.Reg))
 	})
-	return slices.CompactFunc(found, func(a, b Finding) bool { return a.Second == b.Second && a.Kind == b.Kind })
+	return slices.CompactFunc(c.found, func(a, b Finding) bool { return a.Second == b.Second && a.Kind == b.Kind })
 }
 
-// outputSites returns the output's hazards that have a change in them.
-func (r *Rewrite) outputSites() *records {
-	wanted := r.Out.BlocksWithInsertions()
-	// Where the rewriter has only removed something, the next instruction stands for the change.
-	afterRemoval := r.Out.NewAddrSet()
-	for addr := range r.Alignment.AfterRemovals() {
-		afterRemoval.Add(addr)
-		want(wanted, r.Out, addr)
+// smallestBatch is how many of the output's hazards are gathered before the input is asked about them.
+// Code that never waits has millions, which are not worth keeping until the end.
+const smallestBatch = 1 << 12
+
+// A comparison looks for the output's hazards in the input.
+type comparison struct {
+	Rewrite
+	path *path
+	// input is made when the output first has a hazard. That of compiled code seldom does.
+	input *walk
+	// after has a batch of the output's hazards, and before the input's at the instructions that have been asked about.
+	before, after records
+	asked         *image.AddrSet
+	found         []Finding
+}
+
+func (c *comparison) noteAfter(f Finding) {
+	// Code that has not been aligned has nothing to be compared with. Other rules say so.
+	if _, isAligned := c.Alignment.Origin(f.Second); isAligned || c.Out.Inserted(f.Second) {
+		c.after.add(f)
 	}
-	after := &records{image: r.Out}
-	scan(r.Out, search{
-		hazards: everyHazard,
-		wanted:  wanted,
-		changed: func(addr isa.Addr, nearChange bool) bool {
-			return r.Out.Inserted(addr) || afterRemoval.Has(addr) || nearChange && r.isMoved(addr)
-		},
-		found: func(f Finding) {
-			// Code that has not been aligned has nothing to be compared with. Other rules say so.
-			if _, isAligned := r.Alignment.Origin(f.Second); isAligned || r.Out.Inserted(f.Second) {
-				after.add(f)
-			}
-		},
-	})
-	after.settle()
-	return after
 }
 
-// isMoved reports whether one of the input's instructions runs within a replacement, where it may have lost a neighbour.
-func (r *Rewrite) isMoved(out isa.Addr) bool {
-	origin, isAligned := r.Alignment.Origin(out)
-	return isAligned && !origin.Kept
-}
-
-func want(wanted []bool, m *image.Image, addr isa.Addr) {
-	if id := m.BlockAt(addr); id != image.NoBlock {
-		wanted[id] = true
+func (c *comparison) noteBefore(f Finding) {
+	if c.asked.Has(f.Second) {
+		c.before.add(f)
 	}
+}
+
+// compareBatch moves the new hazards of a batch to found, and returns how many of the input's blocks it has run.
+func (c *comparison) compareBatch() (blocksRun int) {
+	if len(c.after.list) == 0 {
+		return 0
+	}
+	if c.input == nil {
+		c.input = newWalk(c.In, nil, c.path)
+	}
+	c.input.blocksRun = 0
+	c.after.settle()
+	c.scanInput()
+	for _, record := range c.after.list {
+		f := c.after.finding(record)
+		if doubt, isNew := c.novelty(f); isNew {
+			f.Doubt = doubt
+			c.found = append(c.found, f)
+		}
+	}
+	c.before.list, c.after.list = c.before.list[:0], c.after.list[:0]
+	return c.input.blocksRun
 }
 
 // standsFor yields the addresses in the input of what an instruction of the output copies or helps to replace.
@@ -91,37 +105,34 @@ func (r *Rewrite) standsFor(out isa.Addr) iter.Seq[isa.Addr] {
 	}
 }
 
-// inputSites returns the input's hazards at the instructions for which the output has some, and of the kinds that it has.
-func (r *Rewrite) inputSites(after *records) *records {
-	asked := r.In.NewAddrSet()
+// scanInput finds the input's hazards at the instructions for which the batch has some, and of the kinds that it has.
+func (c *comparison) scanInput() {
 	var kinds, hazards set
-	wanted := make([]bool, len(r.In.Blocks()))
-	for _, record := range after.list {
+	parts := partSet{}
+	for _, record := range c.after.list {
 		kinds |= 1 << record.kind()
-		for addr := range r.standsFor(r.Out.AddrOf(record.second())) {
-			asked.Add(addr)
-			want(wanted, r.In, addr)
+		for addr := range c.standsFor(c.Out.AddrOf(record.second())) {
+			c.asked.Add(addr)
+			if id := c.In.BlockAt(addr); id != image.NoBlock {
+				parts[c.input.part(id)] = true
+			}
 		}
 	}
 	for i, h := range all {
 		hazards |= kinds >> h.kindNumber & 1 << i
 	}
-	before := &records{image: r.In}
-	scan(r.In, search{hazards: hazards, wanted: wanted, found: func(f Finding) {
-		if asked.Has(f.Second) {
-			before.add(f)
-		}
-	}})
-	before.settle()
-	return before
+	for _, part := range parts.inOrder() {
+		c.input.scan(part, hazards, c.noteBefore)
+	}
+	c.before.settle()
 }
 
 // novelty says whether the input lacks a hazard of the output, and how sure it is that the rewrite is at fault.
-func (r *Rewrite) novelty(f Finding, before *records) (doubt Doubt, isNew bool) {
+func (c *comparison) novelty(f Finding) (doubt Doubt, isNew bool) {
 	doubt = f.Doubt
-	for addr := range r.standsFor(f.Second) {
-		index, _ := r.In.IndexOf(addr)
-		old, had := before.doubtAt(siteOf(index, f.kindNumber, f.Reg))
+	for addr := range c.standsFor(f.Second) {
+		index, _ := c.In.IndexOf(addr)
+		old, had := c.before.doubtAt(siteOf(index, f.kindNumber, f.Reg))
 		switch {
 		case !had:
 		case f.Doubt == Certain && old != Certain:

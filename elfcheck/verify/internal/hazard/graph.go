@@ -1,7 +1,7 @@
 package hazard
 
 import (
-	"iter"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -11,6 +11,7 @@ import (
 // A graph is an image, with what a walk needs to know of its shape.
 type graph struct {
 	*image.Image
+	// entries has the blocks at which control may start, by part and then by address.
 	entries []image.BlockID
 	// waysIn counts the ways into each block, up to several.
 	waysIn []uint8
@@ -40,6 +41,7 @@ func newGraph(m *image.Image) graph {
 			g.entries, g.waysIn[id] = append(g.entries, id), several
 		}
 	}
+	slices.SortStableFunc(g.entries, func(a, b image.BlockID) int { return cmp.Compare(g.part(a), g.part(b)) })
 	return g
 }
 
@@ -59,24 +61,17 @@ func (g *graph) part(id image.BlockID) image.BlockID {
 	return id
 }
 
-// parts yields the entries of each connected part of the code that has a wanted block.
-func (g *graph) parts(wanted []bool) iter.Seq[[]image.BlockID] {
-	entries := map[image.BlockID][]image.BlockID{}
-	for id, isWanted := range wanted {
-		if isWanted {
-			entries[g.part(image.BlockID(id))] = nil
-		}
+// entriesOf returns the entries of a part.
+func (g *graph) entriesOf(part image.BlockID) []image.BlockID {
+	firstOf := func(part image.BlockID) int {
+		i, _ := slices.BinarySearchFunc(g.entries, part, func(id, part image.BlockID) int { return cmp.Compare(g.part(id), part) })
+		return i
 	}
-	for _, id := range g.entries {
-		if list, isWanted := entries[g.part(id)]; isWanted {
-			entries[g.part(id)] = append(list, id)
-		}
-	}
-	return func(yield func([]image.BlockID) bool) {
-		for _, part := range slices.Sorted(maps.Keys(entries)) {
-			if !yield(entries[part]) {
-				return
-			}
-		}
-	}
+	return g.entries[firstOf(part):firstOf(part+1)]
 }
+
+// A partSet has some of a graph's parts.
+type partSet map[image.BlockID]bool
+
+// inOrder returns the parts by address.
+func (s partSet) inOrder() []image.BlockID { return slices.Sorted(maps.Keys(s)) }

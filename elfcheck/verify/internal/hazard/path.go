@@ -20,8 +20,8 @@ type path struct {
 	descriptions      isa.Memo[description]
 }
 
-func newPath(codeSize uint64, wanted set, found func(Finding)) *path {
-	p := &path{wanted: wanted, found: found, descriptions: isa.NewMemo[description](codeSize)}
+func newPath(codeSize uint64) *path {
+	p := &path{descriptions: isa.NewMemo[description](codeSize)}
 	for i, h := range all {
 		p.pending[i].start(h, p)
 	}

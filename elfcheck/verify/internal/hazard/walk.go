@@ -19,38 +19,33 @@ type fork struct {
 	state
 }
 
-// A search says what a walk is to look for.
-type search struct {
-	hazards set
-	// wanted has the blocks that matter. Code that is not connected to one is left out.
-	wanted []bool
-	// changed, if set, reports whether an instruction is part of a change. nearChange says that one of its neighbours
-	// before it on the path is. Outside the wanted blocks, no other can be. Without it, all count as changed.
-	changed func(addr isa.Addr, nearChange bool) bool
-	found   func(Finding)
-}
-
 // A walk follows every path until no join learns anything new.
 type walk struct {
 	graph
-	search
-	path  *path
-	joins joins
-	forks []fork
-	next  []image.BlockID
+	// changes is nil if every instruction counts as changed.
+	changes *changes
+	path    *path
+	joins   joins
+	forks   []fork
+	next    []image.BlockID
+	// blocksRun measures the work that has been done.
+	blocksRun int
 }
 
-// scan reports the hazards that involve a changed instruction or pass one, some more than once.
-func scan(m *image.Image, s search) {
-	w := walk{graph: newGraph(m), search: s, path: newPath(m.CodeSize(), s.hazards, s.found), joins: newJoins(len(m.Blocks()))}
-	for entries := range w.parts(s.wanted) {
-		w.joins.reset()
-		w.path.restore(&state{})
-		for _, id := range entries {
-			w.joins.arrive(w.withBestMode(point{id, isa.UnknownMode}), w.path)
-		}
-		w.run()
+// newWalk prepares to look for hazards. The walks of a rewrite take turns, so they can share a path.
+func newWalk(m *image.Image, c *changes, p *path) *walk {
+	return &walk{graph: newGraph(m), changes: c, path: p, joins: newJoins(len(m.Blocks()))}
+}
+
+// scan reports the hazards in a part that involve a changed instruction or pass one, some more than once.
+func (w *walk) scan(part image.BlockID, hazards set, found func(Finding)) {
+	w.path.wanted, w.path.found = hazards, found
+	w.path.restore(&state{})
+	w.joins.reset()
+	for _, id := range w.entriesOf(part) {
+		w.joins.arrive(w.withBestMode(point{id, isa.UnknownMode}), w.path)
 	}
+	w.run()
 }
 
 func (w *walk) run() {
@@ -91,11 +86,12 @@ func (w *walk) runBlock(id image.BlockID) {
 	if b.Calls() || w.returns(id) {
 		lastClass = laterDrain
 	}
-	code, last, mayChange := w.Code(b.Addr), b.Last(), w.wanted[id]
+	w.blocksRun++
+	code, last, mayChange := w.Code(b.Addr), b.Last(), w.changes != nil && w.changes.inBlock[id]
 	for addr := b.Addr; addr <= last; addr = p.inst.End() {
 		p.inst.Read(code[addr-b.Addr:], addr)
 		near := p.justChanged()
-		changed := w.changed == nil || (mayChange || near) && w.changed(addr, near)
+		changed := w.changes == nil || (mayChange || near) && w.changes.has(addr, near)
 		if addr == last {
 			p.step(lastClass, changed)
 		} else {
