@@ -69,7 +69,7 @@ func largestFile(names []string) (size int64) {
 // gcPercent is the collector's setting for one command on objects of some size. What it keeps of
 // a large object has few pointers, so to collect often costs little and bounds the garbage.
 func gcPercent(size int64) int {
-	const scale, least, most = 192 << 20, 10, 400
+	const scale, least, most = 32 << 20, 3, 400
 	return int(min(max(scale/max(size, 1), least), most))
 }
 

@@ -51,26 +51,13 @@ func (a *Alignment) addPiece(at pair, size isa.Addr, inSize image.Index) {
 			return
 		}
 	}
-	if len(list.all) == cap(list.all) {
-		list.makeRoom(float64(dword*(uint64(in)+1)) / float64(a.in.CodeSize()))
-	}
-	list.all = append(list.all, piece{in, out, image.Index(size / dword), inSize})
+	list.all = image.Append(list.all, piece{in, out, image.Index(size / dword), inSize}, a.in, at.in)
 }
 
 // takeBack cuts some bytes from the end of the latest piece.
 func (a *Alignment) takeBack(size isa.Addr) {
 	all := a.lastAdded.all
 	all[len(all)-1].size -= image.Index(size / dword)
-}
-
-// makeRoom grows a long list that is full to what the whole walk is likely to need, judging by
-// the share of the input that is done. To grow it step by step would leave several copies behind.
-func (l *pieceList) makeRoom(done float64) {
-	const long, mostGrowth, margin = 1 << 14, 512, 1.1
-	if n := len(l.all); n >= long {
-		growth := min(mostGrowth, 1/done)
-		l.all = slices.Grow(l.all, int(float64(n)*(growth*margin-1)))
-	}
 }
 
 func (a *Alignment) sort() {

@@ -28,7 +28,9 @@ type walker struct {
 	judge Judge
 	// budget is how many more instructions may be looked at.
 	budget int64
-	queue  []edge
+	// queue has the edges to follow, from the one at queueHead on.
+	queue     []edge
+	queueHead int
 	path
 	// pointers has the output's value for each address that the input computes.
 	pointers map[isa.Addr]isa.Addr
@@ -81,10 +83,10 @@ type path struct {
 func (w *walker) walkFrom(root edge) bool {
 	faults := len(w.Faults)
 	w.push(root)
-	for i := 0; i < len(w.queue); i++ {
-		w.follow(w.queue[i])
+	for w.queueHead < len(w.queue) {
+		w.queueHead++
+		w.follow(w.queue[w.queueHead-1])
 	}
-	w.queue = w.queue[:0]
 	return len(w.Faults) == faults || w.Faults[faults].Via != root.via || w.Faults[faults].Kind != wrongTarget
 }
 
@@ -92,10 +94,17 @@ func (w *walker) push(e edge) {
 	if w.visits.of(e.to) == unseen && w.in.Code(e.to.in) != nil {
 		w.visits.set(e.to, queued)
 		if len(w.queue) == cap(w.queue) {
-			w.queue = slices.Grow(w.queue, len(w.queue)) // append's small steps would leave five times the garbage
+			w.makeRoomInQueue()
 		}
 		w.queue = append(w.queue, e)
 	}
+}
+
+// makeRoomInQueue drops the edges that have been followed, and those to where a straight line has come since.
+func (w *walker) makeRoomInQueue() {
+	const least = 64
+	w.queue = slices.DeleteFunc(slices.Delete(w.queue, 0, w.queueHead), func(e edge) bool { return w.visits.of(e.to) == walked })
+	w.queue, w.queueHead = slices.Grow(w.queue, max(len(w.queue), least)), 0
 }
 
 // branchTo queues the targets of the input's instruction that the path has come to.

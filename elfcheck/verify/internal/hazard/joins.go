@@ -9,8 +9,8 @@ import (
 // A join is a point where paths meet. Only joins keep a state.
 type join struct {
 	state
-	// otherMode is another join of the same block, or nil.
-	otherMode *join
+	// otherMode is another join of the same block, if there is one.
+	otherMode joinID
 	point
 	// round is when the join is to be walked from, or zero if it is not queued.
 	round int32
@@ -18,11 +18,14 @@ type join struct {
 	onlyMarksAreNew bool
 }
 
+// A joinID is one more than an index into joins.made, so that zero stands for none.
+type joinID int32
+
 // joins has those of one connected part of the code. They are taken
 // in rounds, by address, so that loops side by side share their rounds.
 type joins struct {
 	// at has the first for each block.
-	at []*join
+	at []joinID
 	// made has every join. Those after the used ones are left from another part, and are there for their memory.
 	made []*join
 	used int
@@ -33,12 +36,12 @@ type joins struct {
 	round int32
 }
 
-func newJoins(blocks int) joins { return joins{at: make([]*join, blocks)} }
+func newJoins(blocks int) joins { return joins{at: make([]joinID, blocks)} }
 
 // reset forgets all joins, for the walk of another part.
 func (js *joins) reset() {
 	for _, j := range js.made[:js.used] {
-		js.at[j.block] = nil
+		js.at[j.block] = 0
 	}
 	js.used, js.block, js.round = 0, image.NoBlock, 1
 }
@@ -63,8 +66,8 @@ func (js *joins) arrive(at point, p *path) {
 
 // find returns the join at a point, and whether it was there before.
 func (js *joins) find(at point) (j *join, known bool) {
-	for j = js.at[at.block]; j != nil; j = j.otherMode {
-		if j.mode == at.mode {
+	for id := js.at[at.block]; id != 0; id = j.otherMode {
+		if j = js.made[id-1]; j.mode == at.mode {
 			return j, true
 		}
 	}
@@ -74,7 +77,7 @@ func (js *joins) find(at point) (j *join, known bool) {
 	j = js.made[js.used]
 	js.used++
 	*j = join{point: at, state: state{marks: j.marks[:0]}, otherMode: js.at[at.block]}
-	js.at[at.block] = j
+	js.at[at.block] = joinID(js.used)
 	return j, false
 }
 

@@ -8,21 +8,26 @@ import (
 )
 
 // A Block is a short run of reachable straight-line code. Only its last instruction can be control flow.
+// A large object has millions, so it is packed into 16 bytes.
 type Block struct {
 	Addr isa.Addr
 	// jump is the block to which a direct branch or call leads.
-	jump BlockID
-	// routine indexes graph.routines.
-	routine int32
-	// size is in bytes, and lastSize is that of the last instruction.
-	size     uint16
-	modes    modesID
-	lastSize uint8
-	// isEntry says that control can come here from somewhere that is not known.
-	isEntry bool
-	// Flow is that of the last instruction, as Transfer gives it.
-	Flow isa.Flow
+	jump  BlockID
+	modes modesID
+	// dwords is the size.
+	dwords uint8
+	traits blockTraits
 }
+
+// blockTraits has the flow of a block's last instruction, its size in dwords, and one flag.
+type blockTraits uint8
+
+const (
+	flowMask      blockTraits = 1<<lastSizeShift - 1
+	lastSizeShift             = 3
+	// entered says that control can come to the block from somewhere that is not known.
+	entered blockTraits = 1 << 7
+)
 
 // A BlockID is an index into Blocks.
 type BlockID int32
@@ -31,13 +36,18 @@ type BlockID int32
 const NoBlock BlockID = -1
 
 // End returns the address after the block.
-func (b *Block) End() isa.Addr { return b.Addr + isa.Addr(b.size) }
+func (b *Block) End() isa.Addr { return b.Addr + dword*isa.Addr(b.dwords) }
 
 // Last returns the address of the block's last instruction.
-func (b *Block) Last() isa.Addr { return b.End() - isa.Addr(b.lastSize) }
+func (b *Block) Last() isa.Addr { return b.End() - dword*isa.Addr(b.traits&^entered>>lastSizeShift) }
+
+// flow is that of the last instruction, as Transfer gives it.
+func (b *Block) flow() isa.Flow { return isa.Flow(b.traits & flowMask) }
+
+func (b *Block) isEntry() bool { return b.traits&entered != 0 }
 
 // Calls reports whether the block ends in a call.
-func (b *Block) Calls() bool { return b.Flow == isa.Call || b.Flow == isa.IndirectCall }
+func (b *Block) Calls() bool { return b.flow() == isa.Call || b.flow() == isa.IndirectCall }
 
 // A graph is the blocks of an image and the ways between them.
 type graph struct {
@@ -47,6 +57,9 @@ type graph struct {
 	// edges has every jump and call, by destination. It is made when it is first needed.
 	edges    []edge
 	routines []routine
+	// owners says which routine each block is in, and recentOwner is the entry that was last used.
+	owners      []owner
+	recentOwner int
 	// ends has the calls and returns of all the routines.
 	ends []BlockID
 }
@@ -83,9 +96,10 @@ func (m *Image) buildGraph() {
 	for i := range m.blocks {
 		b := &m.blocks[i]
 		m.Decode(&last, b.End())
-		b.size, b.lastSize = b.size+uint16(last.Size), last.Size
 		flow, to, direct := m.Transfer(&last)
-		if b.Flow = flow; direct {
+		b.dwords += last.Size / dword
+		b.traits = blockTraits(flow) | blockTraits(last.Size/dword)<<lastSizeShift
+		if direct {
 			b.jump = m.BlockAt(to)
 		}
 	}
@@ -105,7 +119,7 @@ func (m *Image) addBlocks(s *span) {
 		for s.marks[last]&reached == 0 {
 			last--
 		}
-		m.blocks = append(m.blocks, Block{Addr: s.addr + isa.Addr(dword*first), size: uint16(dword * (last - first)), jump: NoBlock})
+		m.blocks = append(m.blocks, Block{Addr: s.addr + isa.Addr(dword*first), dwords: uint8(last - first), jump: NoBlock})
 		first = end - 1
 	}
 }
@@ -156,7 +170,7 @@ func (m *Image) BlocksWithInsertions() []bool {
 func (m *Image) After(id BlockID) BlockID {
 	b := &m.blocks[id]
 	switch {
-	case !b.Flow.FallsThrough():
+	case !b.flow().FallsThrough():
 		return NoBlock
 	case int(id)+1 < len(m.blocks) && m.blocks[id+1].Addr == b.End():
 		return id + 1
@@ -166,7 +180,7 @@ func (m *Image) After(id BlockID) BlockID {
 
 // Indirect returns what is known of the indirect jump or call that ends a block, or nil if there is none.
 func (m *Image) Indirect(id BlockID) *Indirect {
-	if b := &m.blocks[id]; b.Flow == isa.IndirectJump || b.Flow == isa.IndirectCall {
+	if b := &m.blocks[id]; b.flow() == isa.IndirectJump || b.flow() == isa.IndirectCall {
 		return cmp.Or(m.indirect[b.Last()], &plainReturn)
 	}
 	return nil
@@ -219,7 +233,7 @@ func (m *Image) collectEdges() {
 func (m *Image) before(list []BlockID, id BlockID) []BlockID {
 	const overlapping = 4
 	for prev := id - 1; prev >= max(0, id-overlapping); prev-- {
-		if b := &m.blocks[prev]; b.End() == m.blocks[id].Addr && b.Flow.FallsThrough() {
+		if b := &m.blocks[prev]; b.End() == m.blocks[id].Addr && b.flow().FallsThrough() {
 			list = append(list, prev)
 		}
 	}
@@ -238,7 +252,7 @@ func (m *Image) NextBlocks(list []BlockID, id BlockID) (_ []BlockID, open bool) 
 		list = append(list, m.After(id))
 	}
 	if jump != nil && jump.Returns {
-		r := &m.routines[b.routine]
+		r := m.routineOf(id)
 		for _, call := range m.callsOf(r) {
 			list = append(list, m.After(call))
 		}
@@ -259,7 +273,7 @@ func (m *Image) PreviousBlocks(list []BlockID, id BlockID) (_ []BlockID, open bo
 		}
 		if m.blocks[prev].Calls() {
 			for _, callee := range m.Targets(nil, prev) {
-				r := &m.routines[m.blocks[callee].routine]
+				r := m.routineOf(callee)
 				list, open = append(list, m.returnsOf(r)...), open || r.tailCallsUnknown
 			}
 		}
@@ -267,7 +281,7 @@ func (m *Image) PreviousBlocks(list []BlockID, id BlockID) (_ []BlockID, open bo
 	for _, e := range m.jumpsTo(id) {
 		list = append(list, e.from())
 	}
-	return list, open || m.blocks[id].isEntry
+	return list, open || m.blocks[id].isEntry()
 }
 
 // Successors is NextBlocks for one instruction. It knows nothing after one that cannot run.

@@ -107,6 +107,7 @@ func (m *Image) Explore(functions []isa.Addr) {
 			m.enterPointers()
 		}
 	}
+	m.work = nil
 	m.buildGraph()
 	m.listWildJumps()
 	m.markEntries()
@@ -120,7 +121,7 @@ func (m *Image) Entries() []isa.Addr { return slices.Sorted(maps.Keys(m.entries)
 // IsEntry reports whether control can come to addr from somewhere that is not known.
 func (m *Image) IsEntry(addr isa.Addr) bool {
 	id := m.BlockAt(addr)
-	return id != NoBlock && m.blocks[id].isEntry && m.blocks[id].Addr == addr
+	return id != NoBlock && m.blocks[id].isEntry() && m.blocks[id].Addr == addr
 }
 
 // markEntries marks the entries that code outside the object may go to, and those to which nothing in it leads.
@@ -135,7 +136,7 @@ func (m *Image) markEntries() {
 	}
 	for addr, outside := range m.entries {
 		if id := m.BlockAt(addr); outside || !jumpedTo[id] {
-			m.blocks[id].isEntry = true
+			m.blocks[id].traits |= entered
 		}
 	}
 }

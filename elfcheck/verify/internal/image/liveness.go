@@ -113,7 +113,7 @@ func (m *Image) liveAt(addr isa.Addr, reg isa.Reg) liveSet {
 	if id == NoBlock {
 		return m.liveInDeadCode(addr, of)
 	}
-	if routine := m.blocks[id].routine; routine != l.routine {
+	if routine := m.routineNumber(id); routine != l.routine {
 		l.routine = routine
 		l.limitMemory()
 	}
@@ -299,7 +299,7 @@ func (m *Image) liveAfter(of bundle, n node) liveSet {
 		live.maybe.add(m.namedIn(of))
 	}
 	if jump.Returns && n.view == toCallers {
-		live.add(m.liveIn(of, BlockID(len(m.blocks))+BlockID(b.routine), toCallers))
+		live.add(m.liveIn(of, BlockID(len(m.blocks))+BlockID(m.routineNumber(n.block)), toCallers))
 	} else if jump.Returns && n.view == toEverything {
 		all := lanes{^uint64(0), ^uint64(0)}
 		live.add(liveSet{all, all})

@@ -225,13 +225,13 @@ func (f *modeFlow) leave(id BlockID) {
 	if !b.Calls() {
 		f.arrive(f.After(id), modes)
 		if jump != nil && (jump.Returns || jump.Open) {
-			f.returnIn(b.routine, modes)
+			f.returnIn(f.routineNumber(id), modes)
 		}
 		return
 	}
 	for _, callee := range f.targets {
 		if f.routineOf(callee).setsMode {
-			f.arrive(f.After(id), f.returned[f.blocks[callee].routine])
+			f.arrive(f.After(id), f.returned[f.routineNumber(callee)])
 		} else {
 			f.arrive(f.After(id), modes)
 		}

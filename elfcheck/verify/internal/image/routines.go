@@ -2,6 +2,7 @@ package image
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
@@ -25,17 +26,42 @@ type routine struct {
 // A stretch is a part of graph.ends.
 type stretch struct{ first, count int32 }
 
+// An owner is the routine of all the blocks from first up to the next owner's.
+type owner struct {
+	first   BlockID
+	routine int32
+}
+
 func (m *Image) findRoutines() {
-	// This is a union-find in which a block's routine field is its parent, which never comes after it.
-	root := func(id BlockID) int32 {
-		for parent := &m.blocks[id].routine; *parent != int32(id); parent = &m.blocks[id].routine {
-			*parent = m.blocks[*parent].routine
-			id = BlockID(*parent)
+	// A block comes after the first of its routine, whose entry has become the routine's number by then.
+	numbers, count := m.connectBlocks(), int32(0)
+	for id, parent := range numbers {
+		if parent == int32(id) {
+			numbers[id] = count
+			count++
+		} else {
+			numbers[id] = numbers[parent]
 		}
-		return int32(id)
+		if id == 0 || numbers[id] != numbers[id-1] {
+			m.owners = append(m.owners, owner{BlockID(id), numbers[id]})
+		}
 	}
-	for id := range m.blocks {
-		m.blocks[id].routine = int32(id)
+	m.routines = make([]routine, count)
+	m.linkRoutines()
+}
+
+// connectBlocks is a union-find. It returns an earlier block of the same routine for each, or itself if there is none.
+func (m *Image) connectBlocks() []int32 {
+	parents := make([]int32, len(m.blocks))
+	for id := range parents {
+		parents[id] = int32(id)
+	}
+	root := func(id int32) int32 {
+		for parents[id] != id {
+			parents[id] = parents[parents[id]]
+			id = parents[id]
+		}
+		return id
 	}
 	var next []BlockID
 	for id := range BlockID(len(m.blocks)) {
@@ -45,26 +71,31 @@ func (m *Image) findRoutines() {
 		}
 		for _, to := range next {
 			if to != NoBlock {
-				a, b := root(id), root(to)
-				m.blocks[max(a, b)].routine = min(a, b)
+				a, b := root(int32(id)), root(int32(to))
+				parents[max(a, b)] = min(a, b)
 			}
 		}
 	}
-	count := int32(0)
-	for id := range m.blocks {
-		b := &m.blocks[id]
-		if b.routine == int32(id) {
-			b.routine = count
-			count++
-		} else {
-			b.routine = m.blocks[b.routine].routine
-		}
-	}
-	m.routines = make([]routine, count)
-	m.linkRoutines()
+	return parents
 }
 
-func (m *Image) routineOf(id BlockID) *routine { return &m.routines[m.blocks[id].routine] }
+// routineNumber returns the index in routines of the one that has a block.
+func (m *Image) routineNumber(id BlockID) int32 {
+	owns := func(i int) bool {
+		return i < len(m.owners) && m.owners[i].first <= id && (i+1 == len(m.owners) || id < m.owners[i+1].first)
+	}
+	// Most questions come in the order of the blocks.
+	switch {
+	case owns(m.recentOwner):
+	case owns(m.recentOwner + 1):
+		m.recentOwner++
+	default:
+		m.recentOwner = sort.Search(len(m.owners), func(i int) bool { return m.owners[i].first > id }) - 1
+	}
+	return m.owners[m.recentOwner].routine
+}
+
+func (m *Image) routineOf(id BlockID) *routine { return &m.routines[m.routineNumber(id)] }
 
 func (m *Image) callsOf(r *routine) []BlockID { return m.ends[r.calls.first:][:r.calls.count] }
 
@@ -91,7 +122,7 @@ func (m *Image) linkRoutines() {
 func (m *Image) eachEnd(visit func(list *stretch, id BlockID)) {
 	var callees []BlockID
 	for id := range BlockID(len(m.blocks)) {
-		if m.blocks[id].isEntry {
+		if m.blocks[id].isEntry() {
 			m.routineOf(id).calledFromOutside = true
 		}
 		if m.blocks[id].Calls() {

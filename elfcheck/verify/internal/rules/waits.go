@@ -29,7 +29,7 @@ func recordWaits(p *Pass, r *align.Region) {
 		switch {
 		case r.Dead:
 		case len(pair.Input) > 0:
-			p.counting.record(pair, forks)
+			p.counting.record(p.In, pair, forks)
 		case !forks && isAlwaysPassed(p, pair.Start):
 			p.counting.recordAdded(pair)
 		}
@@ -38,9 +38,10 @@ func recordWaits(p *Pass, r *align.Region) {
 
 func checkWaits(p *Pass) {
 	c := &p.counting
+	defer func() { c.sites = nil }() // A large object has millions, and later rules can use their room.
 	slices.SortStableFunc(c.sites, func(a, b countedSite) int { return cmp.Compare(a.last, b.last) })
 	for _, site := range c.sites {
-		if site.wait != 0 {
+		if site.hasWait {
 			checkWait(p, site)
 		}
 	}
@@ -52,7 +53,7 @@ func checkWaits(p *Pass) {
 	}
 	for in := range p.In.Reachable() {
 		if e, counts := eventOf(in, 0); counts && e.isWait() && !c.isReplaced(in.Addr) {
-			checkWait(p, countedSite{start: in.Addr, last: in.Addr, wait: in.Addr, change: &change{[]event{e}, []event{e}}})
+			checkWait(p, unchanged(in))
 		}
 	}
 }

@@ -29,16 +29,31 @@ type counting struct {
 	traits         *traitsMemo
 }
 
-// A countedSite is a pair with its change. Its input runs from start to the instruction at last.
+// A countedSite is a pair with its change. Its input ends with the instruction at last.
 type countedSite struct {
-	start, last isa.Addr
-	// wait is the address of its last wait in the input, or zero.
-	wait isa.Addr
+	last isa.Addr
 	*change
 }
 
-// A change is the events of both sides of a pair.
-type change struct{ in, out []event }
+// A change is the events of both sides of a pair. Sites that are alike share one.
+type change struct {
+	in, out []event
+	// sinceStart and sinceWait are how far the input's last instruction lies after its first, and after its last wait.
+	sinceStart, sinceWait isa.Addr
+	hasWait               bool
+}
+
+func (s countedSite) start() isa.Addr { return s.last - s.sinceStart }
+func (s countedSite) wait() isa.Addr  { return s.last - s.sinceWait }
+
+// unchanged returns the site of one instruction that the output has kept.
+func unchanged(in *isa.Inst) countedSite {
+	same := &change{}
+	if e, counts := eventOf(in, 0); counts {
+		same.in, same.out, same.hasWait = []event{e}, []event{e}, e.isWait()
+	}
+	return countedSite{in.Addr, same}
+}
 
 // isAlwaysPassed reports whether every way to an instruction leads through what the output has put before it.
 // A branch may lead past that, and another copy of a function may lack it.
@@ -71,7 +86,7 @@ func (c *counting) passAdded(output *cover, addr isa.Addr) {
 }
 
 // record notes what a pair does to the counters. If it is one of several paths, that counts even where it is nothing.
-func (c *counting) record(pair *equivalence.Comparison, hasOtherPaths bool) {
+func (c *counting) record(input *image.Image, pair *equivalence.Comparison, hasOtherPaths bool) {
 	// Without a run, or with the wrong accesses, nothing says which operation stands for which.
 	if len(pair.Effects) > 0 || pair.Unbounded.Exists() {
 		return
@@ -80,11 +95,8 @@ func (c *counting) record(pair *equivalence.Comparison, hasOtherPaths bool) {
 	if len(site.in)+len(site.out) == 0 && !hasOtherPaths {
 		return
 	}
-	if len(c.sites) == cap(c.sites) {
-		c.sites = slices.Grow(c.sites, len(c.sites)) // append's small steps would leave five times the garbage
-	}
-	c.sites = append(c.sites, site)
-	for i := 0; site.wait != 0 && i+1 < len(pair.Input); i++ {
+	c.sites = image.Append(c.sites, site, input, site.start())
+	for i := 0; site.hasWait && i+1 < len(pair.Input); i++ {
 		if limitsOf(&pair.Input[i].Inst) == noLimits {
 			continue
 		}
@@ -109,12 +121,12 @@ func firstEffectAfter(pair *equivalence.Comparison, line int) int {
 
 // siteOf returns the site for the first instructions of each side.
 func (c *counting) siteOf(pair *equivalence.Comparison, numIn, numOut int) countedSite {
-	site := countedSite{start: pair.Start, last: pair.Input[numIn-1].Addr}
-	next := change{c.scratch.in[:0], c.scratch.out[:0]}
+	last := pair.Input[numIn-1].Addr
+	next := change{in: c.scratch.in[:0], out: c.scratch.out[:0], sinceStart: last - pair.Start}
 	for i := range numIn {
 		if t := c.traits.of(&pair.Input[i].Inst); t.counts {
 			if next.in = t.appendEvent(next.in, i); t.event.isWait() {
-				site.wait = pair.Input[i].Addr
+				next.sinceWait, next.hasWait = last-pair.Input[i].Addr, true
 			}
 		}
 	}
@@ -124,19 +136,19 @@ func (c *counting) siteOf(pair *equivalence.Comparison, numIn, numOut int) count
 		}
 	}
 	c.scratch = next
-	site.change = c.share(next)
-	return site
+	return countedSite{last, c.share(&next)}
 }
 
 // share returns a lasting copy of a change, which is an earlier one if that is equal.
-func (c *counting) share(next change) *change {
+func (c *counting) share(next *change) *change {
 	const mostRecent = 64
 	for _, known := range c.recent {
-		if slices.Equal(known.in, next.in) && slices.Equal(known.out, next.out) {
+		samePlaces := known.sinceStart == next.sinceStart && known.sinceWait == next.sinceWait
+		if samePlaces && slices.Equal(known.in, next.in) && slices.Equal(known.out, next.out) {
 			return known
 		}
 	}
-	kept := &change{slices.Clone(next.in), slices.Clone(next.out)}
+	kept := &change{slices.Clone(next.in), slices.Clone(next.out), next.sinceStart, next.sinceWait, next.hasWait}
 	c.recent = append(c.recent[max(0, len(c.recent)-mostRecent):], kept)
 	c.moves = c.moves || kept.movesCounter()
 	c.weakens = c.weakens || c.moves || kept.countsFewer()
@@ -192,5 +204,5 @@ func (c *counting) endingAt(addr isa.Addr) []countedSite {
 
 func (c *counting) isReplaced(addr isa.Addr) bool {
 	i := sort.Search(len(c.sites), func(i int) bool { return c.sites[i].last >= addr })
-	return i < len(c.sites) && c.sites[i].start <= addr
+	return i < len(c.sites) && c.sites[i].start() <= addr
 }

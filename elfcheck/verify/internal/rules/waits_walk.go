@@ -19,13 +19,13 @@ type lookBack struct {
 // checkWait walks back from a wait of the input, until no operation is left that it covers and the output may not.
 func checkWait(p *Pass, site countedSite) {
 	const mostSteps = 1 << 12
-	at := finding.At(p.In, site.wait)
-	first := lookBack{site.start, nothingCovered, nothingCovered, nothingCovered}
-	if wait, _ := p.In.Fetch(site.wait); site.wait == site.last {
+	at := finding.At(p.In, site.wait())
+	first := lookBack{site.start(), nothingCovered, nothingCovered, nothingCovered}
+	if wait, _ := p.In.Fetch(site.wait()); site.wait() == site.last {
 		p.counting.passAdded(&first.output, wait.End())
 	}
 	if late := first.passChange(site.change, true); late != isa.Unknown {
-		reportLate(p, site, late, site.start)
+		reportLate(p, site, late, site.start())
 		return
 	}
 	todo, seen := []lookBack{first}, map[lookBack]bool{}
@@ -51,9 +51,9 @@ func checkWait(p *Pass, site countedSite) {
 		for i := 0; i < len(before) && steps < mostSteps; i++ {
 			for _, earlier := range sitesBefore(p, &before[i]) {
 				next := here
-				next.addr = earlier.start
+				next.addr = earlier.start()
 				if late := next.passChange(earlier.change, false); late != isa.Unknown {
-					reportLate(p, site, late, earlier.start)
+					reportLate(p, site, late, earlier.start())
 					return
 				}
 				todo = append(todo, next)
@@ -77,7 +77,7 @@ func reportLate(p *Pass, site countedSite, late isa.Op, from isa.Addr) {
 	case slices.Equal(in, out):
 		kind, how = "wait-outdated", "keeps this wait, but a replacement has changed what it counts"
 	}
-	p.Wrong(kind, finding.At(p.In, site.wait), "the output %s, so the %v for %v (%s) may still be outstanding", how, late.Mnemonic(), from, p.In.Text(from))
+	p.Wrong(kind, finding.At(p.In, site.wait()), "the output %s, so the %v for %v (%s) may still be outstanding", how, late.Mnemonic(), from, p.In.Text(from))
 }
 
 // sitesBefore returns what the output has for the code that ends with an instruction of the input.
@@ -85,11 +85,7 @@ func sitesBefore(p *Pass, in *isa.Inst) []countedSite {
 	if sites := p.counting.endingAt(in.Addr); len(sites) > 0 {
 		return sites
 	}
-	same := &change{}
-	if e, counts := eventOf(in, 0); counts {
-		same.in, same.out = []event{e}, []event{e}
-	}
-	return []countedSite{{start: in.Addr, change: same}}
+	return []countedSite{unchanged(in)}
 }
 
 // passChange moves to before a change, which is the one with the wait if isOrigin. It returns
