@@ -45,14 +45,7 @@ func (l *library) Rewrite(ctx context.Context, req Request) (Result, error) {
 
 // RewriteUnder is Rewrite for hotlit itself, which limits and debugs the processes.
 func (l *library) RewriteUnder(ctx context.Context, policy worker.Policy, req Request) (Result, error) {
-	env := req.environment()
-	if runtimes := l.preload(); len(runtimes) > 0 {
-		env = env.Prepend("LD_PRELOAD", runtimes...)
-	}
-	// comgr writes these as the process exits.
-	if env.Get("AMD_COMGR_TIME_STATISTICS") != "" || env.Get("AMD_COMGR_REDIRECT_LOGS") != "" {
-		policy.Fresh = true
-	}
+	env, policy := l.setting(req.environment(), policy)
 	call := worker.Request{Object: req.Object, Source: req.Source, Target: req.Target, NullArgs: req.NullArgs, Dir: req.Dir}
 	if o := req.Options; o != nil {
 		call.WithOptions, call.OptionsSize, call.Flags = true, o.Size, uint64(o.Flags)
@@ -67,6 +60,25 @@ func (l *library) RewriteUnder(ctx context.Context, policy worker.Policy, req Re
 		return Result{Log: reply.Log}, err
 	}
 	return answer(Status(reply.Status), reply.Object, reply.Log, reply.Usage), nil
+}
+
+// Prepare loads the library in some processes, for the calls that hotlit is about to make in an environment.
+func (l *library) Prepare(workers int, policy worker.Policy, env proc.Env) {
+	if env, policy = l.setting(env, policy); !policy.Fresh && policy.Debugger == nil {
+		l.pool.Prepare(workers, env)
+	}
+}
+
+// setting returns what the library needs in place of a caller's environment and policy.
+func (l *library) setting(env proc.Env, policy worker.Policy) (proc.Env, worker.Policy) {
+	if runtimes := l.preload(); len(runtimes) > 0 {
+		env = env.Prepend("LD_PRELOAD", runtimes...)
+	}
+	// comgr writes these as the process exits.
+	if env.Get("AMD_COMGR_TIME_STATISTICS") != "" || env.Get("AMD_COMGR_REDIRECT_LOGS") != "" {
+		policy.Fresh = true
+	}
+	return env, policy
 }
 
 // sanitizers returns the sanitizer runtimes that a library loads, which refuse

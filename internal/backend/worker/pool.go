@@ -20,10 +20,22 @@ type Pool struct {
 	idle []*process // oldest first
 }
 
+// sharable leaves out PWD. A worker changes its directory for each call, so callers that differ only in that can share one.
+func sharable(env proc.Env) proc.Env { return env.Without("PWD") }
+
+// Prepare starts some workers, so that they load the rewriter side by side before they are called.
+// Whatever keeps one from starting is left for a call to report.
+func (pool *Pool) Prepare(workers int, env proc.Env) {
+	for range workers {
+		if p, err := pool.start(sharable(env)); err == nil {
+			pool.keep(p)
+		}
+	}
+}
+
 // Call sends one request to a worker whose environment is env.
 func (pool *Pool) Call(ctx context.Context, policy Policy, req Request, env proc.Env) (Reply, error) {
-	// A worker changes its directory for each call. Callers that differ only in PWD, as the probe and a test do, can share one.
-	env = env.Without("PWD")
+	env = sharable(env)
 	req.Dir = proc.Abs("", req.Dir)
 	if policy.Debugger != nil {
 		return policy.Debugger.call(ctx, pool, req, env)
@@ -39,8 +51,9 @@ func (pool *Pool) Call(ctx context.Context, policy Policy, req Request, env proc
 	}
 	var firstCrash error
 	if p := pool.take(env, policy); p != nil {
+		isUnused := p.calls == 0
 		reply, err := pool.use(ctx, p, req, policy)
-		if !errors.As(err, new(*proc.Crash)) {
+		if isUnused || !errors.As(err, new(*proc.Crash)) {
 			return reply, err
 		}
 		firstCrash = err // an earlier call may be to blame

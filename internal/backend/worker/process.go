@@ -113,7 +113,9 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Po
 	defer context.AfterFunc(ctx, p.cancel)()
 	defer watchMemory(p.pid, limit, func() { cancel(overLimit(p.name, limit)) })()
 
-	req.Setenv = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(p.env, entry) })
+	if policy.Pin != nil { // Any other process has been chosen for its environment.
+		req.Setenv = slices.DeleteFunc(slices.Clone(env), func(entry string) bool { return slices.Contains(p.env, entry) })
+	}
 	reply, err := p.exchange(req)
 	if err == nil {
 		reply.Log = <-p.logs

@@ -98,11 +98,12 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
 	if err := r.Reports.Supersede(rep); err != nil {
 		return nil, err
 	}
+	workers := max(min(r.Jobs, len(jobs)), 1)
+	r.Session.Rewriter.Prepare(workers, r.Session.Policy)
 	if err := r.Session.Rewriter.Probe(ctx); err != nil {
 		return nil, err
 	}
 
-	workers := max(min(r.Jobs, len(jobs)), 1)
 	r.display.Printf("-- %s, %s, rewriter: %s --\n", terminal.Count(len(jobs), r.noun()), terminal.Count(workers, "worker"), terminal.Name(rep.Rewriter.Description))
 	stop := r.display.Begin(len(jobs), workers)
 	err = r.runAll(ctx, jobs, rep.Entries(), workers)

@@ -70,6 +70,11 @@ func (p *programs) summary(status error) string {
 
 func (p *programs) opens(path string) { p.test.Uses(p.test.Scratch, path) }
 
+// takeTurns picks the pipelines that nearly every line has: the driver or one of LLVM's tools, and then FileCheck.
+func (p *programs) takeTurns(writer, reader string) bool {
+	return reader == p.test.Shim("FileCheck") && (writer == driver || p.test.LLVM.Follows(writer))
+}
+
 // start runs a program, or the command that hotlit has in its place.
 func (p *programs) start(ctx context.Context, c shell.Command) error {
 	p.test.Uses(c.Dir, c.Args...)

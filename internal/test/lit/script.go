@@ -81,7 +81,7 @@ func (s *script) runInProcess(ctx context.Context, line *shell.Line) error {
 	t := s.test
 	var output proc.Capture
 	p := programs{test: t, output: &output, sawDriver: &s.sawDriver}
-	own := shell.Shell{Dir: t.Scratch, Env: t.StartEnv, Program: p.run, Opens: p.opens, Builtin: p.assertIfJudges}
+	own := shell.Shell{Dir: t.Scratch, Env: t.StartEnv, Program: p.run, Opens: p.opens, Builtin: p.assertIfJudges, TakeTurns: p.takeTurns}
 	err := own.Run(ctx, line, &output)
 	printed := logOutput(t, output.String())
 	if errors.As(err, new(proc.Exit)) {

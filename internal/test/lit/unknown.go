@@ -85,6 +85,9 @@ func namesLeft(text string) (names []unknownSubstitution) {
 // tempWord finds %t with a word joined to it, and before it whatever marks it as an output.
 var tempWord = lazy.Regexp(`((?:>|-o|--output|--dump|of=)[ =]*)?(%t[A-Za-z]\w+)`)
 
+// joinedToTemp is the part of tempWord that is quick to look for, since it starts with a literal.
+var joinedToTemp = lazy.Regexp(`%t[A-Za-z]`)
+
 // tempNames tells temporary files such as %tout, which a test writes or names
 // twice, from substitutions such as %target_triple.
 type tempNames map[string]bool
@@ -92,7 +95,7 @@ type tempNames map[string]bool
 func tempNamesOf(script []directive) tempNames {
 	isTemp := tempNames{}
 	for _, d := range script {
-		if !strings.Contains(d.text, "%t") {
+		if !joinedToTemp().MatchString(d.text) {
 			continue
 		}
 		for _, m := range tempWord().FindAllStringSubmatch(d.text, -1) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"github.com/hotlit/hotlit/hotswap"
@@ -14,6 +15,16 @@ import (
 )
 
 const probeTimeout = 3 * time.Second
+
+// Prepare lets a library be loaded for some jobs at once, while the first call is made. Other kinds have nothing to load.
+func (c *Chosen) Prepare(jobs int, policy worker.Policy) {
+	type preparer interface {
+		Prepare(workers int, policy worker.Policy, env proc.Env)
+	}
+	if library, ok := c.Backend.(preparer); ok {
+		library.Prepare(min(jobs, runtime.NumCPU()), policy, c.Env)
+	}
+}
 
 // Probe names a library that cannot rewrite, and comgr's stub, with which every
 // negative test would pass. A crash or a hang is left for the tests to report.

@@ -46,15 +46,24 @@ func (c *Call) Path(name string) string { return proc.Resolve(c.Dir, name) }
 // RewriterEnv is the rewriter's own environment with the test's changes. Leaving
 // out what is merely the test's own lets one worker serve many tests.
 func (c *Call) RewriterEnv() proc.Env {
+	if c.keepsStartEnv() {
+		return c.Rewriter.Env.Without("PWD", "OLDPWD")
+	}
 	now := c.Env.Without("PWD", "OLDPWD")
-	env := c.Rewriter.Env.Only(func(key string) bool {
+	kept := c.Rewriter.Env.Only(func(key string) bool {
 		unset := c.StartEnv.Has(key) && !now.Has(key)
 		return !unset
 	})
-	for _, entry := range now {
-		if !slices.Contains(c.StartEnv, entry) {
-			env = append(env, entry)
-		}
+	return append(kept, c.setByTest()...)
+}
+
+// keepsStartEnv is true of nearly every call, and quick to tell.
+func (c *Call) keepsStartEnv() bool { return slices.Equal(c.Env, c.StartEnv) }
+
+// setByTest returns the variables to which the test has given a value.
+func (c *Call) setByTest() proc.Env {
+	if c.keepsStartEnv() {
+		return nil
 	}
-	return env
+	return slices.DeleteFunc(c.Env.Without("PWD", "OLDPWD"), func(entry string) bool { return slices.Contains(c.StartEnv, entry) })
 }

@@ -16,8 +16,8 @@ func (c *Call) Evidence(step evidence.Step, in, out []byte, task rewriter.Task) 
 	}
 	task = c.WithSuite(task)
 	e := &evidence.Evidence{Step: step, Task: task, Judged: task, Variables: rewriter.Variables(c.RewriterEnv()), Input: in, Output: out}
-	for _, entry := range c.Env.Without("PWD", "OLDPWD") {
-		if !slices.Contains(c.StartEnv, entry) && !slices.Contains(e.Variables, entry) {
+	for _, entry := range c.setByTest() {
+		if !slices.Contains(e.Variables, entry) {
 			key, _, _ := strings.Cut(entry, "=")
 			e.OtherVariables = append(e.OtherVariables, key)
 		}

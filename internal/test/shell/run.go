@@ -37,6 +37,9 @@ type Shell struct {
 	Opens func(path string)
 	// Builtin hears of each builtin that runs.
 	Builtin func(name string)
+	// TakeTurns, if set, reports whether the two commands of a pipeline need no pipe of the system's between them.
+	// The writer must not wait for anything that the reader does, but for it to read.
+	TakeTurns func(writer, reader string) bool
 }
 
 // These are the exit statuses to which shells give a meaning.
@@ -122,6 +125,9 @@ func (r *running) pipeline(p pipeline, std streams) (status proc.Exit) {
 
 // stages runs them side by side, joined by the system's pipes, and returns the status of each.
 func (r *running) stages(stages []stage, std streams) []proc.Exit {
+	if r.takeTurns(stages) {
+		return r.inTurn(stages[0], stages[1], std)
+	}
 	statuses := make([]proc.Exit, len(stages))
 	var group sync.WaitGroup
 	defer group.Wait()
@@ -151,6 +157,11 @@ func (r *running) stages(stages []stage, std streams) []proc.Exit {
 		}
 	}
 	return statuses
+}
+
+func (s *Shell) takeTurns(stages []stage) bool {
+	twoCommands := len(stages) == 2 && stages[0].subshell == nil
+	return twoCommands && s.TakeTurns != nil && s.TakeTurns(stages[0].args[0], stages[1].args[0])
 }
 
 // closeAll passes over a file that is nil.
