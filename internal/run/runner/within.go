@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"runtime"
 	"time"
 
 	"github.com/hotlit/hotlit/internal/test/session"
@@ -26,6 +27,7 @@ func Within[T any](ctx context.Context, limit time.Duration, f func(context.Cont
 	}
 	done := make(chan outcome, 1)
 	go func() {
+		growStack()
 		result, err := f(ctx)
 		done <- outcome{result, err}
 	}()
@@ -40,4 +42,13 @@ func Within[T any](ctx context.Context, limit time.Duration, f func(context.Cont
 	case <-time.After(abandonAfter):
 		return result, context.Cause(ctx)
 	}
+}
+
+// growStack gives a new goroutine the stack that a test needs. To grow it now
+// is nearly free. Later, deep in the test's calls, every frame has to be moved, and several times.
+//
+//go:noinline
+func growStack() {
+	var room [16 << 10]byte
+	runtime.KeepAlive(&room)
 }

@@ -14,6 +14,7 @@ const hidden = 0xF700
 // line, inside quotes or not. So a path with spaces is one word.
 func Literal(text string) string {
 	var b strings.Builder
+	b.Grow(len(text))
 	for _, c := range []byte(text) {
 		if isPlain(c) && c != '%' {
 			b.WriteByte(c)

@@ -92,8 +92,12 @@ func scanWord(text string) (word, rest string, err error) {
 	for {
 		switch c := text[0]; {
 		case isPlain(c):
-			b.WriteByte(c)
-			text = text[1:]
+			n := 1
+			for n < len(text) && isPlain(text[n]) {
+				n++
+			}
+			b.WriteString(text[:n])
+			text = text[n:]
 		case c == '\'' || c == '"':
 			quoted, after, closed := strings.Cut(text[1:], string(c))
 			if !closed {
