@@ -20,8 +20,8 @@ type Pool struct {
 	idle []*process // oldest first
 }
 
-// sharable leaves out PWD. A worker changes its directory for each call, so callers that differ only in that can share one.
-func sharable(env proc.Env) proc.Env { return env.Without("PWD") }
+// sharable leaves out what names a directory. A worker changes its directory for each call, so callers that differ only in that can share one.
+func sharable(env proc.Env) proc.Env { return env.Without("PWD", "OLDPWD") }
 
 // Prepare starts some workers, so that they load the rewriter side by side before they are called.
 // Whatever keeps one from starting is left for a call to report.

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -14,9 +13,6 @@ import (
 	"github.com/hotlit/hotlit/internal/host/proc"
 )
 
-// maxLog bounds the log of one call. Tests match logs, so it is generous.
-const maxLog = 16 << 20
-
 // A process is one running worker.
 type process struct {
 	name              string
@@ -24,7 +20,7 @@ type process struct {
 	pid               int
 	calls             uint64
 	requests, replies *os.File
-	logs              chan string // one for each call, then what is left at the end
+	log               *logReader
 	cancel            context.CancelFunc
 	ended             chan error
 }
@@ -50,9 +46,10 @@ func (pool *Pool) start(env proc.Env) (*process, error) {
 		closeAll(requests.w, replies.r, log.r)
 		return nil, err
 	}
+	// This makes the file block. A caller then waits in the kernel, which wakes it on the core that the worker has just left.
+	replies.r.Fd()
 	p := &process{name: pool.Name, env: env, pid: cmd.Process.Pid, requests: requests.w, replies: replies.r,
-		logs: make(chan string, 2), cancel: cancel, ended: make(chan error, 1)}
-	go splitLogs(log.r, p.logs)
+		log: readLog(log.r), cancel: cancel, ended: make(chan error, 1)}
 	go func() {
 		p.ended <- child.Wait()
 		cancel() // whatever it forked would hold the pipes open
@@ -70,32 +67,6 @@ func (p *pipe) open() (err error) {
 func closeAll(files ...*os.File) {
 	for _, f := range files {
 		_ = f.Close()
-	}
-}
-
-func splitLogs(pipe *os.File, logs chan<- string) {
-	defer close(logs)
-	defer closeAll(pipe)
-	log := &proc.Capture{Limit: maxLog}
-	buf := make([]byte, 0, 32<<10)
-	for {
-		n, err := pipe.Read(buf[len(buf):cap(buf)])
-		rest := buf[:len(buf)+n]
-		if text, after, found := bytes.Cut(rest, []byte(endOfLog)); found {
-			_, _ = log.Write(text)
-			logs <- log.String()
-			log, rest = &proc.Capture{Limit: maxLog}, after
-		}
-		keep := min(len(rest), len(endOfLog)-1) // it may be the start of a marker
-		if err != nil {
-			keep = 0
-		}
-		_, _ = log.Write(rest[:len(rest)-keep])
-		if err != nil {
-			logs <- log.String()
-			return
-		}
-		buf = append(buf[:0], rest[len(rest)-keep:]...)
 	}
 }
 
@@ -118,7 +89,7 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Po
 	}
 	reply, err := p.exchange(req)
 	if err == nil {
-		reply.Log = <-p.logs
+		reply.Log = p.log.take()
 		if limit > 0 && reply.Usage.PeakMemory > limit {
 			cancel(overLimit(p.name, limit))
 		} else if !policy.lastCall() {
@@ -132,9 +103,7 @@ func (p *process) call(ctx context.Context, req Request, env proc.Env, policy Po
 	}
 	closeAll(p.requests)
 	end := <-p.ended
-	for text := range p.logs {
-		reply.Log += text
-	}
+	reply.Log += p.log.takeRest()
 	switch {
 	case ctx.Err() != nil:
 		return reply, context.Cause(ctx)

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"fmt"
 	"os"
 	"syscall"
 	"time"
@@ -52,7 +51,6 @@ func serve(handler Handler) int {
 		// A child that is left could write into a later call's log.
 		reply.Spent = reply.Usage.PeakMemory-loaded > maxGrowth || hasChildren()
 		makeRoom(reply.Object)
-		fmt.Fprint(os.Stderr, endOfLog)
 		if send(replies, &reply, reply.Object) != nil {
 			return 1
 		}

@@ -3,6 +3,7 @@
 package worker
 
 import (
+	"errors"
 	"os"
 	"syscall"
 	"time"
@@ -25,4 +26,10 @@ func ownUsage() (cpu time.Duration, peak int64) {
 // reportedPeak is the kernel's figure for a finished process, in Linux's unit.
 func reportedPeak(state *os.ProcessState) int64 {
 	return int64(state.SysUsage().(*syscall.Rusage).Maxrss) << 10 //nolint:unconvert // 32 bits on some systems
+}
+
+// readWithoutWaiting reads from a descriptor that does not block, and reports whether nothing more can come.
+func readWithoutWaiting(fd uintptr, buf []byte) (n int, ended bool) {
+	n, err := syscall.Read(int(fd), buf)
+	return max(n, 0), n <= 0 && !errors.Is(err, syscall.EAGAIN)
 }

@@ -15,9 +15,6 @@ const (
 	maxBlob   = 2 << 30
 )
 
-// endOfLog follows each call's output, so that one pipe serves many calls.
-const endOfLog = "\x00hotlit: end of call\x00"
-
 // A Request is one rewrite.
 type Request struct {
 	// Serial counts a process's requests from 1, and the reply repeats it.

@@ -35,7 +35,7 @@ func Lint(src Source, selected []string) []Problem {
 	var problems []Problem
 	reported := map[string]bool{}
 	for i, line := range strings.Split(text, "\n") {
-		if valid[i+1] {
+		if valid[i+1] || isPlainCode(line, selected) {
 			continue
 		}
 		if problem, found := lintLine(line, selected, reported); found {
@@ -44,6 +44,15 @@ func Lint(src Source, selected []string) []Problem {
 		}
 	}
 	return problems
+}
+
+// isPlainCode is a quick test for the commonest line: it has no comment and no colon, and starts unlike any selected prefix.
+func isPlainCode(line string, selected []string) bool {
+	if strings.ContainsAny(line, "/;#*:") {
+		return false
+	}
+	written := squash(line)
+	return !slices.ContainsFunc(selected, func(prefix string) bool { return startsAlike(written, squash(prefix)) })
 }
 
 // A phrase is the start of a comment or of a bare line, read as a directive.

@@ -177,14 +177,23 @@ func (r *Runner) runAll(ctx context.Context, jobs []Job, entries []result.Entry,
 }
 
 func (r *Runner) runSome(ctx context.Context, jobs []Job, entries []result.Entry, which []int, workers int) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(workers)
+	queue := make(chan int, len(which))
 	for _, i := range which {
+		queue <- i
+	}
+	close(queue)
+	group, ctx := errgroup.WithContext(ctx)
+	for range workers {
 		group.Go(func() error {
-			if ctx.Err() != nil || r.hasFailedEnough() {
-				return nil
+			for i := range queue {
+				if ctx.Err() != nil || r.hasFailedEnough() {
+					break
+				}
+				if err := r.runOne(ctx, jobs[i], &entries[i]); err != nil {
+					return err
+				}
 			}
-			return r.runOne(ctx, jobs[i], &entries[i])
+			return nil
 		})
 	}
 	return group.Wait()

@@ -49,6 +49,6 @@ func Within[T any](ctx context.Context, limit time.Duration, f func(context.Cont
 //
 //go:noinline
 func growStack() {
-	var room [16 << 10]byte
+	var room [20 << 10]byte
 	runtime.KeepAlive(&room)
 }
