@@ -164,7 +164,7 @@ func TestWorkersAreReusedPerEnvironment(t *testing.T) {
 // CHECK: call 2 mode none
 s_nop 0
 `)
-	u.env = u.env.With("PWD=" + u.dir) // as a shell sets it
+	u.env = u.env.With("PWD="+u.dir, "OLDPWD=/") // as a shell sets them
 	u.hotlit("run", "--rewriter", library, "reused.s").want(0)
 }
 

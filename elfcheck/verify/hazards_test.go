@@ -1,11 +1,13 @@
 package verify_test
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/hotlit/hotlit/elfcheck/verify"
+	"github.com/hotlit/hotlit/internal/testkit"
 )
 
 func TestHazards(t *testing.T) {
@@ -75,5 +77,34 @@ func TestHazardHasOneCause(t *testing.T) {
 	causes := rules[slices.IndexFunc(rules, func(r verify.RuleResult) bool { return r.Name == "hazards" })].Causes
 	if len(causes) != 1 || causes[0].Kind != "memory-source-overwritten" || causes[0].Sites != 2 {
 		t.Errorf("got the causes %+v", causes)
+	}
+}
+
+// The two programs' hazards are compared in batches of a few thousand.
+func TestANewHazardShowsAmongManyOldOnes(t *testing.T) {
+	t.Parallel()
+	const (
+		kernels = 120
+		site    = "ds_load_2addr_b32 v[0:1], v4 offset1:8\n"
+		split   = "ds_load_b32 v0, v4\nds_load_b32 v1, v4 offset:32\ns_wait_dscnt 0\n"
+		through = "v_mov_b32 v20, v4\nds_load_b32 v0, v20\nds_load_b32 v1, v20 offset:32\ns_wait_dscnt 0\n"
+	)
+	compile := func(code func(kernel int) string) []byte {
+		var source strings.Builder
+		for k := range kernels {
+			fmt.Fprintf(&source, ".kernel k%d\n.rept 100\nglobal_load_b32 v10, v[20:21], off\n%sv_mov_b32 v11, v10\n.endr\ns_endpgm\n", k, code(k))
+		}
+		return testkit.Compile(t, "k.s", source.String())
+	}
+	in := compile(func(int) string { return site })
+	expect(t, judge(t, in, compile(func(int) string { return split }), verify.Options{}), "", "")
+	for _, faulty := range []int{0, kernels / 2, kernels - 1} {
+		out := compile(func(k int) string {
+			if k == faulty {
+				return through
+			}
+			return split
+		})
+		expect(t, judge(t, in, out, verify.Options{Allow: []string{"state"}}), "state hazards", fmt.Sprint("k", faulty))
 	}
 }

@@ -300,3 +300,26 @@ func TestIndexedMoveTouchesItsWholeFile(t *testing.T) {
 		}
 	}
 }
+
+func TestIsWaitGoesByTheName(t *testing.T) {
+	for op := range Op(NumOps) {
+		if op.IsWait() != strings.HasPrefix(op.Mnemonic(), "s_wait_") {
+			t.Errorf("%v: IsWait is %v", op, op.IsWait())
+		}
+	}
+}
+
+func TestRegistersAgreeWithOperands(t *testing.T) {
+	rng := rand.New(rand.NewPCG(2, 2))
+	for op := V_DUAL + 1; op < Op(NumOps); op++ {
+		words := RandomEncoding(rng, op).Words
+		in, mode := FromWords(words[:]...), Mode(rng.IntN(256))
+		for role := range NumRoles {
+			first, count := in.Registers(role, mode)
+			o := in.Operand(role, mode)
+			if isRegister := o.Kind == Register; isRegister != (count > 0) || isRegister && (first != o.Reg || count != o.Width) {
+				t.Errorf("%v: operand %d is %+v, and its registers %d from %v", in, role, o, count, first)
+			}
+		}
+	}
+}

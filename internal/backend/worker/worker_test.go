@@ -81,6 +81,21 @@ func TestPool(t *testing.T) {
 			c.env = c.env.With("AMD_COMGR_MODE=1")
 			c.expect("another environment", 1)
 		},
+		"a prepared worker is used, from any directory": func(c *caller) {
+			c.pool.Prepare(2, c.env.With("PWD=/a", "OLDPWD=/b"))
+			c.expect("first", 1)
+			c.expect("second", 1)
+			c.expect("third", 2)
+		},
+		"a crash in a prepared worker is blamed on no earlier call": func(c *caller) {
+			c.pool.Prepare(1, c.env)
+			c.policy.Retried = func(crash error) { c.Errorf("retried after %v", crash) }
+			c.expectCrash("crash", "SIGABRT")
+		},
+		"a log that fills the pipe stays with its call": func(c *caller) {
+			c.expect(strings.Repeat("long ", 60000), 1)
+			c.expect("next", 2)
+		},
 		"a fresh call has a process of its own": func(c *caller) {
 			c.expect("first", 1)
 			c.policy.Fresh = true

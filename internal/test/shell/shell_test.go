@@ -91,6 +91,7 @@ func inProcess(t *testing.T, text string) (output string, err error) {
 	}
 	var out proc.Capture
 	s := Shell{Dir: t.TempDir(), Env: os.Environ(), Program: WithUtilities(system), Opens: func(string) {}, Builtin: func(string) {}}
+	s.TakeTurns = func(writer, _ string) bool { return writer == "seq" }
 	err = s.Run(t.Context(), line, &out)
 	return out.String(), err
 }
@@ -162,5 +163,25 @@ func TestBashNamesTheLineThatFailed(t *testing.T) {
 	}
 	if o := inBash(t, "exit 0", "echo (", "true"); o.Last != 1 || !errors.Is(o.Err, ErrSyntax) {
 		t.Errorf("a syntax error: %+v", o)
+	}
+}
+
+func TestStagesThatTakeTurnsActAsInBash(t *testing.T) {
+	for _, text := range []string{
+		`seq 3 | cksum`,
+		`seq 0 | cksum`,
+		`seq 200000 | cksum`,
+		`seq --wrong 2>&1 | cksum`,
+		`seq 3 | false`,
+		`seq 3 > f | cksum`,
+		`! seq 3 | grep 4`,
+	} {
+		got, err := inProcess(t, text)
+		if want := inBash(t, text); got != want.Output[0] || !errors.Is(err, want.Err) {
+			t.Errorf("%s: got %q and %v, want %q and %v", text, got, err, want.Output[0], want.Err)
+		}
+	}
+	if got, err := inProcess(t, "seq inf | head -1"); got != "1\n" || err == nil {
+		t.Errorf("a writer whose reader has left: got %q and %v", got, err)
 	}
 }
