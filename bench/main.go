@@ -36,7 +36,7 @@ func main() {
 
 	suite, oneTest := w.path("lit"), w.path("lit/0-ds.s")
 	ownDriver, standInDriver := must(filepath.Abs("bin")), filepath.Dir(w.driver)
-	s := &schedule{byCPU: *byCPU}
+	s := &schedule{}
 	var (
 		lit         = s.add(nil, w.lit(ownDriver, suite))
 		cold        = s.add(w.emptyCache, w.hotlit("builtin", suite))
@@ -57,37 +57,36 @@ func main() {
 	)
 	s.run(*rounds)
 
-	clock := "elapsed"
+	by, clockName := clock(elapsed), "elapsed"
 	if *byCPU {
-		clock = "CPU"
+		by, clockName = cpu, "CPU"
 	}
-	fmt.Printf("Tests: %d. Workers: %d. Alternating runs: %d. Times are the median of %s time.\n\n", w.tests, runtime.NumCPU(), *rounds, clock)
+	fmt.Printf("Tests: %d. Workers: %d. Alternating runs: %d. Times are the median of %s time.\n\n", w.tests, runtime.NumCPU(), *rounds, clockName)
 	fmt.Println("| Case | Rewriter | lit | hotlit | Ratio | Memory, lit | Memory, hotlit |\n|---|---|---|---|---|---|---|")
-	compare("Whole suite, empty cache", "built-in", lit, cold)
-	compare("The same cases as stanzas, empty cache", "built-in", lit, coldStanzas)
-	compare("Whole suite, cache restored on another machine", "built-in", lit, restored)
-	compare("Whole suite again", "built-in", lit, warm)
-	compare("Whole suite, rewriter rebuilt", "stand-in's driver", litStandIn, driver)
-	compare("Whole suite, rewriter rebuilt", "stand-in's library", litStandIn, library)
-	compare("One test again", "built-in", litOne, warmOne)
-	compare("One test, rewriter rebuilt", "stand-in's library", litStandInOne, libraryOne)
+	compare(by, "Whole suite, empty cache", "built-in", lit, cold)
+	compare(by, "The same cases as stanzas, empty cache", "built-in", lit, coldStanzas)
+	compare(by, "Whole suite, cache restored on another machine", "built-in", lit, restored)
+	compare(by, "Whole suite again", "built-in", lit, warm)
+	compare(by, "Whole suite, rewriter rebuilt", "stand-in's driver", litStandIn, driver)
+	compare(by, "Whole suite, rewriter rebuilt", "stand-in's library", litStandIn, library)
+	compare(by, "One test again", "built-in", litOne, warmOne)
+	compare(by, "One test, rewriter rebuilt", "stand-in's library", litStandInOne, libraryOne)
 
-	fmt.Println("\n| Run | Work that no runner can avoid | That alone | hotlit | hotlit's own share |\n|---|---|---|---|---|")
+	fmt.Println("\n| Run | Work that no runner can avoid | That alone | hotlit | Share of elapsed time | Share of CPU time |\n|---|---|---|---|---|---|")
 	share("Empty cache", "LLVM's processes", llvmAlone, cold)
 	share("Warm, through the driver", "A driver for each rewrite", driverAlone, driver)
 	share("Warm, through the library", "Loading it in each worker, and the calls with their files", libraryAlone, library)
 
-	fmt.Printf("\nThe first run with a restored cache is %.1f times as fast as with none.\n", ratio(cold, restored))
+	fmt.Printf("\nThe first run with a restored cache is %.1f times as fast as with none.\n", by.ratio(cold, restored))
 }
 
-func ratio(a, b *series) float64 { return float64(a.median()) / float64(b.median()) }
-
-func compare(name, rewriter string, lit, ours *series) {
+func compare(by clock, name, rewriter string, lit, ours *series) {
 	fmt.Printf("| %s | %s | %d ms | %d ms | %.2f | %d MB | %d MB |\n", name, rewriter,
-		lit.median().Milliseconds(), ours.median().Milliseconds(), ratio(lit, ours), lit.peak>>10, ours.peak>>10)
+		by(lit).Milliseconds(), by(ours).Milliseconds(), by.ratio(lit, ours), lit.peak>>10, ours.peak>>10)
 }
 
 func share(name, work string, alone, ours *series) {
-	fmt.Printf("| %s | %s | %d ms | %d ms | %.0f%% |\n", name, work,
-		alone.median().Milliseconds(), ours.median().Milliseconds(), 100*(1-ratio(alone, ours)))
+	percent := func(by clock) float64 { return 100 * (1 - by.ratio(alone, ours)) }
+	fmt.Printf("| %s | %s | %d ms | %d ms | %.0f%% | %.0f%% |\n", name, work,
+		elapsed(alone).Milliseconds(), elapsed(ours).Milliseconds(), percent(elapsed), percent(cpu))
 }

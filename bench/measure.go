@@ -28,17 +28,21 @@ type series struct {
 	// prepare, if set, runs untimed before each run.
 	prepare func()
 	run     func() kib
-	times   []time.Duration
-	peak    kib
+	// elapsed and cpu have a sample for each run. The second is that of all its processes.
+	elapsed, cpu []time.Duration
+	peak         kib
 }
 
-func (s *series) median() time.Duration { return result.Summarize(s.times).Median }
+// A clock gives the median time of a series.
+type clock func(*series) time.Duration
+
+func elapsed(s *series) time.Duration { return result.Summarize(s.elapsed).Median }
+func cpu(s *series) time.Duration     { return result.Summarize(s.cpu).Median }
+
+func (c clock) ratio(a, b *series) float64 { return float64(c(a)) / float64(c(b)) }
 
 // A schedule runs its series by turns, so that a busy moment costs them all alike.
-type schedule struct {
-	byCPU  bool
-	series []*series
-}
+type schedule struct{ series []*series }
 
 func (s *schedule) add(prepare func(), run func() kib) *series {
 	s.series = append(s.series, &series{prepare: prepare, run: run})
@@ -55,14 +59,11 @@ func (s *schedule) run(rounds int) {
 			if one.prepare != nil {
 				one.prepare()
 			}
-			cpu, start := childrensCPU(), time.Now()
+			cpuBefore, start := childrensCPU(), time.Now()
 			peak := one.run()
-			took := time.Since(start)
+			one.elapsed = append(one.elapsed, time.Since(start))
 			one.peak = max(one.peak, peak, awaitAdopted(own))
-			if s.byCPU {
-				took = childrensCPU() - cpu
-			}
-			one.times = append(one.times, took)
+			one.cpu = append(one.cpu, childrensCPU()-cpuBefore)
 		}
 	}
 }
