@@ -191,19 +191,19 @@ func serveOnce(handler Handler, dir string) int {
 	return 0
 }
 
-func store[H Request | Reply](path string, header *H, blob []byte) error {
+func store(path string, m message, blob []byte) error {
 	var b bytes.Buffer
-	if err := send(&b, header, blob); err != nil {
+	if err := send(&b, m, blob); err != nil {
 		return err
 	}
 	return files.Write(path, b.Bytes())
 }
 
-func load[H Request | Reply](path string, header *H) ([]byte, error) {
+func load(path string, m message) ([]byte, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer closeAll(f)
-	return receive(f, header)
+	return receive(f, m)
 }

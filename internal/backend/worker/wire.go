@@ -2,7 +2,6 @@ package worker
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -19,7 +18,7 @@ const (
 type Request struct {
 	// Serial counts a process's requests from 1, and the reply repeats it.
 	Serial         uint64
-	Object         []byte `json:"-"`
+	Object         []byte
 	Source, Target string
 	WithOptions    bool
 	OptionsSize    uint64
@@ -32,8 +31,8 @@ type Request struct {
 // A Reply is the answer to a Request.
 type Reply struct {
 	Serial uint64
-	Object []byte `json:"-"`
-	Log    string `json:"-"`
+	Object []byte
+	Log    string
 	Status int32
 	Reason string
 	// Problem says why no call could be made.
@@ -51,23 +50,34 @@ type Usage struct {
 	PeakMemory int64
 }
 
-func send[H Request | Reply](w io.Writer, header *H, blob []byte) error {
-	text, err := json.Marshal(header)
-	if err != nil {
-		return err
-	}
-	sizes := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(len(text))), uint64(len(blob)))
+// A message is sent as two sizes, its header and its object.
+type message interface {
+	// header returns pointers to the fields that are sent before the object.
+	header() []any
+}
+
+func (r *Request) header() []any {
+	return []any{&r.Serial, &r.Source, &r.Target, &r.WithOptions, &r.OptionsSize, &r.Flags, &r.NullArgs, &r.Dir, &r.Setenv}
+}
+
+func (r *Reply) header() []any {
+	return []any{&r.Serial, &r.Status, &r.Reason, &r.Problem, &r.Unusable, &r.Usage.Wall, &r.Usage.CPU, &r.Usage.PeakMemory, &r.Spent}
+}
+
+func send(w io.Writer, m message, blob []byte) error {
+	header := appendFields(nil, m.header())
+	sizes := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), uint64(len(blob)))
 	// One write wakes the reader once. A large object is not worth copying for that.
 	const small = 32 << 10
 	joined := min(len(blob), small)
-	if _, err := w.Write(slices.Concat(sizes, text, blob[:joined])); err != nil || joined == len(blob) {
+	if _, err := w.Write(slices.Concat(sizes, header, blob[:joined])); err != nil || joined == len(blob) {
 		return err
 	}
-	_, err = w.Write(blob[joined:])
+	_, err := w.Write(blob[joined:])
 	return err
 }
 
-func receive[H Request | Reply](r io.Reader, header *H) (blob []byte, err error) {
+func receive(r io.Reader, m message) (blob []byte, err error) {
 	var sizes [2]uint64
 	if err := binary.Read(r, binary.LittleEndian, &sizes); err != nil {
 		return nil, err
@@ -79,5 +89,5 @@ func receive[H Request | Reply](r io.Reader, header *H) (blob []byte, err error)
 	if _, err := io.ReadFull(r, data); err != nil {
 		return nil, err
 	}
-	return data[sizes[0]:], json.Unmarshal(data[:sizes[0]], header)
+	return data[sizes[0]:], readFields(data[:sizes[0]], m.header())
 }

@@ -40,7 +40,8 @@ int amd_comgr_hotswap_rewrite(data_t in, const char *act, const char *target, da
 	ON("leave a child") if (!fork()) { usleep(50000); fputs("the child", stderr); _exit(0); }
 	ON("wait for a child") { if (!fork()) _exit(0); wait(NULL); }
 	ON("slow") usleep(150000);
-	ON("forge a reply") { uint64_t sizes[] = {2, 0}; write(4, sizes, sizeof sizes); write(4, "{}", 2); }
+	ON("forge a reply") { uint64_t sizes[] = {9, 0}; write(4, sizes, sizeof sizes); write(4, "\0\0\xa0\xa0\xc2\0\0\0\xc2", 9); }
+	ON("write junk") { uint64_t sizes[] = {2, 0}; write(4, sizes, sizeof sizes); write(4, "{}", 2); }
 	return calls;
 }`
 
@@ -91,6 +92,9 @@ func TestPool(t *testing.T) {
 			c.pool.Prepare(1, c.env)
 			c.policy.Retried = func(crash error) { c.Errorf("retried after %v", crash) }
 			c.expectCrash("crash", "SIGABRT")
+		},
+		"a request need not be UTF-8": func(c *caller) {
+			c.expect("caf\xe9", 1)
 		},
 		"a log that fills the pipe stays with its call": func(c *caller) {
 			c.expect(strings.Repeat("long ", 60000), 1)
@@ -149,7 +153,8 @@ func TestPool(t *testing.T) {
 			c.expect("slow", 1)
 		},
 		"a reply to no request is refused": func(c *caller) {
-			c.expectCrash("forge a reply", "it damaged its reply")
+			c.expectCrash("forge a reply", "it damaged its reply: it answers another request")
+			c.expectCrash("write junk", "it damaged its reply")
 			c.expect("next", 1)
 		},
 	} {

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/hotlit/hotlit/internal/host/files"
 )
 
 const (
@@ -78,7 +80,7 @@ func (c *Cache) Get(key string) ([]byte, bool) {
 	if err != nil || !info.Mode().IsRegular() || info.Size() > MaxEntry+sha256.Size {
 		return nil, false
 	}
-	data, _ := os.ReadFile(path)
+	data, _ := files.Read(path, info.Size())
 	if len(data) < sha256.Size || !bytes.Equal(data[:sha256.Size], checksum(key, data[sha256.Size:])) {
 		return nil, false
 	}
