@@ -216,6 +216,24 @@ func (p *program) instsOf(b *block, from isa.Addr) iter.Seq2[*isa.Inst, isa.Mode
 	}
 }
 
+// decoded yields the instructions of b. The pointer is reused.
+func (p *program) decoded(b *block) iter.Seq[*isa.Inst] {
+	return func(yield func(*isa.Inst) bool) {
+		var in isa.Inst
+		s := p.section(b.start)
+		for addr := b.start; addr < b.end(); {
+			if s.marks[(addr-s.start)/4]&isInst == 0 {
+				addr += 4
+				continue
+			}
+			if in.Read(s.code[addr-s.start:], addr); !yield(&in) {
+				return
+			}
+			addr = in.End()
+		}
+	}
+}
+
 // holds reports whether any word of b has any of the marks.
 func (p *program) holds(b *block, m mark) bool {
 	for range p.within(b, m) {

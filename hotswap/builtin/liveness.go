@@ -68,13 +68,11 @@ func (l *liveness) at(addr isa.Addr) scalarState {
 func (l *liveness) fill(known *blockStates, i int32) {
 	b := &l.blocks[i]
 	var transfers [len(known.states)]transfer
-	var in isa.Inst
 	loading := l.loading[i]
-	for addr := range l.within(b, isInst) {
-		l.decode(&in, addr)
-		word := (addr - b.start) / 4
-		transfers[word], known.states[word].loading = liveTransfer(&in), loading
-		loading = loadTransfer(&in, transfers[word].kill).apply(loading)
+	for in := range l.decoded(b) {
+		word := (in.Addr - b.start) / 4
+		transfers[word], known.states[word].loading = liveTransfer(in), loading
+		loading = loadTransfer(in, transfers[word].kill).apply(loading)
 	}
 	live, wary := l.liveOut[i], l.waryOut[i]
 	for word := int(b.size/4) - 1; word >= 0; word-- {

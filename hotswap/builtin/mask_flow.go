@@ -49,9 +49,8 @@ func (m *maskFlow) findTracked() (mayClear bool) {
 			if !m.writes(i).Meets(known) {
 				continue
 			}
-			for addr := range m.within(&m.blocks[i], isInst) {
-				m.decode(&in, addr)
-				if reads, writes := in.Scalars(); writes.Meets(known) && givesClearMask(&in, scalars{}) {
+			for in := range m.decoded(&m.blocks[i]) {
+				if reads, writes := in.Scalars(); writes.Meets(known) && givesClearMask(in, scalars{}) {
 					m.tracked, mayClear = m.tracked.Or(reads), true
 				}
 			}
@@ -73,13 +72,11 @@ func (m *maskFlow) onEntry(b *block, set scalars) scalars {
 
 // through returns the set at the address end of a block.
 func (m *maskFlow) through(b *block, set scalars, end isa.Addr) scalars {
-	var in isa.Inst
-	for addr := range m.within(b, isInst) {
-		if addr == end {
+	for in := range m.decoded(b) {
+		if in.Addr == end {
 			break
 		}
-		m.decode(&in, addr)
-		set = m.masksAfter(&in, set)
+		set = m.masksAfter(in, set)
 	}
 	return set
 }

@@ -56,10 +56,11 @@ func (p *program) modeAt(addr isa.Addr) isa.Mode {
 	b := &p.blocks[p.blockAt(addr)]
 	mode := b.mode
 	for setter := range p.within(b, setsMode) {
-		if setter < addr {
-			in := p.inst(setter)
-			mode = in.NextMode(mode)
+		if setter >= addr {
+			break
 		}
+		in := p.inst(setter)
+		mode = in.NextMode(mode)
 	}
 	if p.function(addr).opaque {
 		return joinModes(mode, p.blocks[p.hub].mode)

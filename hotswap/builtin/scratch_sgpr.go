@@ -175,11 +175,9 @@ func (s *scratch) readsFlatScratchBase(sc *scope) bool {
 	if known {
 		return reads
 	}
-	var in isa.Inst
 	for b := range s.blocksOf(sc.only) {
-		for addr := range s.within(b, isInst) {
-			s.decode(&in, addr)
-			reads = reads || readsFlatScratchBase(&in)
+		for in := range s.decoded(b) {
+			reads = reads || readsFlatScratchBase(in)
 		}
 	}
 	s.flatScratch[sc.only] = reads

@@ -39,7 +39,7 @@ func (s *site) patch(addr isa.Addr) error {
 	s.scalarsTaken, s.vectorsTaken = scalars{}, isa.RegSet{}
 
 	emitted, err := s.applyPatch()
-	nops := s.nopsBefore[addr]
+	nops := s.nopsToPutBefore(&s.original)
 	if err != nil || !emitted && nops == 0 {
 		return err
 	}

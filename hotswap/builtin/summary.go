@@ -42,15 +42,13 @@ func (u *scalarUsage) add(v scalarUsage) {
 
 func summarize(p *program) *summary {
 	s := &summary{live: make([]transfer, len(p.blocks)), loads: make([]transfer, len(p.blocks)), functions: map[*function]*scalarUsage{}}
-	var in isa.Inst
 	for i := range p.hub {
 		var live, loads transfer
 		var usage scalarUsage
-		for addr := range p.within(&p.blocks[i], isInst) {
-			p.decode(&in, addr)
-			t := liveTransfer(&in)
-			live, loads = t.then(live), loads.then(loadTransfer(&in, t.kill))
-			if !in.Family.IsVALU() && unitOf(&in).replays() {
+		for in := range p.decoded(&p.blocks[i]) {
+			t := liveTransfer(in)
+			live, loads = t.then(live), loads.then(loadTransfer(in, t.kill))
+			if !in.Family.IsVALU() && unitOf(in).replays() {
 				usage.replayed = usage.replayed.Or(t.gen)
 			}
 			if allSGPRs.Minus(t.gen) == (scalars{}) {
