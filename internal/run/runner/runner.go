@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hotlit/hotlit/internal/host/proc"
 	"github.com/hotlit/hotlit/internal/report/result"
 	"github.com/hotlit/hotlit/internal/report/terminal"
 	"github.com/hotlit/hotlit/internal/run/known"
@@ -98,6 +99,7 @@ func (r *Runner) Run(ctx context.Context, jobs []Job) (*result.Report, error) {
 	if err := r.Reports.Supersede(rep); err != nil {
 		return nil, err
 	}
+	proc.BecomeBatch()
 	workers := max(min(r.Jobs, len(jobs)), 1)
 	r.Session.Rewriter.Prepare(workers, r.Session.Policy)
 	if err := r.Session.Rewriter.Probe(ctx); err != nil {
