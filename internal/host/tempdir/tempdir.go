@@ -5,7 +5,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/host/proc"
@@ -23,6 +26,8 @@ type Dir struct {
 	// Path is absolute, and has no links.
 	Path  string
 	claim *os.File
+	// discarding has the removals that Discard has begun.
+	discarding errgroup.Group
 }
 
 // claimText ties a claim to its directory and machine. A user's copy of the directory
@@ -39,6 +44,7 @@ func Make() (*Dir, error) {
 		return nil, err
 	}
 	d := &Dir{Path: path}
+	d.discarding.SetLimit(runtime.NumCPU())
 	if err := d.establish(); err != nil {
 		d.Remove()
 		return nil, err
@@ -69,8 +75,18 @@ func (d *Dir) Keep() {
 	_ = os.Remove(filepath.Join(d.Path, claimName))
 }
 
+// Discard removes a directory inside this one in the background, since that can wait
+// for the disk while a core has nothing to do. It blocks if too many are on their way already.
+func (d *Dir) Discard(path string) {
+	d.discarding.Go(func() error {
+		RemoveAll(path)
+		return nil
+	})
+}
+
 // Remove removes the directory.
 func (d *Dir) Remove() {
+	_ = d.discarding.Wait()
 	_ = d.claim.Close()
 	RemoveAll(d.Path)
 }

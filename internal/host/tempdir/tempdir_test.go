@@ -36,3 +36,24 @@ func TestSweepRemovesOnlyWhatAKilledRunLeft(t *testing.T) {
 		}
 	}
 }
+
+func TestDiscardedDirectoriesAreGoneWithoutTheirNeighbours(t *testing.T) {
+	t.Setenv("TMPDIR", t.TempDir())
+	d, err := Make()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer d.Remove()
+	for _, name := range []string{"a", "b", "c", "kept"} {
+		if err := os.MkdirAll(filepath.Join(d.Path, name, "inner"), 0o777); err != nil {
+			t.Fatal(err)
+		}
+		if name != "kept" {
+			d.Discard(filepath.Join(d.Path, name))
+		}
+	}
+	_ = d.discarding.Wait()
+	if left, _ := filepath.Glob(filepath.Join(d.Path, "*", "inner")); len(left) != 1 {
+		t.Errorf("what is left: %v", left)
+	}
+}

@@ -39,7 +39,7 @@ func (o *Options) Job(s *session.Session, file File) runner.Job {
 				return result.Entry{}, err
 			}
 			if !o.Keep {
-				defer tempdir.RemoveAll(scratch)
+				defer s.Discard(scratch)
 			}
 			entry, err := o.repeat(ctx, func() *session.Test {
 				t := s.NewTest(file.Path, file.Config, scratch)

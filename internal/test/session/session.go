@@ -65,6 +65,9 @@ func Open(tools config.Tools, store *cache.Cache) (*Session, error) {
 // Close removes the session's directory.
 func (s *Session) Close() { s.dir.Remove() }
 
+// Discard removes a test's directory, by the time that Close returns.
+func (s *Session) Discard(scratch string) { s.dir.Discard(scratch) }
+
 // Keep leaves the session's directory to the user, even if this run is killed. It stands in for Close.
 func (s *Session) Keep() { s.dir.Keep() }
 
