@@ -3,6 +3,7 @@
 package main
 
 import (
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/hotlit/hotlit/internal/host/files"
 	"github.com/hotlit/hotlit/internal/report/result"
 )
 
@@ -98,8 +100,13 @@ func childrensCPU() time.Duration {
 func run(env []string, name string, args ...string) kib {
 	cmd := exec.Command(name, args...)
 	cmd.Env = append(os.Environ(), env...)
-	if out, err := cmd.CombinedOutput(); err != nil {
-		log.Fatalf("%v: %v\n%s", cmd, err, out)
+	// To read a pipe, this process would wake for each line and take a core from what is being timed.
+	output := must(files.Nameless())
+	defer func() { _ = output.Close() }()
+	cmd.Stdout, cmd.Stderr = output.File, output.File
+	if err := cmd.Run(); err != nil {
+		must(output.Seek(0, io.SeekStart))
+		log.Fatalf("%v: %v\n%s", cmd, err, must(io.ReadAll(output)))
 	}
 	return kib(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) //nolint:unconvert // 32 bits on some systems
 }
