@@ -35,7 +35,8 @@ func Lint(src Source, selected []string) []Problem {
 	var problems []Problem
 	reported := map[string]bool{}
 	for i, line := range strings.Split(text, "\n") {
-		if valid[i+1] || isPlainCode(line, selected) {
+		isRunLine := strings.HasPrefix(line, "// RUN: ") && !slices.Contains(selected, "RUN")
+		if valid[i+1] || isRunLine || isPlainCode(line, selected) {
 			continue
 		}
 		if problem, found := lintLine(line, selected, reported); found {
