@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"math"
-	"sort"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/sorted"
 )
 
 // An edit replaces one instruction with length bytes of a chunk of plan.bodies.
@@ -43,26 +43,13 @@ func (p *plan) body(e edit) []byte { return p.bodies[e.chunk][e.offset:][:e.leng
 
 // editsIn returns the edits of the instructions in a range.
 func (p *plan) editsIn(r extent) []edit {
-	rest := p.edits[p.firstEditFrom(r.start):]
+	p.recentEdit = sorted.Near(p.recentEdit, len(p.edits), func(i int) bool { return p.edits[i].addr >= r.start })
+	rest := p.edits[p.recentEdit:]
 	n := 0
 	for n < len(rest) && rest[n].addr < r.end {
 		n++
 	}
 	return rest[:n]
-}
-
-func (p *plan) firstEditFrom(addr isa.Addr) int {
-	isFrom := func(i int) bool { return i == len(p.edits) || p.edits[i].addr >= addr }
-	// Most questions come in address order.
-	const near = 8
-	for i := p.recentEdit; i <= min(p.recentEdit+near, len(p.edits)); i++ {
-		if isFrom(i) && (i == 0 || !isFrom(i-1)) {
-			p.recentEdit = i
-			return i
-		}
-	}
-	p.recentEdit = sort.Search(len(p.edits), isFrom)
-	return p.recentEdit
 }
 
 func (p *plan) applyPatches(ctx context.Context) error {

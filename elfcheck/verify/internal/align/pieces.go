@@ -3,10 +3,10 @@ package align
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/hotlit/hotlit/elfcheck/verify/internal/image"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/sorted"
 )
 
 // A piece is consecutive instructions of the output: a copy of as much of the input, or part of a region.
@@ -27,7 +27,7 @@ type pieceList struct {
 	// all is ordered by the output's address up to sorted.
 	all    []piece
 	sorted int
-	// recent is the piece that was last asked for.
+	// recent is where the last look-up ended.
 	recent int
 }
 
@@ -93,21 +93,11 @@ func (l *pieceList) sort() {
 
 // find returns the sorted piece that has a dword of the output, or nil.
 func (l *pieceList) find(at image.Index) *piece {
-	has := func(i int) bool { return i >= 0 && i < l.sorted && at-l.all[i].out < l.all[i].size }
-	// Most questions come in the order in which the code runs.
-	const near = 4
-	i := l.recent
-	for i < l.recent+near && !has(i) {
-		i++
+	l.recent = sorted.Near(l.recent, l.sorted, func(i int) bool { return l.all[i].out > at })
+	if i := l.recent - 1; i >= 0 && at < l.all[i].out+l.all[i].size {
+		return &l.all[i]
 	}
-	if !has(i) {
-		i = sort.Search(l.sorted, func(i int) bool { return l.all[i].out > at }) - 1
-	}
-	if !has(i) {
-		return nil
-	}
-	l.recent = i
-	return &l.all[i]
+	return nil
 }
 
 // An Origin is the part of the input that an instruction of the output stands for.

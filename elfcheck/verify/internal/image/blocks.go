@@ -57,7 +57,7 @@ type graph struct {
 	// edges has every jump and call, by destination. It is made when it is first needed.
 	edges    []edge
 	routines []routine
-	// owners says which routine each block is in, and recentOwner is the entry that was last used.
+	// owners says which routine each block is in, and recentOwner is where the last look-up ended.
 	owners      []owner
 	recentOwner int
 	// ends has the calls and returns of all the routines.

@@ -2,10 +2,10 @@ package image
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/sorted"
 )
 
 // A routine is the blocks that hang together by anything but calls and returns.
@@ -81,18 +81,8 @@ func (m *Image) connectBlocks() []int32 {
 
 // routineNumber returns the index in routines of the one that has a block.
 func (m *Image) routineNumber(id BlockID) int32 {
-	owns := func(i int) bool {
-		return i < len(m.owners) && m.owners[i].first <= id && (i+1 == len(m.owners) || id < m.owners[i+1].first)
-	}
-	// Most questions come in the order of the blocks.
-	switch {
-	case owns(m.recentOwner):
-	case owns(m.recentOwner + 1):
-		m.recentOwner++
-	default:
-		m.recentOwner = sort.Search(len(m.owners), func(i int) bool { return m.owners[i].first > id }) - 1
-	}
-	return m.owners[m.recentOwner].routine
+	m.recentOwner = sorted.Near(m.recentOwner, len(m.owners), func(i int) bool { return m.owners[i].first > id })
+	return m.owners[m.recentOwner-1].routine
 }
 
 func (m *Image) routineOf(id BlockID) *routine { return &m.routines[m.routineNumber(id)] }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/hotlit/hotlit/internal/amdgpu/codeobj"
 	"github.com/hotlit/hotlit/internal/amdgpu/isa"
+	"github.com/hotlit/hotlit/internal/host/sorted"
 )
 
 func (m *Image) indexSymbols() {
@@ -47,21 +48,8 @@ func (m *Image) NamesFunction(s codeobj.Symbol) bool {
 
 // Function returns the function that holds addr, or nil.
 func (m *Image) Function(addr isa.Addr) *codeobj.Function {
-	// Most questions are about the same function as the last, or about a neighbour.
-	i, all := m.recentFunction, m.Functions
-	isLastBefore := func(i int) bool {
-		return 0 <= i && i < len(all) && all[i].Addr <= addr && (i+1 == len(all) || addr < all[i+1].Addr)
-	}
-	switch {
-	case isLastBefore(i):
-	case isLastBefore(i + 1):
-		i++
-	case isLastBefore(i - 1):
-		i--
-	default:
-		i = lastAtOrBefore(all, addr, func(fn *codeobj.Function) isa.Addr { return fn.Addr })
-	}
-	m.recentFunction = i
+	m.recentFunction = sorted.Near(m.recentFunction, len(m.Functions), func(i int) bool { return m.Functions[i].Addr > addr })
+	i := m.recentFunction - 1
 	if i < 0 || addr >= m.Functions[i].End {
 		return nil
 	}
