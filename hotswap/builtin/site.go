@@ -39,7 +39,7 @@ func (s *site) patch(addr isa.Addr) error {
 	s.scalarsTaken, s.vectorsTaken = scalars{}, isa.RegSet{}
 
 	emitted, err := s.applyPatch()
-	nops := s.nopsToPutBefore(&s.original)
+	nops := s.nopsBefore[addr]
 	if err != nil || !emitted && nops == 0 {
 		return err
 	}

@@ -21,14 +21,6 @@ func newSpacing(p *program) spacing {
 	return spacing{nopsBefore: map[isa.Addr]int{}, nopsAfter: map[isa.Addr]int{}, spareSteps: len(p.file.Data)}
 }
 
-// nopsToPutBefore spares most sites the look-up: only an ordinary vector instruction gets any.
-func (s *spacing) nopsToPutBefore(in *isa.Inst) int {
-	if !in.Family.IsVALU() || in.Op.IsMatrix() {
-		return 0
-	}
-	return s.nopsBefore[in.Addr]
-}
-
 // A conflict is a place that comes some slots too soon after a WMMA.
 type conflict struct {
 	addr    isa.Addr

@@ -35,8 +35,7 @@ func Lint(src Source, selected []string) []Problem {
 	var problems []Problem
 	reported := map[string]bool{}
 	for i, line := range strings.Split(text, "\n") {
-		isRunLine := strings.HasPrefix(line, "// RUN: ") && !slices.Contains(selected, "RUN")
-		if valid[i+1] || isRunLine || isPlainCode(line, selected) {
+		if valid[i+1] || isPlainCode(line, selected) {
 			continue
 		}
 		if problem, found := lintLine(line, selected, reported); found {
