@@ -97,13 +97,7 @@ func (in *Inst) classify() {
 
 // setEncoding makes in the instruction that starts four words, which are given in two pairs.
 func (in *Inst) setEncoding(low, high uint64) {
-	s := &shapes[uint32(low)>>23]
-	if s.screen.passes(low) {
-		in.setWords(low, high, s.size)
-		in.Family, in.Op = s.family, s.op(low)
-		return
-	}
-	family, size := s.measure(low, high)
+	family, size := shapes[uint32(low)>>23].measure(low, high)
 	in.setWords(low, high, size)
 	in.Family = family
 	in.Op = byOpcode[family][in.Opcode()&1023]

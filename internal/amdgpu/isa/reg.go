@@ -1,8 +1,6 @@
 package isa
 
-import (
-	"strconv"
-)
+import "strconv"
 
 // A Reg is a physical 32-bit register, or SCC. VGPR n is V0+n and SGPR n is S0+n.
 type Reg uint16

@@ -20,14 +20,11 @@ type Pool struct {
 	idle []*process // oldest first
 }
 
-// sharable leaves out what names a directory. A worker changes its directory for each call, so callers that differ only in that can share one.
-func sharable(env proc.Env) proc.Env { return env.Without("PWD", "OLDPWD") }
-
 // Prepare starts some workers, so that they load the rewriter side by side before they are called.
 // Whatever keeps one from starting is left for a call to report.
 func (pool *Pool) Prepare(workers int, env proc.Env) {
 	for range workers {
-		if p, err := pool.start(sharable(env)); err == nil {
+		if p, err := pool.start(env.WithoutDirs()); err == nil {
 			pool.keep(p)
 		}
 	}
@@ -35,7 +32,8 @@ func (pool *Pool) Prepare(workers int, env proc.Env) {
 
 // Call sends one request to a worker whose environment is env.
 func (pool *Pool) Call(ctx context.Context, policy Policy, req Request, env proc.Env) (Reply, error) {
-	env = sharable(env)
+	// A worker changes its directory for each call, so callers that differ only in that can share one.
+	env = env.WithoutDirs()
 	req.Dir = proc.Abs("", req.Dir)
 	if policy.Debugger != nil {
 		return policy.Debugger.call(ctx, pool, req, env)

@@ -76,15 +76,11 @@ func (c *Cache) Get(key string) ([]byte, bool) {
 		return nil, false
 	}
 	path := c.path(key)
-	info, err := os.Stat(path)
-	if err != nil || !info.Mode().IsRegular() || info.Size() > MaxEntry+sha256.Size {
-		return nil, false
-	}
-	data, _ := files.Read(path, info.Size())
+	data, _ := files.Read(path, MaxEntry+sha256.Size)
 	if len(data) < sha256.Size || !bytes.Equal(data[:sha256.Size], checksum(key, data[sha256.Size:])) {
 		return nil, false
 	}
-	if time.Since(info.ModTime()) > time.Hour {
+	if info, err := os.Stat(path); err == nil && time.Since(info.ModTime()) > time.Hour {
 		_ = os.Chtimes(path, time.Time{}, time.Now()) // trimming drops the least recently used
 	}
 	return data[sha256.Size:], true

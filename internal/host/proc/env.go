@@ -74,6 +74,9 @@ func (e Env) Without(keys ...string) Env {
 	return e.Only(func(key string) bool { return !slices.Contains(keys, key) })
 }
 
+// WithoutDirs returns a copy without the variables that a shell sets as it changes its directory.
+func (e Env) WithoutDirs() Env { return e.Without("PWD", "OLDPWD") }
+
 // Prepend returns a copy in which the search path named key starts with dirs.
 func (e Env) Prepend(key string, dirs ...string) Env {
 	all := slices.Concat(dirs, filepath.SplitList(e.Get(key)))

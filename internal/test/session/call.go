@@ -47,9 +47,9 @@ func (c *Call) Path(name string) string { return proc.Resolve(c.Dir, name) }
 // out what is merely the test's own lets one worker serve many tests.
 func (c *Call) RewriterEnv() proc.Env {
 	if c.keepsStartEnv() {
-		return c.Rewriter.Env.Without("PWD", "OLDPWD")
+		return c.Rewriter.Env.WithoutDirs()
 	}
-	now := c.Env.Without("PWD", "OLDPWD")
+	now := c.Env.WithoutDirs()
 	kept := c.Rewriter.Env.Only(func(key string) bool {
 		unset := c.StartEnv.Has(key) && !now.Has(key)
 		return !unset
@@ -65,5 +65,5 @@ func (c *Call) setByTest() proc.Env {
 	if c.keepsStartEnv() {
 		return nil
 	}
-	return slices.DeleteFunc(c.Env.Without("PWD", "OLDPWD"), func(entry string) bool { return slices.Contains(c.StartEnv, entry) })
+	return slices.DeleteFunc(c.Env.WithoutDirs(), func(entry string) bool { return slices.Contains(c.StartEnv, entry) })
 }

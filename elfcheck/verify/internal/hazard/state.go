@@ -96,20 +96,18 @@ func (p *path) addMarksTo(s *state) (grown bool) {
 	}
 	known := len(s.marks)
 	s.marks = slices.Grow(s.marks, unmatched)
-	for todo := p.busy; todo != 0; todo &= todo - 1 {
-		s.marks = p.pending[todo.first()].appendUnsaved(s.marks, uint8(todo.first()))
-	}
+	p.eachBusy(func(pending *pending) { s.marks = pending.appendUnsaved(s.marks) })
 	return grown || len(s.marks) > known
 }
 
 // appendUnsaved appends the marks that are not isSaved, and clears that of the others.
-func (p *pending) appendUnsaved(list []savedMark, hazard uint8) []savedMark {
+func (p *pending) appendUnsaved(list []savedMark) []savedMark {
 	for i := range p.marks {
 		m := &p.marks[i]
 		if !m.isSaved && p.lives(m) {
 			list = append(list, savedMark{})
 			saved := &list[len(list)-1]
-			saved.by, saved.reg, saved.hazard, saved.age = m.by, m.reg, hazard, p.savedAge(m)
+			saved.by, saved.reg, saved.hazard, saved.age = m.by, m.reg, p.hazard.number, p.savedAge(m)
 			saved.doubt, saved.changed, saved.fromCaller = m.doubt, p.path.changedSince(m.step), m.fromCaller
 		}
 		m.isSaved = false
